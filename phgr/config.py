@@ -16,6 +16,13 @@ from phgr.errors import PhgrError
 
 MODELS = ("phgr", "sasrec", "gru4rec", "srgnn", "fpmc", "popularity")
 
+# The settings that give saved weights their meaning, and those that a resumed run may change.
+ARCHITECTURE = frozenset(
+    {"model", "geometry", "score", "curvature", "scale", "item_bias", "dim", "max_length"}
+    | {"global_graph", "local_graph", "long_view", "short_view", "graph_layers", "blocks", "heads"}
+)
+RESUMABLE = frozenset({"epochs", "patience", "checkpoint_steps", "device"})
+
 
 def _one_of(*choices: str) -> Any:
     return field(default=choices[0], metadata={"choices": choices})

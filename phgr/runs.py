@@ -161,8 +161,17 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
-def create(path: Path, config: Config, split: Split, origin: dict[str, Any]) -> None:
-    """Start a run, in place of any that is there. Other files in the folder are left alone."""
+def create(
+    path: Path, config: Config, split: Split, origin: dict[str, Any], *, replace: bool
+) -> None:
+    """Start a run; `replace` allows one to be there already. Other files are left alone."""
+    if is_run(path) and not replace:
+        raise PhgrError(
+            f"{path} already holds a run. Go on with it by --resume, replace it by --overwrite, "
+            "or choose another --out."
+        )
+    if not is_run(path) and (taken := [name for name in FILES if (path / name).exists()]):
+        raise PhgrError(f"{path} is not a run, yet has a {taken[0]}. Choose another --out.")
     log = split.log
     data = {"events": log.events, "offsets": log.offsets, "train_end": split.train_end}
     for part in PARTS:

@@ -1,0 +1,129 @@
+"""The ball as the encoders see it, and the layers that they share.
+
+A point is carried as its logarithm at the origin, so each exp₀ that a log₀ would undo is
+cancelled: M ⊗ x is a matrix product, and aggregation through the log and exp maps is a weighted
+sum. Möbius addition and the inner product D are computed in the ball.
+"""
+
+import math
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+import hypkern
+from phgr.config import Config
+from phgr.models.batch import Batch, Edges
+
+INIT_STD = 0.02
+
+
+class Space:
+    """The geometry of hidden states, or flat space for a Euclidean model.
+
+    Features have unit variance, so a state has norm √d. They are measured in a unit of 1/(2√d),
+    which puts such a state at distance 1 from the origin. A change of unit is a change of
+    curvature, which is how it is applied.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.c = config.c / (4 * config.dim)
+        self._curved_inner = self.c > 0 and config.score == "inner"
+
+    def add(self, x: Tensor, y: Tensor) -> Tensor:
+        """x ⊕ y."""
+        if not self.c:
+            return x + y
+        total = hypkern.mobius_add(self.point(x), self.point(y), c=self.c)
+        return hypkern.logmap0(total, c=self.c)
+
+    def point(self, x: Tensor) -> Tensor:
+        """exp₀ x."""
+        return hypkern.expmap0(x, c=self.c)
+
+    def attention(self, query: Tensor, key: Tensor, edges: Edges | None = None) -> Tensor:
+        """D(query, key) / 4√width, which is scaled dot-product attention as c → 0.
+
+        With `edges`, one logit for each of them; without, `query` and `key` broadcast.
+        """
+        if self._curved_inner:
+            query, key = self.point(query), self.point(key)
+        if edges is not None:
+            query, key = edges.ends(query, key)
+        root = math.sqrt(query.shape[-1])
+        if self._curved_inner:
+            return hypkern.poincare_inner(query, key, c=self.c) / (4 * root)
+        return torch.linalg.vecdot(query, key).float() / root  # P / 4, in these coordinates
+
+
+class Linear(nn.Module):
+    """W ⊗ x, and then ⊕ b if a space is given for the bias."""
+
+    def __init__(self, inputs: int, outputs: int, bias_in: Space | None = None) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.randn(outputs, inputs) * INIT_STD)
+        self.space = bias_in
+        if bias_in:
+            self.bias = nn.Parameter(torch.zeros(outputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = F.linear(x, self.weight).to(x.dtype)  # autocast lowers the product, not the geometry
+        return self.space.add(y, self.bias) if self.space else y
+
+
+def norm(dim: int) -> nn.LayerNorm:
+    """Normalisation in the tangent space. It has no bias, which would be a Euclidean sum."""
+    return nn.LayerNorm(dim, eps=1e-12, bias=False)
+
+
+class Block(nn.Module):
+    """Causal self-attention scored by D, then a feed-forward step, each with a residual."""
+
+    def __init__(self, config: Config, *, by_lag: bool) -> None:
+        """`by_lag` gives each head a learned logit for how many events back a key lies."""
+        super().__init__()
+        dim, self.heads, self.space = config.dim, config.heads, Space(config)
+        self.query, self.key, self.value, self.mix = (Linear(dim, dim) for _ in range(4))
+        self.widen, self.narrow = Linear(dim, 4 * dim, self.space), Linear(4 * dim, dim)
+        self.attended, self.fed = norm(dim), norm(dim)
+        self.lag_bias = None
+        if by_lag:
+            lags = torch.arange(config.max_length).log1p()
+            self.lag_bias = nn.Parameter(-lags[:, None] * torch.linspace(1, 0, self.heads))
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        edges = batch.causal
+        query, key = (side(x).unflatten(1, (self.heads, -1)) for side in (self.query, self.key))
+        logits = self.space.attention(query, key, edges)
+        if self.lag_bias is not None:
+            logits = logits + self.lag_bias.index_select(0, edges.target - edges.source)
+        heard = edges.sum(batch.drop_pairs(edges.softmax(logits)), self.value(x))
+        x = self.attended(self.space.add(x, batch.drop(self.mix(heard))))
+        return self.fed(self.space.add(x, batch.drop(self.narrow(F.gelu(self.widen(x))))))
+
+
+class LastItemAttention(nn.Module):
+    """The last item asks and others answer, with αᵢ from qᵀσ(Wₙ ⊗ xₙ ⊕ Wᵢ ⊗ xᵢ)."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__()
+        self.space = Space(config)
+        self.last, self.other = Linear(config.dim, config.dim), Linear(config.dim, config.dim)
+        self.q = Linear(config.dim, 1)
+
+    def forward(self, x: Tensor, edges: Edges) -> Tensor:
+        both = self.space.add(*edges.ends(self.last(x), self.other(x)))
+        return edges.sum(edges.softmax(self.q(both.sigmoid())), x)
+
+
+class Combine(nn.Module):
+    """W ⊗ [x₁; x₂; ...]. W starts near the sum of its parts, with the first one leading."""
+
+    def __init__(self, dim: int, parts: int) -> None:
+        super().__init__()
+        self.linear = Linear(parts * dim, dim)
+        with torch.no_grad():
+            self.linear.weight += torch.cat([torch.eye(dim) / (1 + n) for n in range(parts)], 1)
+
+    def forward(self, parts: list[Tensor]) -> Tensor:
+        return self.linear(torch.cat(parts, 1))

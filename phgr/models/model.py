@@ -1,0 +1,98 @@
+"""An encoder, the item table that it reads and is scored against, and their weights as arrays."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from phgr.config import Config
+from phgr.errors import PhgrError
+from phgr.models.baselines import FPMC, SRGNN, GRU4Rec, Popularity, SASRec
+from phgr.models.batch import Batch
+from phgr.models.graph import Graph
+from phgr.models.items import Items
+from phgr.models.layers import norm
+from phgr.models.noise import Noise
+from phgr.models.phgr import PHGR, GlobalGraph
+
+ENCODERS = {
+    "phgr": PHGR,
+    "sasrec": SASRec,
+    "gru4rec": GRU4Rec,
+    "srgnn": SRGNN,
+    "fpmc": FPMC,
+    "popularity": Popularity,
+}
+
+_FROZEN_USERS = 4  # how many times more users an item hears from when frozen than in a step
+_FREEZE_ROWS = 200_000  # sampled items at a time
+
+
+class Model(nn.Module):
+    """Histories in, tangent user vectors out. The same settings give the same first weights."""
+
+    def __init__(self, config: Config, n_items: int) -> None:
+        super().__init__()
+        self.config = config
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(config.seed)
+            self.encoder = ENCODERS[config.model](config)
+            self.items = Items(config, n_items)
+        self.user_norm = norm(config.dim)
+
+    @property
+    def device(self) -> torch.device:
+        return self.items.vectors.device
+
+    @property
+    def global_graph(self) -> GlobalGraph | None:
+        """The part of the encoder that needs the global graph, if it has one."""
+        return getattr(self.encoder, "global_graph", None)
+
+    def forward(self, batch: Batch) -> Tensor:
+        """The user vector, of norm near 1, for the prefix that ends at each event."""
+        return self.user_norm(self.encoder(batch, self.items)) / math.sqrt(self.config.dim)
+
+    @torch.no_grad()
+    def freeze(self, graph: Graph) -> None:
+        """Store what each item hears from the graph, so that scoring needs neither it nor luck."""
+        if not self.global_graph:
+            return
+        config, items = self.config, self.items
+        branching = _FROZEN_USERS * config.neighbour_users, config.neighbour_items
+        rows = items.n_items * math.prod(branching) * 4 ** (config.graph_layers - 1)
+        context = items.context = torch.empty_like(items.vectors)
+        # The number of parts comes from the whole catalogue: all ranks must take as many turns.
+        for part in np.array_split(np.arange(len(items.own)), math.ceil(rows / _FREEZE_ROWS)):
+            centres = part + items.own.start
+            first = centres[0] if len(part) else 0
+            hops = graph.sample(
+                centres, None, branching, config.graph_layers, Noise(config.seed), first
+            )
+            context[part] = self.global_graph(
+                torch.from_numpy(centres).to(self.device), hops, items
+            )
+
+    def own_part(self, name: str, array: np.ndarray) -> Tensor:
+        """This rank's part of a saved array that belongs to the weight called `name`."""
+        if is_per_item(name, array):
+            if len(array) != self.items.n_items:
+                raise PhgrError(f"The saved {name} is not for {self.items.n_items:,} items.")
+            array = array[self.items.own.start : self.items.own.stop]
+        return torch.from_numpy(array).to(self.device, copy=self.items.sharded)
+
+    def load(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Take saved weights, which hold whole tables however many ranks wrote them."""
+        state = {name: self.own_part(name, array) for name, array in arrays.items()}
+        self.items.context = state.get("items.context")
+        try:
+            self.load_state_dict(state)
+        except RuntimeError as error:
+            raise PhgrError(f"The saved weights do not fit the run's settings. {error}") from error
+
+
+def is_per_item(name: str, value: np.ndarray | Tensor) -> bool:
+    """Whether a weight, or an optimiser's record of it, has one row an item."""
+    return name.startswith("items.") and value.ndim > 0

@@ -1,0 +1,157 @@
+"""`train` and `refit`: settle what a run is, claim its folder, and see it through."""
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from phgr import runs
+from phgr.config import ARCHITECTURE, RESUMABLE, Config, check_settings
+from phgr.data.log import Log
+from phgr.data.split import Split, split_log
+from phgr.errors import PhgrError
+from phgr.models import Model
+from phgr.recommender import Recommender
+from phgr.runs import Run, StrPath
+from phgr.training.loop import Loop, Position, Progress, publish
+from phgr.training.trainer import Trainer
+from phgr.training.warm import warm_weights, without_trained_targets
+from phgr.world import World, joined
+
+logger = logging.getLogger("phgr")
+
+
+def train(
+    log: Log | None,
+    out: StrPath = "run",
+    *,
+    config: Config | Mapping[str, Any] | None = None,
+    resume: bool = False,
+    overwrite: bool = False,
+    warm_start: StrPath | None = None,
+    progress: Callable[[Progress], None] | None = None,
+    **options: Any,
+) -> Recommender:
+    """Train on a log, write a run folder, and return its model. Works under torchrun too.
+
+    Args:
+        log: From `read_log`. When resuming, None stands for the run's own copy.
+        config: Settings in place of the defaults; `options` are more of them, and win.
+        resume: Go on with the run in `out`, exactly as if it had never stopped, or start it if
+            there is none. Settings that are not given come from the run.
+        overwrite: Replace the run in `out`.
+        warm_start: A run whose weights and architecture the new one starts from.
+        progress: Called on rank 0 after each step and each epoch.
+    """
+    out = Path(out)
+    given = asdict(config) if isinstance(config, Config) else dict(config or {})
+    settings = check_settings(given | options)
+    if resume and overwrite:
+        raise PhgrError("Choose one of --resume and --overwrite.")
+    if log is not None and not isinstance(log, Log):
+        raise PhgrError(f"log must come from phgr.read_log, not be a {type(log).__name__}.")
+
+    earlier = Run(out) if resume and runs.is_run(out) else None
+    if earlier:
+        settings = _inherit(earlier, settings, asdict(earlier.config).keys() - RESUMABLE)
+        settings = asdict(earlier.config) | settings
+        if log is not None and log.fingerprint != earlier.manifest["protocol"]["log"]:
+            raise PhgrError(
+                f"{out} was trained on another log. To train on from it with this one, "
+                "use --warm-start with a new --out."
+            )
+        warm_start = earlier.manifest.get("warm_start")
+    saved = earlier if earlier and (out / runs.CHECKPOINT).exists() else None
+    source = Run(warm_start) if warm_start and not saved else None
+    if source and source.path.resolve() == out.resolve():
+        raise PhgrError(f"A warm start needs an --out other than the run it starts from, {out}.")
+    config = Config(**(_inherit(source, settings, ARCHITECTURE) if source else settings))
+
+    started = earlier if earlier and (out / runs.DATA).exists() else None
+    split = started.split if started else _split(log, config, source)
+    model = Model(config, split.log.n_items)
+    if source:
+        warm_weights(model, split.log, source)
+
+    with joined(config.device) as world, ExitStack() as held:
+        world.lead(lambda: None)  # every rank has read the folder before rank 0 changes it
+        world.lead(lambda: held.enter_context(runs.locked(out)))
+        if not started:
+            origin = {"warm_start": str(source.path.resolve())} if source else {}
+            replace = overwrite or earlier is not None
+            world.lead(lambda: runs.create(out, config, split, origin, replace=replace))
+        if config.model == "popularity":
+            _count_popularity(model, split, out, world)
+        else:
+            loop = Loop(Trainer(model, split, world), out, progress)
+            if saved:
+                loop.restore(saved)
+            if started and config != started.config:
+                manifest = started.manifest | {"config": asdict(config)}
+                world.lead(lambda: runs.write(out, {runs.MANIFEST: manifest}))
+            loop.run()
+            del loop
+    del model
+    return Recommender(Run(out))
+
+
+def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
+    """Train a run's model again on all its events, for as many epochs as were best.
+
+    The result is for deployment: nothing is held out, so it has no metrics. `options` are those
+    of `train`. A run that had a warm start needed few epochs, so its refit starts from it.
+    """
+    source = Run(run)
+    if source.path.resolve() == Path(out).resolve():
+        raise PhgrError(f"A refit needs an --out other than the run it repeats, {out}.")
+    epochs = max(source.metrics["best_epoch"], 1)
+    config = asdict(source.config) | {"split": "none", "epochs": epochs, "device": "auto"}
+    if "warm_start" in source.manifest:
+        options.setdefault("warm_start", source.path)
+    return train(source.split.log, out, config=config, **options)
+
+
+def _inherit(run: Run, settings: dict[str, Any], fixed: Iterable[str]) -> dict[str, Any]:
+    """`settings` with the run's values for the `fixed` ones, which they may not contradict."""
+    kept = {name: getattr(run.config, name) for name in sorted(fixed)}
+    for name, value in kept.items():
+        if settings.get(name, value) != value:
+            raise PhgrError(
+                f"{run.path} has {name} = {value!r}, which cannot change to {settings[name]!r} "
+                "in a run that goes on from it."
+            )
+    return settings | kept
+
+
+def _split(log: Log | None, config: Config, source: Run | None) -> Split:
+    if log is None:
+        raise PhgrError("There is no run to resume, so a log is needed.")
+    split = split_log(log, config.split, holdout=config.holdout)
+    if source:
+        cases = len(split.valid) + len(split.test)
+        split = without_trained_targets(split, source)
+        if moved := cases - len(split.valid) - len(split.test):
+            logger.warning(
+                f"{source.path} was trained on {moved:,} of the {cases:,} validation and test "
+                "targets, so this run trains on those too and does not score them."
+            )
+    if config.model != "popularity" and split.train_lengths.max() < 2:
+        raise PhgrError(
+            "There is nothing to learn from: no user has two events left for training. "
+            "See `phgr inspect`."
+        )
+    return split
+
+
+@torch.no_grad()
+def _count_popularity(model: Model, split: Split, out: Path, world: World) -> None:
+    assert model.items.bias is not None
+    model.items.vectors.zero_()
+    model.items.bias.copy_(torch.from_numpy(split.train_popularity()).log1p())
+    if world.size > 1:
+        model.items.shard()
+    publish(model.to(world.device), split, Position(), out, world)

@@ -1,0 +1,141 @@
+"""Epochs, early stopping, checkpoints, and the files of a finished run."""
+
+import json
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from phgr import runs
+from phgr.data.split import Split, Targets
+from phgr.errors import PhgrError
+from phgr.evaluation import evaluate, rank_targets
+from phgr.models import Model
+from phgr.training.examples import plan_epoch
+from phgr.training.trainer import Trainer, whole_arrays
+from phgr.world import World
+
+CHOSEN_BY = "ndcg@10"
+
+logger = logging.getLogger("phgr")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Where training stands, after a step or an epoch.
+
+    Attributes:
+        epoch: From 1, of at most `epochs`.
+        step: The steps done in this epoch, of `steps`.
+        loss: Their mean loss.
+        record: None until the epoch is validated and saved; then its entry in `curve.json`.
+    """
+
+    epoch: int
+    epochs: int
+    step: int
+    steps: int
+    loss: float
+    record: dict[str, Any] | None = None
+
+
+@dataclass
+class Position:
+    """How far a run has come. `step`, `loss_sum` and `seconds` are the unfinished epoch's."""
+
+    curve: list[dict[str, Any]] = field(default_factory=list)
+    best_epoch: int = 0
+    total_steps: int = 0
+    step: int = 0
+    loss_sum: float = 0.0
+    seconds: float = 0.0
+
+
+class Loop:
+    """Drives a trainer to the end of its run. Only rank 0 writes and reports."""
+
+    def __init__(
+        self, trainer: Trainer, out: Path, progress: Callable[[Progress], None] | None
+    ) -> None:
+        self.trainer, self.out, self.at = trainer, out, Position()
+        self.config, self.split, self.world = trainer.config, trainer.split, trainer.world
+        self.report = progress if progress and self.world.rank == 0 else lambda _: None
+        valid = self.split.valid
+        watched = np.random.default_rng(0).permutation(len(valid))[: self.config.valid_cases]
+        watched.sort()
+        self.watched = Targets(valid.users[watched], valid.positions[watched])
+
+    def restore(self, run: runs.Run) -> None:
+        """Go on from the run's checkpoint."""
+        self.at = Position(**json.loads(run.arrays(runs.CHECKPOINT, "position")[""].tobytes()))
+        begun = len(self.at.curve) + (self.at.step > 0)
+        if begun > self.config.epochs:
+            raise PhgrError(f"{self.out} has already reached epoch {begun}: ask for no fewer.")
+        self.trainer.restore(run)
+
+    def run(self) -> None:
+        """Train until the epochs or the patience run out, then score and publish the best."""
+        at, config = self.at, self.config
+        while at.step or len(at.curve) < min(config.epochs, at.best_epoch + config.patience):
+            self._epoch()
+        if len(at.curve) < config.epochs and self.world.rank == 0:
+            logger.info(
+                f"Stopped after epoch {len(at.curve)}: validation {CHOSEN_BY} was best at epoch "
+                f"{at.best_epoch}. To go on, resume with a higher patience."
+            )
+        assert self.trainer.best
+        publish(self.trainer.best, self.split, at, self.out, self.world)
+
+    def _epoch(self) -> None:
+        at, config = self.at, self.config
+        epoch = len(at.curve) + 1
+        batches = plan_epoch(self.split, config, epoch)
+        for windows in batches[at.step :]:
+            began = time.perf_counter()
+            at.loss_sum += self.trainer.step(windows, at.total_steps)
+            at.seconds += time.perf_counter() - began
+            at.step, at.total_steps = at.step + 1, at.total_steps + 1
+            if at.step % config.checkpoint_steps == 0:
+                self._save()
+            self.report(
+                Progress(epoch, config.epochs, at.step, len(batches), at.loss_sum / at.step)
+            )
+
+        model, valid, loss = self.trainer.frozen(), {}, at.loss_sum / at.step
+        if len(self.watched):
+            valid = rank_targets(model, self.split.log, self.watched, self.world).metrics()
+        best = at.curve[at.best_epoch - 1]["valid"] if at.best_epoch else {}
+        if not best or valid[CHOSEN_BY] > best[CHOSEN_BY]:
+            at.best_epoch = epoch
+            self.trainer.keep_as_best()
+        at.curve.append({"epoch": epoch, "loss": loss, "seconds": at.seconds, "valid": valid})
+        at.step, at.loss_sum, at.seconds = 0, 0.0, 0.0
+        self._save()
+        self.report(Progress(epoch, config.epochs, len(batches), len(batches), loss, at.curve[-1]))
+
+    def _save(self) -> None:
+        position = np.frombuffer(json.dumps(asdict(self.at)).encode(), np.uint8)
+        files = {
+            runs.CHECKPOINT: self.trainer.state() | {"position": position},
+            runs.CURVE: self.at.curve,
+        }
+        self.world.lead(lambda: runs.write(self.out, files))
+
+
+def publish(model: Model, split: Split, at: Position, out: Path, world: World) -> None:
+    """Write the chosen weights and, if events were held out, their one scoring on the test set."""
+    files = {runs.MODEL: whole_arrays(model.state_dict(), world), runs.CURVE: at.curve}
+    if split.kind != "none":
+        metrics, ranks = evaluate(model, split, world)
+        files[runs.RANKS] = {
+            f"{part}.{kind}": array
+            for part in ranks
+            for kind, array in ranks[part]._asdict().items()
+        }
+        files[runs.METRICS] = metrics | {"best_epoch": at.best_epoch}
+    # metrics.json leaves first and returns last, so it never describes other weights.
+    world.lead(lambda: runs.write(out, files, remove=[out / runs.METRICS]))

@@ -1,0 +1,60 @@
+"""The loss of each example: cross-entropy, exact or sampled, and the contrastive ranking loss."""
+
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import hypkern
+from phgr.config import Config
+from phgr.models.items import Items
+from phgr.models.noise import Noise
+
+
+def ranking_loss(
+    users: Tensor, target: Tensor, negatives: Tensor, items: Items, config: Config
+) -> Tensor:
+    """The mean over the negatives of max(0, margin + dist(user, target) − dist(user, negative))."""
+    index = torch.cat([target[:, None], negatives], 1)
+    nearness = _score_own_rows(users, items(index), score="neg_dist", **items.geometry)
+    shortfall = F.relu(config.ranking_margin + nearness[:, 1:] - nearness[:, :1])
+    return (shortfall * (negatives != target[:, None])).mean(1)
+
+
+class SampledSoftmax:
+    """Cross-entropy against one sample of items a step, so that a step touches few rows.
+
+    Half the draws follow popularity and half are uniform. Each sampled item stands for one over
+    its chance of being in the sample, so the estimate of the softmax's denominator is unbiased.
+    """
+
+    def __init__(self, popularity: np.ndarray, draws: int) -> None:
+        chance = (popularity / popularity.sum() + 1 / len(popularity)) / 2
+        self._draws, self._cumulative = draws, np.cumsum(chance)
+        with np.errstate(divide="ignore"):  # a catalogue of one item
+            self._log_inclusion = np.log(-np.expm1(draws * np.log1p(-chance)))
+
+    def __call__(self, users: Tensor, target: Tensor, items: Items, noise: Noise) -> Tensor:
+        uniform = noise.words(0, 1, self._draws)[0] / 2.0**64
+        drawn = np.unique(np.searchsorted(self._cumulative[:-1], uniform))
+        sample = torch.as_tensor(drawn, device=users.device)
+        bias = -torch.as_tensor(self._log_inclusion[drawn], device=users.device).float()
+        wanted = _score_own_rows(users, items(target[:, None]).to(users.dtype), **items.scoring)
+        wanted = wanted[:, 0]
+        if items.bias is not None:
+            bias = bias + items.pick(items.bias, sample)
+            wanted = wanted + items.pick(items.bias, target)
+
+        place = torch.searchsorted(sample, target).clamp(max=len(sample) - 1)
+        skip = torch.where(sample[place] == target, place, -1)
+        rows = items(sample).to(users.dtype)
+        others = hypkern.poincare_logsumexp(users, rows, skip=skip, bias=bias, **items.scoring)
+        return F.softplus(others - wanted)
+
+
+def _score_own_rows(users: Tensor, rows: Tensor, **options: Any) -> Tensor:
+    """The scores of `[B, d]` users against their own `[B, K, d]` rows."""
+    index = torch.arange(rows.shape[:2].numel(), device=rows.device).view(rows.shape[:2])
+    return hypkern.poincare_score_at(users, rows.flatten(0, 1), index, **options)

@@ -1,0 +1,67 @@
+"""Starting from an earlier run's weights, on a log that may have new users, items and events."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phgr.data.log import Log
+from phgr.data.split import Split, Targets
+from phgr.errors import PhgrError
+from phgr.models import Model
+from phgr.models.model import is_per_item
+from phgr.runs import Run
+
+
+def warm_weights(model: Model, log: Log, source: Run) -> None:
+    """Give `model` the source's encoder and the rows of the items that both know, by id."""
+    old = _numbers(log.items, source.split.log.items)
+    if (old < 0).all():
+        raise PhgrError(f"The log has no item id in common with {source.path}.")
+    weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
+    for name, array in source.weights().items():
+        if not is_per_item(name, array):
+            weights[name] = array
+        elif name in weights:
+            weights[name][old >= 0] = array[old[old >= 0]]
+    model.load(weights)
+
+
+def without_trained_targets(split: Split, source: Run) -> Split:
+    """Move each user's cut past the events that the source trained on, as it knows their answers.
+
+    An event counts as trained on if it is its user's n-th with that item, and the source trained
+    on n or more of those.
+    """
+    if split.kind == "none":
+        return split
+    log, old = split.log, source.split
+    users = np.repeat(_numbers(old.log.users, log.users), old.train_lengths)
+    items = _numbers(old.log.items, log.items)[old.log.events[old.train_mask()]]
+    trained = np.sort((users * log.n_items + items)[(users >= 0) & (items >= 0)])
+
+    owner = np.repeat(np.arange(log.n_users), log.lengths)
+    pairs = owner * log.n_items + log.events
+    order = np.argsort(pairs, kind="stable")
+    pairs = pairs[order]
+    nth = np.arange(len(pairs)) - np.searchsorted(pairs, pairs)
+    known = order[nth < np.searchsorted(trained, pairs, "right") - np.searchsorted(trained, pairs)]
+    train_end = split.train_end.copy()
+    np.maximum.at(train_end, owner[known], known + 1)
+
+    def unseen(targets: Targets) -> Targets:
+        kept = targets.positions >= train_end[targets.users]
+        return Targets(targets.users[kept], targets.positions[kept])
+
+    split = replace(split, train_end=train_end, valid=unseen(split.valid), test=unseen(split.test))
+    if not (len(split.valid) and len(split.test)):
+        raise PhgrError(
+            f"{source.path} was trained on the events that this split holds out, so they cannot "
+            "judge a run that starts from it. Use --split none, with --epochs."
+        )
+    return split
+
+
+def _numbers(ids: list[str], among: list[str]) -> np.ndarray:
+    """The index of each id in another list, or -1."""
+    index = {name: number for number, name in enumerate(among)}
+    return np.array([index.get(name, -1) for name in ids], np.int64)
