@@ -178,7 +178,7 @@ class _Layout:
         self.width = max(widths)
         self.starts = [0, *accumulate(sizes)]
         self.start, self.size = self.starts[dist.get_rank(group)], len(v)
-        for name, least, lows, highs in (("index", 0, *spans[:2]), ("exclude", -1, *spans[2:])):
+        for name, least, (lows, highs) in (("index", 0, spans[:2]), ("exclude", -1, spans[2:])):
             if min(lows) < least or max(highs) >= self.starts[-1]:
                 bad = min(lows) if min(lows) < least else max(highs)
                 raise IndexError(f"{name} {bad} is out of range for {self.starts[-1]} items")

@@ -63,13 +63,12 @@ class Recommender:
         events = np.fromiter(chain.from_iterable(known), np.int64)
         top = self._top(Histories(events, offsets[:-1], offsets[1:]), k, exclude_seen)
         rows = zip(*top, strict=True)
-        return [
-            self._answer(
-                *(next(rows) if items else (part[:k] for part in self._popular)),
-                unknown=list(dict.fromkeys(item for item in history if item not in number)),
-            )
-            for history, items in zip(named, known, strict=True)
-        ]
+        answers = []
+        for history, items in zip(named, known, strict=True):
+            scores, best = next(rows) if items else self._popular
+            unknown = list(dict.fromkeys(item for item in history if item not in number))
+            answers.append(self._answer(scores[:k], best[:k], unknown))
+        return answers
 
     def recommend_users(
         self, users: Iterable[Any], k: int = 10, *, exclude_seen: bool = True
@@ -84,7 +83,7 @@ class Recommender:
             )
         indices = np.array([self._user_numbers[user] for user in users], np.int64)
         top = self.top_items(indices, k, exclude_seen=exclude_seen)
-        return [self._answer(*row, unknown=[]) for row in zip(*top, strict=True)]
+        return [self._answer(scores, items, []) for scores, items in zip(*top, strict=True)]
 
     def top_items(
         self, users: Sequence[int] | np.ndarray, k: int = 10, *, exclude_seen: bool = True

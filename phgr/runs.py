@@ -170,7 +170,9 @@ def create(
             f"{path} already holds a run. Go on with it by --resume, replace it by --overwrite, "
             "or choose another --out."
         )
-    if not is_run(path) and (taken := [name for name in FILES if (path / name).exists()]):
+    if is_run(path):
+        Run(path)  # refuses another tool's run.json
+    elif taken := [name for name in FILES if (path / name).exists()]:
         raise PhgrError(f"{path} is not a run, yet has a {taken[0]}. Choose another --out.")
     log = split.log
     data = {"events": log.events, "offsets": log.offsets, "train_end": split.train_end}

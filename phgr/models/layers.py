@@ -16,6 +16,7 @@ from phgr.config import Config
 from phgr.models.batch import Batch, Edges
 
 INIT_STD = 0.02
+NORM_EPS = 1e-12  # far below the variance of a new item vector
 
 
 class Space:
@@ -73,7 +74,7 @@ class Linear(nn.Module):
 
 def norm(dim: int) -> nn.LayerNorm:
     """Normalisation in the tangent space. It has no bias, which would be a Euclidean sum."""
-    return nn.LayerNorm(dim, eps=1e-12, bias=False)
+    return nn.LayerNorm(dim, eps=NORM_EPS, bias=False)
 
 
 class Block(nn.Module):
@@ -122,8 +123,7 @@ class Combine(nn.Module):
     def __init__(self, dim: int, parts: int) -> None:
         super().__init__()
         self.linear = Linear(parts * dim, dim)
-        with torch.no_grad():
-            self.linear.weight += torch.cat([torch.eye(dim) / (1 + n) for n in range(parts)], 1)
+        self.linear.weight.data += torch.cat([torch.eye(dim) / (1 + n) for n in range(parts)], 1)
 
     def forward(self, parts: list[Tensor]) -> Tensor:
         return self.linear(torch.cat(parts, 1))

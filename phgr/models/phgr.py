@@ -6,13 +6,14 @@ Every block is causal, so one pass over a history gives the user vector of each 
 from collections.abc import Sequence
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from phgr.config import Config
 from phgr.models.batch import Batch
 from phgr.models.graph import Hop
 from phgr.models.items import Items
-from phgr.models.layers import Block, Combine, LastItemAttention, Linear, Space, norm
+from phgr.models.layers import NORM_EPS, Block, Combine, LastItemAttention, Linear, Space, norm
 
 
 class PHGR(nn.Module):
@@ -75,12 +76,11 @@ class GlobalGraph(nn.Module):
 
     def forward(self, centres: Tensor, hops: Sequence[Hop], items: Items, level: int = 0) -> Tensor:
         theirs, reached = (torch.as_tensor(part, device=centres.device) for part in hops[level])
-        layer = self.layers[level]
-        users = layer.user_norm(items.mean(theirs))
+        users = F.layer_norm(items.mean(theirs), items.vectors.shape[1:], eps=NORM_EPS)
         if level + 1 < len(hops):
             further = self(theirs.flatten(), hops, items, level + 1)
             users = self.space.add(users, further.unflatten(0, theirs.shape).mean(2))
-        return layer(items(centres), users) * reached[:, None]
+        return self.layers[level](items(centres), users) * reached[:, None]
 
 
 class GlobalLayer(nn.Module):
@@ -89,7 +89,7 @@ class GlobalLayer(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.space = Space(config)
-        self.item_norm, self.user_norm = norm(config.dim), norm(config.dim)
+        self.item_norm = norm(config.dim)
         self.query, self.value = Linear(config.dim, config.dim), Linear(config.dim, config.dim)
 
     def forward(self, item: Tensor, users: Tensor) -> Tensor:

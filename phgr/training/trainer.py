@@ -20,7 +20,7 @@ from phgr.training.examples import Windows
 from phgr.training.losses import SampledSoftmax, ranking_loss
 from phgr.world import World
 
-# With sparse updates, averaging is the only pass over the whole table, so it is done seldom.
+# With sparse updates, averaging is the only pass over the whole table, so it becomes seldom.
 _SPARSE_AVERAGING_STEPS = 16
 
 
@@ -152,7 +152,7 @@ class Trainer:
     def _update_average(self, number: int) -> None:
         # Early on the average forgets fast, so that it never lags a short run.
         decay = min(self.config.average_decay, number / (number + 9))
-        every = _SPARSE_AVERAGING_STEPS if self.sampled else 1
+        every = min(_SPARSE_AVERAGING_STEPS, 1 + number // 64) if self.sampled else 1
         if (number + 1) % every == 0:
             for mean, weight in zip(
                 self.average.parameters(), self.model.parameters(), strict=True
@@ -182,11 +182,12 @@ def whole_arrays(tensors: dict[str, Tensor], world: World) -> Arrays:
 def _optimisers(model: Model, config: Config) -> list[torch.optim.Optimizer]:
     """AdamW, and SparseAdam for the item vectors if the softmax is sampled."""
     sparse = [model.items.vectors] if config.sampled_negatives else []
-    decayed, free = [], []
+    decayed: list[Tensor] = []
+    free: list[Tensor] = []
     for name, weight in model.named_parameters():
         if not (sparse and weight is sparse[0]):
             (free if weight.ndim < 2 or name.endswith("bias") else decayed).append(weight)
-    groups = [{"params": decayed}, {"params": free, "weight_decay": 0.0}]
+    groups: list[dict] = [{"params": decayed}, {"params": free, "weight_decay": 0.0}]
     rate = config.learning_rate
     dense = torch.optim.AdamW(groups, rate, weight_decay=config.weight_decay, fused=True)
     return [dense, torch.optim.SparseAdam(sparse, rate)] if sparse else [dense]

@@ -1,0 +1,1 @@
+"""The paper's studies as commands: `python -m bench.studies STUDY LOG --out DIR`."""

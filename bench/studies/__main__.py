@@ -1,0 +1,69 @@
+"""Run one of the paper's studies on a log. Repeat the command to go on after an interruption."""
+
+import argparse
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from bench.studies.plans import STUDIES
+from bench.studies.report import Results, write_report
+from phgr.config import Config, read_config
+from phgr.data import Log, read_log
+from phgr.errors import PhgrError
+from phgr.runs import Run, is_run
+from phgr.training import Progress, train
+
+
+def main(arguments: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.studies", description=__doc__)
+    parser.add_argument("study", choices=STUDIES)
+    parser.add_argument("log", type=Path)
+    parser.add_argument("--out", type=Path, required=True, help="one folder for a log's studies")
+    parser.add_argument("--format", help="the log's layout, as for phgr train")
+    parser.add_argument("--seeds", type=int, help="default: 3 for the comparison, otherwise 1")
+    parser.add_argument("--config", type=Path, help="settings that all variants start from")
+    parser.add_argument("--only", nargs="+", metavar="LABEL", help="just these rows of the table")
+    args = parser.parse_args(arguments)
+
+    study = STUDIES[args.study]
+    labels = list(dict.fromkeys(variant.label for variant in study.variants))
+    if not set(args.only or []) <= set(labels):
+        parser.error(f"--only takes labels from {labels}")
+    seeds = study.seeds if args.seeds is None else args.seeds
+    if seeds < 1:
+        parser.error("--seeds must be at least 1")
+    try:
+        base = Config(**read_config(args.config)) if args.config else Config()
+        log = read_log(args.log, args.format)
+        results: Results = [(v, []) for v in study.variants if v.label in (args.only or labels)]
+        for seed in range(base.seed, base.seed + seeds):
+            for variant, runs in results:
+                config = replace(base, seed=seed, **variant.settings)
+                runs.append(_finished(log, config, args.out / "runs" / _name(config)))
+    except PhgrError as error:
+        parser.exit(2, f"{error}\n")
+    print(write_report(study, results, args.out / args.study), end="")
+
+
+def _name(config: Config) -> str:
+    """A folder name from what differs from the defaults, so that studies share their runs."""
+    defaults = asdict(Config()) | {"model": None, "seed": None}
+    return ",".join(f"{k}={value}" for k, value in asdict(config).items() if value != defaults[k])
+
+
+def _finished(log: Log, config: Config, path: Path) -> Run:
+    if is_run(path):
+        run = Run(path)
+        same = run.config == config and run.manifest["protocol"]["log"] == log.fingerprint
+        if same and run.has_metrics:
+            return run
+
+    def report(progress: Progress) -> None:
+        if progress.record:
+            print(f"{path.name}: epoch {progress.epoch}, loss {progress.loss:.3f}", file=sys.stderr)
+
+    return train(log, path, config=config, resume=True, progress=report).run
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""What each study trains: named variants, as settings in place of the defaults."""
+
+from dataclasses import dataclass
+from typing import Any
+
+EUCLIDEAN = {"geometry": "euclidean"}
+GEOMETRIES = {"Euclidean": EUCLIDEAN, "Poincaré": {}}
+BASELINES = {"FPMC": "fpmc", "GRU4Rec": "gru4rec", "SASRec": "sasrec", "SR-GNN": "srgnn"}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One row of a table. In the plot, `label` is its place and `series` its colour."""
+
+    label: str
+    settings: dict[str, Any]
+    series: str = ""
+
+
+@dataclass(frozen=True)
+class Study:
+    """The variants, what their labels stand for, and how many seeds each gets by default."""
+
+    axis: str
+    variants: list[Variant]
+    seeds: int = 1
+
+
+def _in_both_geometries(axis: str, settings: dict[str, dict[str, Any]]) -> Study:
+    variants = [
+        Variant(label, own | geometry, series)
+        for label, own in settings.items()
+        for series, geometry in GEOMETRIES.items()
+    ]
+    return Study(axis, variants)
+
+
+def _sensitivity(setting: str, *values: float) -> Study:
+    return _in_both_geometries(setting, {str(value): {setting: value} for value in values})
+
+
+STUDIES = {
+    "comparison": Study(
+        "model",
+        [
+            Variant("PHGR", {}),
+            *(Variant(label, {"model": model} | EUCLIDEAN) for label, model in BASELINES.items()),
+            Variant("Popularity", {"model": "popularity"}),
+        ],
+        seeds=3,
+    ),
+    "ablations": Study(
+        "variant",
+        [
+            Variant("PHGR", {}),
+            Variant("Euclidean (EHGR)", EUCLIDEAN),
+            Variant("P in place of D", {"score": "projected"}),
+            Variant("No global graph", {"global_graph": False}),
+            Variant("No local graph", {"local_graph": False}),
+            Variant("No long view", {"long_view": False}),
+            Variant("No short view", {"short_view": False}),
+            Variant("Neither view", {"long_view": False, "short_view": False}),
+        ],
+    ),
+    "portability": _in_both_geometries(
+        "model", {label: {"model": model} for label, model in BASELINES.items()}
+    ),
+    "dim": _sensitivity("dim", 8, 16, 32, 64, 128),
+    "layers": _sensitivity("graph_layers", 1, 2, 3),
+    "omega": _sensitivity("ranking_weight", 0.0, 0.01, 0.1, 1.0),
+}
