@@ -1,0 +1,1 @@
+"""Benchmarks of hypkern beside its peers, and the oracle that measures their errors."""

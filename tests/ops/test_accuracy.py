@@ -1,0 +1,166 @@
+"""Values and gradients at the points that break hyperbolic libraries, against mpmath."""
+
+import json
+import math
+from functools import partial
+from pathlib import Path
+
+import pytest
+import torch
+
+import hypkern
+from bench.oracle.promise import margin
+from bench.oracle.textbook import FORMULAS, score_formula
+from tests.ops.support import (
+    COORDS,
+    FULL,
+    ROW_OPS,
+    SCORES,
+    assert_keeps_promise,
+    curvature,
+    each_dtype,
+)
+
+pytestmark = pytest.mark.usefixtures("nan_buffers")
+
+CASES = Path(__file__).parents[1] / "cases" / "geometry.jsonl"
+GEOMETRY = [json.loads(line) for line in CASES.read_text().splitlines()]
+
+# Two norms in units of the ball's radius, and the angle between the rows.
+INNER_PAIRS = {
+    "both at the origin": (0, 0, 0),
+    "from the origin": (0, 0.6, 1),
+    "to the origin": (0.6, 0, 1),
+    "tiny": (1e-3, 2e-3, 2),
+    "small": (0.05, 0.12, 0.7),
+    "ordinary": (0.3, 0.7, 1.2),
+    "equal": (0.5, 0.5, 0),
+    "close": (0.5, 0.5001, 1e-4),
+    "fairly close": (0.6, 0.62, 0.27),
+    "opposite": (0.5, 0.5, math.pi),
+}
+RIM_PAIRS = {
+    "far apart at the rim": (0.9999, 0.999, 2),
+    "equal at the rim": (0.9999, 0.9999, 0),
+    "close at the rim": (0.9999, 0.9999, 1e-5),
+    "collinear at the rim": (0.999, 0.9999, 0),
+    "nearly opposite at the rim": (0.99, 0.99, math.pi - 1e-4),
+    "from the rim inwards": (0.9999, 0.01, 1),
+    "beside the margin": (0.4, 1 - 1e-10, 2.5),
+}
+LONG_PAIRS = {
+    "long": (15, 32, 1),
+    "long and equal": (20, 20, 0),
+    "long and close": (8, 8.001, 1e-4),
+    "long and short": (25, 0.01, 2),
+    "long and opposite": (13, 13, math.pi),
+}
+PLANE = torch.tensor([[2, -3, 6], [6, -2, -3]], dtype=torch.float64) / 7
+
+
+def hard_rows(pairs, c, dtype, device, in_ball=True):
+    """Both rows of each pair, in a plane that no axis lies in, and clear of the dtype's margin."""
+    first, second, angle = torch.tensor(list(pairs.values()), dtype=torch.float64).T[..., None]
+    longest = math.sqrt(1 - 4 * margin(dtype)) if in_ball else math.inf
+    # In a nearly flat space the same coordinates are kept, far from any rim.
+    radius = c**-0.5 if c > 1e-3 else 1
+    x = first.clamp(max=longest) * PLANE[0]
+    y = second.clamp(max=longest) * (angle.cos() * PLANE[0] + angle.sin() * PLANE[1])
+    return (radius * x).to(device, dtype), (radius * y).to(device, dtype)
+
+
+@pytest.mark.parametrize("case", GEOMETRY, ids=lambda case: case["why"])
+def test_recorded_case(backend, case):
+    placement = {"dtype": getattr(torch, case["dtype"]), "device": backend, "requires_grad": True}
+    args = [torch.tensor(x, **placement) for x in case["args"]]
+    c = torch.tensor(case["c"], **placement)
+    is_matrix_op = case["op"] in ("poincare_score", "poincare_cdist")
+    out = getattr(hypkern, case["op"])(*(x[None] if is_matrix_op else x for x in args), c=c)
+    out.sum().backward()
+
+    grad_args = torch.cat([x.grad.flatten() for x in args])
+    for key, got in {"value": out.detach(), "grad_args": grad_args, "grad_c": c.grad}.items():
+        want = torch.tensor(case[key], dtype=torch.float64).flatten()
+        error = (got.cpu().flatten() - want).norm()
+        assert error <= case["rtol"] * max(want.norm(), 1), f"{key}: {got} instead of {want}"
+
+
+@each_dtype()
+@pytest.mark.parametrize("name", ROW_OPS)
+def test_row_op_at_hard_points(backend, name, dtype):
+    groups = {0.7: INNER_PAIRS | RIM_PAIRS}
+    if dtype in FULL:
+        few = {key: INNER_PAIRS[key] for key in ("from the origin", "ordinary", "close")}
+        groups |= {0.0: few, 1e-7: few, 7.0: few | {"far apart": (0.99, 0.9999, 2)}}
+    rows = [hard_rows(pairs, c, dtype, backend) for c, pairs in groups.items()]
+    x, y = (torch.cat(side) for side in zip(*rows, strict=True))
+    c = curvature([[c] for c, pairs in groups.items() for _ in pairs], x)
+    labels = [f"{label}, c={c}" for c, pairs in groups.items() for label in pairs]
+
+    if ROW_OPS[name][0] == "matrix":
+        x = x.new_tensor([[0.5, -0.25, 0.125], [0.75, 0.5, -0.375]])
+    if ROW_OPS[name] == ("point", "tangent"):
+        # A step of ordinary hyperbolic length, so that the result stays clear of the margin.
+        y = (y * (1 - c * x.double().square().sum(-1, keepdim=True))).to(dtype)
+    args = [x, y][-len(ROW_OPS[name]) :]
+    assert_keeps_promise(FORMULAS[name], getattr(hypkern, name), args, c, labels)
+
+
+@each_dtype(FULL)
+def test_expmap_from_the_rim_back_across_the_ball(backend, dtype):
+    pairs = {"to the middle": (0.999, 0.1, 2), "to the far side": (0.99, 0.99, 3)}
+    x, y = hard_rows(pairs, 1.0, torch.float64, "cpu")
+    with hypkern.use_backend("torch"):
+        u = hypkern.logmap(x, y)
+    args = [x.to(backend, dtype), u.to(backend, dtype)]
+    c = curvature([[1.0]] * len(pairs), args[0])
+    assert_keeps_promise(FORMULAS["expmap"], hypkern.expmap, args, c, list(pairs))
+
+
+def diagonal(u, v, **options):
+    return hypkern.poincare_score(u, v, **options).diagonal()
+
+
+def own_item(u, v, **options):
+    index = torch.arange(len(u), device=u.device)[:, None]
+    return hypkern.poincare_score_at(u, v, index, **options)
+
+
+def check_score(function, pairs, c, dtype, device, score="inner", coords="ball"):
+    u, v = hard_rows(pairs, c, dtype, device, in_ball=coords == "ball")
+    function = partial(function, score=score, coords=coords)
+    formula = score_formula(score, coords)
+    assert_keeps_promise(formula, function, [u, v], curvature(c, u), list(pairs))
+
+
+@each_dtype()
+@pytest.mark.parametrize("function", [diagonal, own_item])
+def test_inner_score_at_hard_points(backend, function, dtype):
+    check_score(function, INNER_PAIRS | RIM_PAIRS, 0.7, dtype, backend)
+
+
+@pytest.mark.parametrize("coords", COORDS)
+@pytest.mark.parametrize("score", SCORES)
+def test_every_score_at_hard_points(backend, score, coords):
+    pairs = INNER_PAIRS | (RIM_PAIRS if coords == "ball" else LONG_PAIRS)
+    check_score(diagonal, pairs, 0.7, torch.float32, backend, score, coords)
+
+
+@pytest.mark.parametrize("coords", COORDS)
+@pytest.mark.parametrize("score", SCORES)
+def test_every_score_at_an_index_at_hard_points(fast_backend, score, coords):
+    pairs = INNER_PAIRS | (RIM_PAIRS if coords == "ball" else LONG_PAIRS)
+    check_score(own_item, pairs, 0.7, torch.float32, fast_backend, score, coords)
+
+
+@pytest.mark.parametrize("coords", COORDS)
+@pytest.mark.parametrize("score", SCORES)
+@pytest.mark.parametrize("c", [0.0, 1e-7])
+def test_every_score_in_nearly_flat_space(fast_backend, c, score, coords):
+    pairs = {key: INNER_PAIRS[key] for key in ("from the origin", "ordinary", "close")}
+    check_score(diagonal, pairs, c, torch.float32, fast_backend, score, coords)
+
+
+@each_dtype(FULL)
+def test_score_with_large_curvature(backend, dtype):
+    check_score(diagonal, INNER_PAIRS, 7.0, dtype, backend)

@@ -1,0 +1,33 @@
+"""The streaming ops never hold a batch-by-items matrix, nor `poincare_score_at` a gathered copy."""
+
+import pytest
+
+import hypkern as hk
+from bench.memory import peak_bytes
+from tests.ops.support import item_indices, points
+
+ROWS, ITEMS, WIDTH = 512, 50_000, 4
+
+
+def test_the_measure_sees_a_dense_matrix(fast_backend):
+    u, v = points(ROWS, WIDTH, device=fast_backend), points(ITEMS, WIDTH, device=fast_backend)
+    assert peak_bytes(lambda: (u @ v.T).sum(), fast_backend) > 0.9 * 4 * ROWS * ITEMS
+
+
+@pytest.mark.parametrize("name", ["loss", "topk", "rank"])
+def test_less_memory_than_the_score_matrix(fast_backend, name):
+    u, v = points(ROWS, WIDTH, device=fast_backend), points(ITEMS, WIDTH, device=fast_backend)
+    target = item_indices(u, v)
+    run = {
+        "loss": lambda: hk.poincare_cross_entropy(u, v.requires_grad_(), target).backward(),
+        "topk": lambda: hk.poincare_topk(u, v, 20),
+        "rank": lambda: hk.poincare_rank(u, v, target),
+    }[name]
+    assert peak_bytes(run, fast_backend) < 0.75 * 4 * ROWS * ITEMS
+
+
+def test_less_memory_than_the_gathered_rows(fast_backend):
+    u, v = (points(n, 256, device=fast_backend).requires_grad_() for n in (256, 1000))
+    index = item_indices(u, v, 400)
+    peak = peak_bytes(lambda: hk.poincare_score_at(u, v, index).sum().backward(), fast_backend)
+    assert peak < 0.75 * 4 * index.numel() * 256

@@ -1,0 +1,52 @@
+"""The references agree with recorded answers and each other, and the checker can fail."""
+
+import pytest
+import torch
+
+from bench import plain
+from bench.oracle import dense
+from bench.oracle.promise import ALLOWED_ROUNDINGS, exact, roundings
+from bench.oracle.textbook import FORMULAS, score_formula
+from tests.ops.support import COORDS, ROW_OPS, SCORES, assert_near, inputs, points
+from tests.ops.test_accuracy import GEOMETRY
+
+
+@pytest.mark.parametrize("case", GEOMETRY, ids=lambda case: case["why"])
+def test_textbook_gives_the_recorded_value(case):
+    dtype = getattr(torch, case["dtype"])
+    name = {"poincare_score": "poincare_inner", "poincare_cdist": "dist"}.get(
+        case["op"], case["op"]
+    )
+    args = [torch.tensor(x, dtype=dtype) for x in case["args"]]
+    assert_near(exact(FORMULAS[name], args, case["c"]), torch.tensor(case["value"]), 1e-7)
+
+
+@pytest.mark.parametrize("name", ROW_OPS)
+def test_plain_formula_is_accurate_at_ordinary_points(name):
+    args = inputs(name, rows=(2,), d=2, dtype=torch.float64)
+    c = torch.full((2, 1), 0.7, dtype=torch.float64)
+    for what, errors in roundings(FORMULAS[name], getattr(plain, name), args, c).items():
+        assert errors.max() < 1000, what
+
+
+@pytest.mark.parametrize("coords", COORDS)
+@pytest.mark.parametrize("score", SCORES)
+def test_dense_score_matches_the_textbook(score, coords):
+    u, v = points(2, 1, 3, radius=1.1 if coords == "ball" else 30, dtype=torch.float64)
+    got = dense.poincare_score(u, v, c=0.7, score=score, coords=coords)
+    assert_near(got[0], exact(score_formula(score, coords), [u[0], v[0]], 0.7), 1e-13)
+
+
+def test_checker_catches_a_formula_that_cancels():
+    x, y = torch.tensor([[[0.3, 0.4]], [[0.3, 0.401]]])
+    errors = roundings(FORMULAS["dist"], plain.poincare_cdist, [x, y], torch.tensor(1.0))
+    assert errors["value"] > ALLOWED_ROUNDINGS
+
+
+def test_checker_catches_a_wrong_gradient_beside_a_right_value():
+    def skewed(x, c):
+        out = plain.dist0(x, c=c)
+        return out + 1e-4 * (out - out.detach())
+
+    errors = roundings(FORMULAS["dist0"], skewed, [torch.tensor([[0.3, 0.4]])], torch.tensor(1.0))
+    assert errors["value"] < ALLOWED_ROUNDINGS < errors["grad 0"]
