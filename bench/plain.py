@@ -23,7 +23,7 @@ def _scaled_norm(x: Tensor, c: Curvature) -> Tensor:
 
 
 def _arcosh(z: Tensor) -> Tensor:
-    # Compiled, this is several times faster than torch.acosh, which is not vectorised on CPU.
+    # On CPU this makes a whole score matrix over twice as fast as torch.acosh does.
     z = z.clamp_min(1 + torch.finfo(z.dtype).eps)
     return torch.log(z + torch.sqrt(z * z - 1))
 

@@ -1,30 +1,18 @@
 """The table of ops that the shared promises are tested on, with inputs and comparisons.
 
-A new row op needs a line in `ROW_OPS`, a formula in `bench.oracle.textbook` and one in
-`bench.plain`.
+A new row op needs a line in `bench.cases.ROW_OPS`, a formula in `bench.oracle.textbook` and one
+in `bench.plain`; it is then tested and benchmarked.
 """
 
 import pytest
 import torch
 
 import hypkern
-from bench import plain
+from bench import cases, plain
 from bench.oracle import dense
 from bench.oracle.promise import ALLOWED_ROUNDINGS, roundings
 
-ROW_OPS = {
-    "mobius_add": ("point", "point"),
-    "mobius_matvec": ("matrix", "point"),
-    "expmap": ("point", "tangent"),
-    "logmap": ("point", "point"),
-    "expmap0": ("tangent",),
-    "logmap0": ("point",),
-    "dist": ("point", "point"),
-    "dist2": ("point", "point"),
-    "dist0": ("point",),
-    "poincare_inner": ("point", "point"),
-    "project": ("point",),
-}
+ROW_OPS = {name: entry.arguments for name, entry in cases.ROW_OPS.items()}
 CATALOGUE_OPS = dict.fromkeys(
     ["poincare_score", "poincare_cdist", "poincare_score_at", "poincare_cross_entropy"],
     ("point", "table"),
@@ -36,6 +24,8 @@ SCORES = ["inner", "projected", "neg_dist2", "neg_dist"]
 COORDS = ["ball", "tangent", "lorentz"]
 # Queries, items and width: no multiple of a likely tile, and widths from 1 to 1,024.
 RAGGED = [(1, 1, 2), (1, 4099, 16), (3, 17, 1), (67, 1031, 33), (259, 130, 100), (7, 263, 1024)]
+# Every score and every kind of coordinates at least once.
+SOME_KINDS = list(zip(SCORES, [*COORDS, "tangent"], strict=True))
 FULL = [torch.float32, torch.float64]
 HALF = [torch.bfloat16, torch.float16]
 DTYPES = FULL + HALF
@@ -139,7 +129,10 @@ def assert_agrees(function, exact, *args, slack=1, **options):
     )
     coarsest = max(TOLERANCE[x.dtype] for x in got.values())
     for what in want:
+        assert not want[what].isnan().any(), f"the reference has no {what} to compare with"
         tolerance = TOLERANCE[got[what].dtype] if what == "value" else coarsest
+        if what in ("grad c", "grad scale"):
+            tolerance *= 5  # one sum over all pairs, with terms of both signs
         assert_near(got[what], want[what], slack * tolerance, what)
     return got
 
@@ -177,7 +170,7 @@ def learned(v, c=0.7):
 
 def table_in(coords, *shape, **placement):
     """Random rows that only fit the ball where they have to."""
-    return points(*shape, radius=1.1 if coords == "ball" else 4, **placement)
+    return points(*shape, radius=0.93 if coords == "ball" else 4, **placement)
 
 
 def close_pairs_at_the_rim(device, rows=4, neighbours=9, d=8):

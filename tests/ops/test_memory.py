@@ -6,7 +6,7 @@ import hypkern as hk
 from bench.memory import peak_bytes
 from tests.ops.support import item_indices, points
 
-ROWS, ITEMS, WIDTH = 512, 50_000, 4
+ROWS, ITEMS, WIDTH = 512, 40_000, 4
 
 
 def test_the_measure_sees_a_dense_matrix(fast_backend):
@@ -28,6 +28,6 @@ def test_less_memory_than_the_score_matrix(fast_backend, name):
 
 def test_less_memory_than_the_gathered_rows(fast_backend):
     u, v = (points(n, 256, device=fast_backend).requires_grad_() for n in (256, 1000))
-    index = item_indices(u, v, 400)
+    index = item_indices(u, v, 300)
     peak = peak_bytes(lambda: hk.poincare_score_at(u, v, index).sum().backward(), fast_backend)
     assert peak < 0.75 * 4 * index.numel() * 256

@@ -10,6 +10,7 @@ from tests.ops.support import (
     HALF,
     RAGGED,
     SCORES,
+    SOME_KINDS,
     TOLERANCE,
     assert_near,
     assert_same_bits,
@@ -87,7 +88,7 @@ def test_every_kind_with_scale_and_bias(fast_backend, prepare, score, coords):
     check(prepare, u, v, 10, score=score, coords=coords, **learned(v))
 
 
-@pytest.mark.parametrize(("score", "coords"), zip(SCORES, [*COORDS, "tangent"], strict=True))
+@pytest.mark.parametrize(("score", "coords"), SOME_KINDS)
 def test_kinds_on_every_backend(backend, score, coords):
     u, v = (table_in(coords, n, 5, device=backend) for n in (4, 150))
     check(Functions, u, v, 5, score=score, coords=coords, **learned(v))
@@ -97,7 +98,7 @@ def test_kinds_on_every_backend(backend, score, coords):
 def test_ragged_shapes(fast_backend, prepare, shape):
     rows, items, d = shape
     u, v = points(rows, d, device=fast_backend), points(items, d, device=fast_backend)
-    check(prepare, u, v, 20)
+    check(prepare, u, v, 20, slack=5)  # wide random rows have scores far below their radii
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (70, 20, 3), (2, 700, 17), (2, 20, 300)], ids=str)

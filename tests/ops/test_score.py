@@ -9,6 +9,7 @@ from tests.ops.support import (
     COORDS,
     RAGGED,
     SCORES,
+    SOME_KINDS,
     assert_agrees,
     assert_matches_reference,
     assert_near,
@@ -36,7 +37,7 @@ def test_every_kind_with_scale_and_bias(fast_backend, name, score, coords):
         assert_matches_reference(name, u, v, score=score, coords=coords, **learned(v))
 
 
-@pytest.mark.parametrize(("score", "coords"), zip(SCORES, [*COORDS, "tangent"], strict=True))
+@pytest.mark.parametrize(("score", "coords"), SOME_KINDS)
 def test_kinds_at_an_index_on_every_backend(backend, score, coords):
     u, v = (table_in(coords, n, 10, device=backend) for n in (5, 9))
     assert_matches_reference("poincare_score_at", u, v, score=score, coords=coords, **learned(v))

@@ -1,0 +1,148 @@
+"""Results against the speed goals, as Markdown tables and a plot."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean
+
+from bench.cases import BOTH, FLOOR_GOAL, FORWARD, OPS, Shape
+from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED
+from bench.results import Row
+
+_COLUMNS = (OURS, PREPARED, *PEERS, EUCLIDEAN, FLOOR)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The contenders of one case and pass. A ratio with a side missing is NaN."""
+
+    rows: dict[str, Row]
+
+    @property
+    def ours(self) -> Row:
+        return self.rows[OURS]
+
+    def ms(self, name: str) -> float:
+        """A contender's median time."""
+        return (self.rows[name].median_ms if name in self.rows else None) or math.nan
+
+    @property
+    def fastest_peer(self) -> str:
+        return min((p for p in PEERS if self.ms(p) > 0), key=self.ms, default="")
+
+    @property
+    def speed_up(self) -> float:
+        return self.ms(self.fastest_peer) / self.ms(OURS)
+
+    @property
+    def over_floor(self) -> float:
+        return self.ms(OURS) / self.ms(FLOOR)
+
+    @property
+    def verdict(self) -> str:
+        """The goal met, "peer" or "floor"; else "MISSED", or "open" with a peer untried."""
+        tried = all(peer in self.rows for peer in PEERS if peer != "chunked")
+        if self.over_floor <= FLOOR_GOAL and not (tried and self._beats_peers):
+            return "floor"
+        if self.fastest_peer and not self._beats_peers:
+            return "MISSED"
+        return "peer" if tried and self.fastest_peer else "open"
+
+    @property
+    def _beats_peers(self) -> bool:
+        return self.speed_up >= OPS[self.ours.op].goal
+
+
+def compare(rows: Iterable[Row]) -> list[Comparison]:
+    """Group rows by case and pass."""
+    groups: dict[tuple[str, ...], dict[str, Row]] = defaultdict(dict)
+    for row in rows:
+        groups[row.case][row.contender] = row
+    return [Comparison(group) for group in groups.values() if OURS in group]
+
+
+def figure(x: float | None) -> str:
+    """Three significant digits, or nothing for a missing number."""
+    if x is None or math.isnan(x):
+        return ""
+    return f"{x:,.0f}" if x >= 100 else f"{x:.3g}"
+
+
+def markdown(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
+    """An aligned Markdown table, less its empty columns."""
+    columns = [column for column in zip(header, *lines, strict=True) if any(column[1:])]
+    padded = []
+    for name, *cells in columns:
+        width = max(map(len, (name, *cells, "---")))
+        padded.append([cell.ljust(width) for cell in (name, "-" * width, *cells)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
+
+
+def table(comparisons: list[Comparison]) -> str:
+    """Every case, then each op's summary."""
+    header = ["op", "shape", "pass", *_COLUMNS, "speed-up", "over floor", "goal met"]
+    header += ["MiB", "peer MiB", "error", "peer error"]
+    lines, by_op = [], defaultdict(list)
+    for one in comparisons:
+        by_op[one.ours.op].append(one)
+        both = [one.ours, one.rows.get(one.fastest_peer)]
+        times = [
+            figure(one.ms(name)) or ("skipped" if name in one.rows else "") for name in _COLUMNS
+        ]
+        stale = "*" if len({row.run for row in one.rows.values()}) > 1 else ""
+        lines.append(
+            [
+                *(one.ours.op, one.ours.shape, one.ours.direction, *times),
+                *(figure(one.speed_up), figure(one.over_floor), one.verdict + stale),
+                *(f"{r.peak_mib:.0f}" if r and r.peak_mib is not None else "" for r in both),
+                *(f"{r.error:.0e}" if r and r.error is not None else "" for r in both),
+            ]
+        )
+
+    summary = []
+    for name, group in by_op.items():
+        ratios = [one.speed_up for one in group if one.fastest_peer] or [math.nan]
+        met = sum(one.verdict in ("peer", "floor") for one in group)
+        numbers = OPS[name].goal, geometric_mean(ratios), min(ratios)
+        over_floor = geometric_mean(one.over_floor for one in group)
+        summary.append([name, *map(figure, (*numbers, over_floor)), f"{met} of {len(group)}"])
+
+    first = comparisons[0].ours
+    return "\n\n".join(
+        [
+            f"{first.hardware}; backend {first.backend}; {first.dtype}; {first.versions}.",
+            "Median ms a call. The speed-up is over the fastest peer. A goal is met against that "
+            f"peer, or within {FLOOR_GOAL}x of the floor. A * marks times from different runs.",
+            markdown(header, lines),
+            markdown(["op", "goal", "mean speed-up", "worst", "mean over floor", "met"], summary),
+        ]
+    )
+
+
+def plot(comparisons: list[Comparison], path: Path) -> None:
+    """Each contender's time as a multiple of hypkern's, with one line a case and a panel a pass."""
+    from matplotlib.figure import Figure
+
+    cases = {(one.ours.op, one.ours.shape) for one in comparisons}
+    order = sorted(
+        cases, key=lambda c: (list(OPS).index(c[0]), math.prod(filter(None, Shape.parse(c[1]))))
+    )
+    canvas = Figure(figsize=(11, 1.8 + 0.19 * len(order)), layout="constrained")
+    panels = canvas.subplots(1, 2, sharex=True, sharey=True)
+    for panel, direction in zip(panels, (FORWARD, BOTH), strict=True):
+        shown = [one for one in comparisons if one.ours.direction == direction]
+        lines = [order.index((one.ours.op, one.ours.shape)) for one in shown]
+        for name, marker in zip((*PEERS, EUCLIDEAN, FLOOR), "ov^sDx|", strict=True):
+            ratios = [one.ms(name) / one.ms(OURS) for one in shown]
+            panel.plot(ratios, lines, marker, markersize=5, label=name)
+        panel.axvline(1, color="black", linewidth=1)
+        panel.set(xscale="log", title=direction, xlabel="time, as a multiple of hypkern's")
+        panel.xaxis.set_major_formatter("{x:g}")
+        panel.grid(alpha=0.25)
+    panels[0].set_yticks(range(len(order)), [" ".join(case) for case in order], fontsize=8)
+    panels[0].set_ylim(len(order), -1)
+    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
+    canvas.suptitle(f"{comparisons[0].ours.hardware}; {comparisons[0].ours.dtype}")
+    canvas.savefig(path, dpi=110)

@@ -1,0 +1,106 @@
+"""The CSV of results: one row for each machine, case, pass and contender."""
+
+import csv
+import platform
+import re
+from dataclasses import asdict, dataclass, fields, replace
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import hypkern
+from bench.cases import Case
+
+FOLDER = Path(__file__).parent / "results"
+
+
+@dataclass
+class Row:
+    """`peak_mib` counts results and gradients but not inputs; `error` is relative, in norm."""
+
+    op: str
+    shape: str
+    dtype: str
+    direction: str
+    contender: str
+    median_ms: float | None = None
+    q20_ms: float | None = None
+    q80_ms: float | None = None
+    samples: int = 0
+    peak_mib: float | None = None
+    error: float | None = None
+    note: str = ""
+    hardware: str = ""
+    backend: str = ""
+    versions: str = ""
+    run: str = ""
+
+    @classmethod
+    def of(cls, case: Case, direction: str, contender: str) -> "Row":
+        """A row with nothing measured yet."""
+        dtype = str(case.dtype).removeprefix("torch.")
+        return cls(case.name, str(case.shape), dtype, direction, contender)
+
+    @property
+    def case(self) -> tuple[str, ...]:
+        """What the rows of one comparison share."""
+        return self.hardware, self.backend, self.op, self.shape, self.dtype, self.direction
+
+
+def hardware(device: torch.device) -> str:
+    """The GPU's name, or the CPU's with its vector instructions and the thread count."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    name = named[1] if named else platform.processor() or platform.machine()
+    return f"{name}, {torch.backends.cpu.get_cpu_capability()}, threads: {torch.get_num_threads()}"
+
+
+def setting(device: torch.device) -> dict[str, Any]:
+    """The columns that say where, with what and when a run was made."""
+    versions = [f"hypkern {hypkern.__version__}", f"python {platform.python_version()}"]
+    for name in ("torch", "triton", "geoopt", "hypll"):
+        versions += [f"{name} {x.version}" for x in metadata.distributions(name=name)][:1]
+    return {
+        "hardware": hardware(device),
+        "backend": hypkern.backend_for(torch.empty(0, device=device)),
+        "versions": ", ".join(versions),
+        "run": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+
+
+def read(path: Path) -> list[Row]:
+    """The rows of a results file, or none if it is not there yet."""
+    if not path.exists():
+        return []
+    with path.open(newline="", encoding="utf-8-sig") as file:
+        return [_parsed(record) for record in csv.DictReader(file)]
+
+
+def _parsed(record: dict[str, Any]) -> Row:
+    for column in fields(Row):
+        text = record[column.name]
+        if column.type is int:
+            record[column.name] = int(text)
+        elif column.type is not str:
+            record[column.name] = float(text) if text else None
+    return Row(**record)
+
+
+def merge(path: Path, rows: list[Row], where: dict[str, Any]) -> list[Row]:
+    """Add rows made in the setting `where` to a file, in place of their earlier measurements."""
+    rows = [replace(row, **where) for row in rows]
+    merged = {(row.case, row.contender): row for row in read(path) + rows}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".tmp")
+    with draft.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(column.name for column in fields(Row))
+        for row in merged.values():
+            writer.writerow(f"{x:.4g}" if isinstance(x, float) else x for x in asdict(row).values())
+    draft.replace(path)
+    return rows
