@@ -1,0 +1,1 @@
+"""Traces the formulas, differentiates them, and prints them as Triton and C++."""

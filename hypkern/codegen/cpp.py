@@ -1,0 +1,146 @@
+"""Prints the kernels as C++ templates that serve SIMD vectors on a CPU and scalars on a GPU."""
+
+import itertools
+import math
+
+from hypkern.codegen.graph import Node
+from hypkern.codegen.pair_functions import CONSTANTS, VARIANTS, PairFunction, pair_functions
+from hypkern.codegen.row_kernels import Pass, RowProgram, row_programs
+from hypkern.formulas.radial import KINDS, Radial
+from hypkern.formulas.screen import Line
+
+HEADER = "// Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit.\n"
+_INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<="}
+_INFIX |= {"and": "&", "or": "|"}
+_PREFIX = {"neg": "-", "not": "!"}
+
+
+def _number(value: float) -> str:
+    if math.isfinite(value):
+        return repr(value)
+    return "NAN" if math.isnan(value) else "INFINITY" if value > 0 else "-INFINITY"
+
+
+class _Scope:
+    """The names of the nodes that one C++ block can see, and the lines that define them."""
+
+    def __init__(self, prefix: str) -> None:
+        self.names: dict[Node, str] = {}
+        self.lines: list[str] = []
+        self._fresh = (f"{prefix}{n}" for n in itertools.count())
+
+    def bind(self, current: Node, expression: str) -> None:
+        self.names[current] = next(self._fresh)
+        self.lines.append(f"const auto {self.names[current]} = {expression};")
+
+    def evaluate(self, current: Node) -> None:
+        op, args = current.op, [self.names[arg] for arg in current.args]
+        if op == "constant":
+            self.names[current] = f"splat<S>({_number(current.data)})"
+        elif op == "by_precision":
+            self.bind(current, f"by_precision<S>({', '.join(map(_number, current.data))})")
+        elif op == "polynomial":
+            single, double = (f"horner({args[0]}, {', '.join(map(repr, k))})" for k in current.data)
+            self.bind(current, f"is_double<S> ? {double} : {single}")
+        elif op in _INFIX:
+            self.bind(current, f" {_INFIX[op]} ".join(args))
+        elif op in _PREFIX:
+            self.bind(current, _PREFIX[op] + args[0])
+        else:
+            self.bind(current, f"math::{op}({', '.join(args)})")
+
+    def listed(self, nodes: list[Node]) -> str:
+        return ", ".join(self.names[each] for each in nodes)
+
+
+def _block(head: str, lines: list[str], tail: str = "}") -> list[str]:
+    return [head + " {", *("  " + line for line in lines), tail]
+
+
+def _print_pass(step: Pass, outer: _Scope, number: int) -> None:
+    inner = _Scope("r")
+    inner.names = {scalar: f"k[{i}]" for i, scalar in enumerate(step.scalars)}
+    for current in step.body:
+        if current.op == "input":
+            inner.bind(current, f"at.load({current.data.removeprefix('row')})")
+        else:
+            inner.evaluate(current)
+    inner.lines += [f"at.add({i}, {inner.names[n.args[0]]});" for i, n in enumerate(step.sums)]
+    inner.lines += [f"at.store({i}, {inner.names[n]});" for i, n in enumerate(step.stores)]
+    if step.sums:
+        outer.lines.append(f"S sums{number}[{len(step.sums)}] = {{}};")
+        outer.names |= {total: f"sums{number}[{i}]" for i, total in enumerate(step.sums)}
+    call = f"rows.sum(sums{number}, " if step.sums else "rows.write("
+    if step.guard is not None:
+        call = f"if (rows.any({outer.names[step.guard]})) {call}"
+    head = f"{call}[](auto& at, const S* k) HK_LAMBDA"
+    tail = "}" + "".join(f", {outer.names[scalar]}" for scalar in step.scalars) + ");"
+    outer.lines += _block(head, inner.lines, tail)
+
+
+def _row_kernel(program: RowProgram) -> list[str]:
+    scope = _Scope("s")
+    for number, step in enumerate(program.steps):
+        if isinstance(step, Pass):
+            _print_pass(step, scope, number)
+        elif step.op == "input":
+            scope.bind(step, f"rows.scalar({step.data.removeprefix('scalar')})")
+        else:
+            scope.evaluate(step)
+    results = [f"rows.result({i}, {scope.names[n]});" for i, n in enumerate(program.scalar_outputs)]
+    body = ["using S = typename Rows::Scalar;", *scope.lines, *results]
+    run = _block("template <class Rows> static HK_INLINE void run(Rows& rows)", body)
+    return _block(f"struct {program.kernel.name}", run, "};")
+
+
+def rows_header() -> str:
+    programs = list(row_programs())
+    lines = [line for program in programs for line in (*_row_kernel(program), "")]
+    table = " \\\n".join(f"  X({program.kernel.name})" for program in programs)
+    body = "\n".join(["#pragma once", "", "namespace kernels {", "", *lines, "}"])
+    return f"{HEADER}{body}\n\n#define HK_ROW_KERNELS(X) \\\n{table}\n"
+
+
+def _pair_function(function: PairFunction) -> list[str]:
+    scope = _Scope("s")
+    for current in function.nodes:
+        if current.op == "input":
+            scope.names[current] = current.data
+        else:
+            scope.evaluate(current)
+    result = scope.listed(function.outputs)
+    if len(function.outputs) > 1:
+        record = "LogitGradient" if function.name == "logit_backward" else "Line"
+        result = f"{record}<S>{{{result}}}"
+    parameters = ", ".join(
+        f"const {record.__name__}<S>& {name}" if record else f"S {name}"
+        for name, record in function.parameters.items()
+    )
+    head = f"template <class S> static HK_INLINE auto {function.name}({parameters})"
+    return _block(head, [*scope.lines, f"return {result};"])
+
+
+def pairs_header() -> str:
+    groups: dict[tuple[str | None, str | None], list[str]] = {}
+    for function in pair_functions():
+        groups.setdefault((function.kind, function.variant), []).extend(_pair_function(function))
+    lines = ["#pragma once", ""]
+    lines += [f"constexpr double {name} = {value!r};" for name, value in CONSTANTS.items()]
+    for record in (Radial, Line):
+        lines.append(
+            f"template <class S> struct {record.__name__} {{ S {', '.join(record._fields)}; }};"
+        )
+    lines += [
+        "template <class S> struct LogitGradient { S product; Radial<S> u, v; S c, scale, bias; };",
+        "",
+        *groups[None, None],
+    ]
+    for kind in KINDS:
+        screened = (kind, None) in groups
+        members = [f"static constexpr bool by_distance = {str(screened).lower()};"]
+        members += groups.get((kind, None), [])
+        for variant in VARIANTS:
+            members += _block(f"struct {variant}", groups[kind, variant], "};")
+        lines += ["", *_block(f"struct {kind}_score", members, "};")]
+    table = " ".join(f"X({n}, {kind}_score)" for n, kind in enumerate(KINDS))
+    return HEADER + "\n".join([*lines, "", f"#define HK_SCORE_KINDS(X) {table}", ""])

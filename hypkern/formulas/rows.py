@@ -1,0 +1,93 @@
+"""The basic operations of the ball, in forms that do not cancel. gₓ is 1 − c‖x‖²."""
+
+from torch import Tensor
+
+from hypkern.formulas.primitives import dot, sqrt, where, with_slope
+from hypkern.formulas.rim import Point
+from hypkern.formulas.rowop import Inside, Margin, Row, RowOp, Scalar
+from hypkern.formulas.special import arsinh_ratio, long_length, short_length, tanh_ratio
+
+
+def squared_distance(p: Tensor, c: Tensor) -> Tensor:
+    """4 p S(c p)², the squared distance of a pair with p = ‖x − y‖²/(gₓ g_y)."""
+    ratio = arsinh_ratio(c * p)
+    return 4 * p * ratio * ratio
+
+
+def distance(difference: Tensor, stretch: Tensor, c: Tensor) -> Tensor:
+    """The distance of a pair with the given x − y and 1/(gₓ g_y)."""
+    norm2 = dot(difference, difference)
+    return 2 * short_length(difference, norm2) * sqrt(stretch) * arsinh_ratio(c * (norm2 * stretch))
+
+
+def log_factor(x: Point, c: Tensor) -> Tensor:
+    """artanh(√c‖x‖)/(√c‖x‖), which takes a point to its tangent vector at the origin."""
+    return arsinh_ratio(c * (x.norm2 / x.gap)) / sqrt(x.gap)
+
+
+@RowOp
+def mobius_add(x: Point, y: Point, c: Scalar) -> Inside:
+    both = x.row + y.row
+    # c‖y‖², kept consistent with g_y for a point that is held on the margin.
+    fill = with_slope(where(y.gap < 0.5, 1 - y.gap, c * y.norm2), c * y.norm2)
+    return x.row + x.gap / (x.gap * y.gap + c * dot(both, both)) * (y.row + fill * x.row)
+
+
+@RowOp
+def expmap0(u: Row, c: Scalar) -> Inside:
+    norm2 = dot(u, u)
+    norm = long_length(u, norm2)
+    ratio, gap = tanh_ratio(c, norm2, norm)
+    radius = ratio * norm
+    return Point(ratio * u, radius * radius, gap)
+
+
+@RowOp
+def logmap0(y: Point, c: Scalar) -> Row:
+    return log_factor(y, c) * y.row
+
+
+@RowOp
+def expmap(x: Point, u: Row, c: Scalar) -> Inside:
+    norm2 = dot(u, u)
+    ratio, gap = tanh_ratio(c / (x.gap * x.gap), norm2, long_length(u, norm2))
+    both = x.row + ratio / x.gap * u
+    return x.row + x.gap / (x.gap * gap + c * dot(both, both)) * (both - gap * x.row)
+
+
+@RowOp
+def logmap(x: Point, y: Point, c: Scalar) -> Row:
+    difference = y.row - x.row
+    spread = c * dot(difference, difference)
+    s = spread / (x.gap * y.gap)
+    return arsinh_ratio(s) / (y.gap * sqrt(1 + s)) * (x.gap * difference - spread * x.row)
+
+
+@RowOp
+def dist(x: Point, y: Point, c: Scalar) -> Scalar:
+    return distance(y.row - x.row, 1 / (x.gap * y.gap), c)
+
+
+@RowOp
+def dist2(x: Point, y: Point, c: Scalar) -> Scalar:
+    difference = y.row - x.row
+    return squared_distance(dot(difference, difference) / (x.gap * y.gap), c)
+
+
+@RowOp
+def dist0(x: Point, c: Scalar) -> Scalar:
+    return 2 * short_length(x.row, x.norm2) * log_factor(x, c)
+
+
+@RowOp
+def poincare_inner(u: Point, v: Point, c: Scalar) -> Scalar:
+    from_origin = squared_distance(u.norm2 / u.gap, c) + squared_distance(v.norm2 / v.gap, c)
+    return 0.5 * (from_origin - dist2(u, v, c))
+
+
+@RowOp
+def project(x: Row, c: Scalar, margin: Margin) -> Row:
+    norm2 = dot(x, x)
+    inside = (c * norm2 <= 1 - margin) | (c <= 0)
+    radius = sqrt((1 - margin) / where(inside, 1.0, c))
+    return where(inside, 1.0, radius / where(inside, 1.0, long_length(x, norm2))) * x
