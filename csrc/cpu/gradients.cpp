@@ -1,0 +1,225 @@
+// The gradients of Σ weight · logit for both sides in one sweep: three products a tile.
+#include "sweep.h"
+
+namespace {
+
+// What one task adds up for its rows of one side.
+template <class T> struct SideSums {
+  T* rows;  // [n, d], or null
+  T* fields[FIELDS + 1];  // [n] each, or null: the radial fields, then the bias
+
+  // Points into contiguous gradients for all groups.
+  static SideSums of(void* rows, void* radial, void* bias, const hk_pairs& p, int64_t n, int64_t group) {
+    SideSums sums{rows ? (T*)rows + group * n * p.d : nullptr, {}};
+    for (int field = 0; radial && field < FIELDS; ++field)
+      sums.fields[field] = (T*)radial + (field * p.groups + group) * n;
+    sums.fields[FIELDS] = bias ? (T*)bias + group * n : nullptr;
+    return sums;
+  }
+
+  // The same outputs, in scratch memory.
+  SideSums moved_to(T* scratch, int64_t n, int64_t d) const {
+    SideSums sums{rows ? scratch + (FIELDS + 1) * n : nullptr, {}};
+    for (int field = 0; field <= FIELDS; ++field) sums.fields[field] = fields[field] ? scratch + field * n : nullptr;
+    return sums;
+  }
+
+  void add(const SideSums& other, int64_t n, int64_t d) {
+    for (int64_t i = 0; rows && i < n * d; ++i) rows[i] += other.rows[i];
+    for (int field = 0; field <= FIELDS; ++field)
+      for (int64_t i = 0; fields[field] && i < n; ++i) fields[field][i] += other.fields[field][i];
+  }
+};
+
+struct Parameters { double c = 0, scale = 0; };
+
+template <class T> void copy_rows(T* to, Output<T> from, int64_t count, int64_t d) {
+  for (int64_t i = 0; i < count; ++i)
+    for (int64_t k = 0; k < d; k += LANES<T>) Vec<T>::load(from[i] + k).store(to + i * d + k, d - k);
+}
+
+template <class T> class PullBack {
+  using V = Lanes<T>;
+  using Walk = Sweep<T>;
+
+ public:
+  PullBack(const hk_pairs& p, Task task, const hk_weights& weights, const hk_gradients& wanted)
+      : sweep_(p, task, wanted.c), weights_(weights), wanted_(wanted), padded_(round_up(p.d, LANES<T>)),
+        u_rows_(Scratch<T>::zeros(wanted.u ? task.queries.size() * padded_ : 0)),
+        v_rows_(wanted.v ? sweep_.most_items * padded_ : 0), pair_rows_(2 * LANES<T> * p.d + 1),
+        u_fields_(task.queries.size() * FIELDS) {}
+
+  template <class Kind> void run(SideSums<T> u, SideSums<T> v, Parameters& parameters) {
+    FlushSubnormals flush;
+    const Task task = sweep_.task;
+    const int64_t d = sweep_.p.d;
+    for (int64_t first = task.items.begin; first < task.items.end; first += TILE_ITEMS) {
+      sweep_.load_tile(first);
+      const int64_t count = sweep_.items.size();
+      memset(v_fields_, 0, sizeof v_fields_);
+      sweep_.for_each_block([&] {
+        for (int64_t i = sweep_.queries.begin; i < sweep_.queries.end; ++i) query<Kind>(i);
+        products();
+        close_pairs();
+      });
+      if (v.rows) copy_rows(v.rows + first * d, {v_rows_, padded_}, count, d);
+      for (int field = 0; field <= FIELDS; ++field)
+        if (v.fields[field]) std::copy_n(v_fields_[field], count, v.fields[field] + first);
+    }
+    if (u.rows) copy_rows(u.rows + task.queries.begin * d, {u_rows_, padded_}, task.queries.size(), d);
+    for (int field = 0; field < FIELDS && u.fields[0]; ++field)
+      for (int64_t i = task.queries.begin; i < task.queries.end; ++i) u.fields[field][i] = T(u_field(i, field));
+    parameters = parameters_;
+  }
+
+ private:
+  double& u_field(int64_t i, int field) { return u_fields_[(i - sweep_.task.queries.begin) * FIELDS + field]; }
+  T* u_row(int64_t i) const { return u_rows_ + (i - sweep_.task.queries.begin) * padded_; }
+
+  const T* dense_row(int64_t i) const {
+    const int64_t* stride = weights_.stride;
+    return (const T*)weights_.dense + sweep_.task.group * stride[0] + i * stride[1] + sweep_.items.begin * stride[2];
+  }
+
+  // The softmax weights of query i, as a function of the logits and biases.
+  template <class S> HK_INLINE auto softmax_of(int64_t i) const {
+    const S lse = S::all(((const T*)weights_.lse)[i]), share = S::all(((const T*)weights_.share)[i]);
+    const S uniform = S::all(weights_.uniform ? ((const T*)weights_.uniform)[i] : 0);
+    return [=](S logit, S bias) HK_LAMBDA {
+      return math::where(bias <= S::all(-INFINITY), S{}, share * math::bounded_exp(logit - lse) + uniform);
+    };
+  }
+
+  template <class Kind> void query(int64_t i) {
+    const T* biases = sweep_.bias_for(i, weights_.skip);
+    if (!weights_.dense) {
+      const auto softmax = softmax_of<V>(i);
+      return epilogue<Kind>(i, biases, [=](int, V logit, V bias) HK_LAMBDA { return softmax(logit, bias); });
+    }
+    const int count = int(sweep_.items.size());
+    const T* given = dense_row(i);
+    if (weights_.stride[2] != 1 || count < sweep_.width) {
+      read_row(staged_weights_, given, DTYPE<T>, weights_.stride[2], count);
+      std::fill(staged_weights_ + count, staged_weights_ + sweep_.width, T(0));
+      given = staged_weights_;
+    } else {
+      for (int j = 0; j < count; j += 64 / sizeof(T)) __builtin_prefetch(given + 2 * weights_.stride[1] + j);
+    }
+    epilogue<Kind>(i, biases, [=](int j, V, V) HK_LAMBDA { return V::load(given + j); });
+  }
+
+  // Replaces the query's dot products by their gradients, and adds up those of the scalars.
+  template <class Kind, class Weigh> HK_INLINE void epilogue(int64_t i, const T* biases, Weigh weigh) {
+    uint32_t close[TILE_ITEMS / V::size], any = 0;
+    sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
+      constexpr bool general = std::is_same_v<decltype(variant), typename Kind::general>;
+      constexpr int fields = general ? FIELDS : FIELDS - 1;  // the usual variant has no excess
+      const auto own = sweep_.query(i);
+      const V c = V::all(sweep_.c), scale = V::all(sweep_.scale);
+      T* products = sweep_.dots_of(i);
+      Vec<T> sums[FIELDS + 2] = {};
+      const auto add = [&](int n, V term) HK_LAMBDA { sums[n] = sums[n] + Vec<T>{term.r[0]} + Vec<T>{term.r[1]}; };
+      for (int j = 0, end = sweep_.width; j < end; j += V::size) {
+        const V product = V::load(products + j), bias = V::load(biases + j);
+        const auto other = sweep_.item(j);
+        V weight = weigh(j, variant.logit(product, own, other, c, scale, bias), bias);
+        if (Kind::by_distance) {
+          const auto is = is_close(product, own, other);
+          any |= close[j / V::size] = is.bits();
+          weight = math::where(is, V{}, weight);
+        }
+        const auto found = variant.logit_backward(product, own, other, c, scale, bias, weight);
+        found.product.store(products + j);
+        for_fields(found.u, [&](int f, V term) HK_LAMBDA { if (f < fields) add(f, term); });
+        for_fields(found.v, [&](int f, V term) HK_LAMBDA { if (f < fields) term.add_to(v_fields_[f] + j); });
+        found.bias.add_to(v_fields_[FIELDS] + j);
+        add(FIELDS, found.c), add(FIELDS + 1, found.scale);
+      }
+      HK_UNROLL for (int field = 0; field < fields; ++field) u_field(i, field) += sum_lanes(sums[field]);
+      if (wanted_.c) parameters_.c += sum_lanes(sums[FIELDS]);
+      if (wanted_.scale) parameters_.scale += sum_lanes(sums[FIELDS + 1]);
+    });
+    if (any) sweep_.queue(i, close, biases);
+  }
+
+  void products() {
+    const Output<T> dots = sweep_.dots;
+    const int64_t queries = sweep_.queries.size(), items = sweep_.items.size();
+    const bool later = sweep_.queries.begin > sweep_.task.queries.begin;
+    if (wanted_.u)
+      multiply<T>({u_row(sweep_.queries.begin), padded_}, {dots.data, dots.stride, 1}, sweep_.v, queries,
+                  items, padded_, true);
+    if (wanted_.v)
+      multiply<T>({v_rows_, padded_}, {dots.data, 1, dots.stride}, sweep_.u(), items, queries, padded_, later);
+  }
+
+  void close_pairs() {
+    if (!weights_.dense) sweep_.rescore();
+    const int64_t d = sweep_.p.d;
+    const auto before = [&](Block<T>& block, int lane, Pair<T>& pair) {
+      block.scalars[Walk::WEIGHT][lane] =
+          weights_.dense ? dense_row(pair.query)[pair.column * weights_.stride[2]]
+                         : softmax_of<Vec<T>>(pair.query)(Vec<T>::all(pair.value), Vec<T>::all(pair.bias)).r[0][0];
+      block.out[0][lane] = pair_rows_ + 2 * lane * d, block.out[1][lane] = block.out[0][lane] + d;
+    };
+    const auto add_row = [&](T* to, const T* from) {
+      for (int64_t k = 0; k < d; k += LANES<T>) Vec<T>::load(from + k, d - k).add_to(to + k);
+    };
+    sweep_.for_queued(sweep_.p.rescore_backward, before, [&](Block<T>& block, int lane, Pair<T>& pair) {
+      if (wanted_.u) add_row(u_row(pair.query), block.out[0][lane]);
+      if (wanted_.v) add_row(v_rows_ + pair.column * padded_, block.out[1][lane]);
+      for (int field = 0; field < FIELDS; ++field) {
+        u_field(pair.query, field) += block.results[field][lane];
+        v_fields_[field][pair.column] += block.results[FIELDS + field][lane];
+      }
+      v_fields_[FIELDS][pair.column] += block.results[Walk::BIAS][lane];
+      parameters_.c += block.results[Walk::C][lane];
+      parameters_.scale += block.results[Walk::SCALE][lane];
+    });
+    sweep_.queued.clear();
+  }
+
+  Walk sweep_;
+  const hk_weights& weights_;
+  const hk_gradients& wanted_;
+  const int64_t padded_;
+  Scratch<T> u_rows_, v_rows_, pair_rows_;
+  std::vector<double> u_fields_;
+  alignas(64) T v_fields_[FIELDS + 1][TILE_ITEMS], staged_weights_[TILE_ITEMS];
+  Parameters parameters_;
+};
+
+template <class T> void pull_back(const hk_pairs& p, const hk_weights& weights, const hk_gradients& out) {
+  const Division division(p);
+  // The side that is not split gets a sum from each task. All but the first wait in scratch memory.
+  const int64_t shared = division.by_items ? p.u.count : p.v.count, size = shared * (p.d + FIELDS + 1);
+  const Scratch<T> scratch((division.parts - 1) * size);
+  std::vector<Parameters> parameters(p.groups * division.parts);
+  const auto u_of = [&](int64_t group) { return SideSums<T>::of(out.u, out.u_radial, nullptr, p, p.u.count, group); };
+  const auto v_of = [&](int64_t group) { return SideSums<T>::of(out.v, out.v_radial, out.bias, p, p.v.count, group); };
+  const auto waiting = [&](const SideSums<T>& sums, int64_t part) {
+    return part ? sums.moved_to(scratch + (part - 1) * size, shared, p.d) : sums;
+  };
+  const auto body = [&](Task task) {
+    const auto u = waiting(u_of(task.group), division.by_items ? task.part : 0);
+    const auto v = waiting(v_of(task.group), division.by_items ? 0 : task.part);
+    PullBack<T> pull(p, task, weights, out);
+    with_kind(p.kind, [&](auto kind) {
+      pull.template run<decltype(kind)>(u, v, parameters[task.group * division.parts + task.part]);
+    });
+  };
+  division.run(p, body, [&](int64_t group) {
+    auto sums = division.by_items ? u_of(group) : v_of(group);
+    for (int64_t part = 1; part < division.parts; ++part) sums.add(waiting(sums, part), shared, p.d);
+  });
+  Parameters all;
+  for (const Parameters& each : parameters) all.c += each.c, all.scale += each.scale;
+  if (out.c) *(T*)out.c = T(all.c);
+  if (out.scale) *(T*)out.scale = T(all.scale);
+}
+
+}  // namespace
+
+const char* hk_pull_back(const hk_pairs* p, const hk_weights* weights, const hk_gradients* out) {
+  return entry_point(p->is_double, [&](auto real) { pull_back<decltype(real)>(*p, *weights, *out); });
+}

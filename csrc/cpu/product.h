@@ -1,0 +1,40 @@
+// A matrix product in register tiles, for blocks that sit in the cache.
+#pragma once
+
+#include "storage.h"
+
+#ifdef HK_AVX512
+constexpr int PANEL_VECTORS = 4;  // 6 × 4 sums, in 32 registers
+#else
+constexpr int PANEL_VECTORS = 2;  // 6 × 2 sums, in 16
+#endif
+template <class T> constexpr int PANEL = PANEL_VECTORS * LANES<T>;
+
+// The left factor, read one number at a time, so it may have any strides.
+template <class T> struct Strided {
+  const T* data;
+  int64_t row_stride, step;
+};
+
+template <class T> struct Output {
+  T* data;
+  int64_t stride;
+  T* operator[](int64_t row) const { return data + row * stride; }
+};
+
+// out[rows, columns] = a[rows, depth] · b[depth, columns], added to `out` with `add`. `columns` is
+// a whole number of vectors. Every element is summed in the same order.
+template <class T>
+void multiply(Output<T> out, Strided<T> a, Matrix<T> b, int64_t rows, int64_t depth,
+              int64_t columns, bool add);
+
+// Rows as the right factor of a · rowsᵀ: panels of [d][PANEL], padded with zeros.
+template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t d);
+
+// out = a · rowsᵀ for `count` packed rows, in whole panels.
+template <class T>
+void multiply_packed(Output<T> out, Matrix<T> a, const T* panels, int64_t rows, int64_t d, int64_t count) {
+  for (int64_t first = 0; first < count; first += PANEL<T>)
+    multiply<T>({out.data + first, out.stride}, {a.data, a.stride, 1}, {panels + first * d, PANEL<T>},
+                rows, d, PANEL<T>, false);
+}

@@ -1,0 +1,27 @@
+// The generated row kernels, by name and by number.
+#include "block.h"
+
+#include "../generated/rows.h"
+
+namespace {
+template <class Kernel, class T> void run(Block<T>& block) { Kernel::run(block); }
+}  // namespace
+
+template <class T> RowKernel<T> row_kernel(int64_t number) {
+#define HK_ADDRESS(name) run<kernels::name, T>,
+  static constexpr RowKernel<T> table[] = {HK_ROW_KERNELS(HK_ADDRESS)};
+  return table[number];
+}
+
+template RowKernel<float> row_kernel(int64_t);
+template RowKernel<double> row_kernel(int64_t);
+
+int64_t hk_kernel(const char* wanted) {
+#define HK_NAME(name) #name,
+  int64_t number = 0;
+  for (const char* name : {HK_ROW_KERNELS(HK_NAME)}) {
+    if (!strcmp(name, wanted)) return number;
+    ++number;
+  }
+  return -1;
+}

@@ -1,0 +1,161 @@
+// Feeds the rows of a call to its kernel, a block at a time.
+#include "block.h"
+#include "parallel.h"
+#include "storage.h"
+
+namespace {
+
+template <class T> class RowLoop {
+  static constexpr int W = LANES<T>;
+
+ public:
+  RowLoop(const hk_row_layout& layout, const hk_row_call& call)
+      : layout_(layout), call_(call), row_inputs_(layout.operands),
+        scalar_inputs_(row_inputs_ + layout.row_inputs),
+        row_outputs_(scalar_inputs_ + layout.scalar_inputs),
+        scalar_outputs_(row_outputs_ + layout.row_outputs) {
+    block_.d = layout.d;
+    block_.writes = false;
+    bool staged = false;
+    for (int i = 0; i < layout.row_inputs; ++i) staged |= !in_place(row_inputs_[i]);
+    for (int i = 0; i < layout.row_outputs; ++i) {
+      block_.writes |= row_outputs_[i].form != HK_ABSENT;
+      staged |= !in_place(row_outputs_[i]);
+    }
+    if (staged) scratch_ = Scratch<T>((layout.row_inputs + layout.row_outputs) * W * layout.d + 1);
+    for (int i = 0; i < layout.scalar_inputs; ++i)
+      Vec<T>::all(T(scalar_inputs_[i].value)).store(block_.scalars[i]);
+  }
+
+  void run(Span rows) {
+    const RowKernel<T> kernel = row_kernel<T>(layout_.kernel);
+    const int64_t* size = layout_.size;
+    Place next{rows.begin / size[2] / size[1], rows.begin / size[2] % size[1], rows.begin % size[2]};
+    for (first_ = rows.begin; first_ < rows.end; first_ += W) {
+      count_ = block_.count = int(std::min<int64_t>(W, rows.end - first_));
+      even_ = next.at[2] + count_ < size[2] || first_ + count_ == rows.end && next.at[2] + count_ == size[2];
+      places_[0] = next;
+      if (even_) next.at[2] += count_;
+      else for (int row = 0; row < count_; ++row) places_[row] = next, step(next);
+      read();
+      kernel(block_);
+      write();
+    }
+  }
+
+ private:
+  struct Place { int64_t at[3]; };
+
+  void step(Place& place) const {
+    if (++place.at[2] < layout_.size[2]) return;
+    place.at[2] = 0;
+    if (++place.at[1] == layout_.size[1]) place.at[1] = 0, ++place.at[0];
+  }
+
+  static bool in_place(const hk_operand& x) {
+    return x.form != HK_ABSENT && x.dtype == DTYPE<T> && x.step == 1;
+  }
+
+  // Whether the block's rows of x lie stride[2] apart.
+  bool even(const hk_operand& x) const { return even_ && x.form == HK_STRIDED; }
+
+  int64_t offset(const hk_operand& x, int row) const {
+    if (x.form == HK_GATHERED) return call_.index[first_ + row] * x.stride[0];
+    const int64_t* at = places_[even_ ? 0 : row].at;
+    return at[0] * x.stride[0] + at[1] * x.stride[1] + (at[2] + (even_ ? row : 0)) * x.stride[2];
+  }
+
+  void* address(const hk_operand& x, int row) const {
+    return const_cast<void*>(advance(call_.data[x.pointer], x.dtype, offset(x, row)));
+  }
+
+  template <class Pointer> static void spread(Pointer (&rows)[W], T* first, int64_t stride) {
+    for (int row = 0; row < W; ++row) rows[row] = first + row * stride;
+  }
+
+  template <class Pointer> void point(Pointer (&rows)[W], const hk_operand& x) const {
+    if (even(x)) return spread(rows, (T*)address(x, 0), x.stride[2]);
+    for (int row = 0; row < count_; ++row) rows[row] = (T*)address(x, row);
+  }
+
+  // Whether the block's rows of x, each n long, can be converted as one long row.
+  bool one_run(const hk_operand& x, int64_t n) const { return even(x) && x.stride[2] == n * x.step; }
+
+  void convert_in(T* to, const hk_operand& x, int64_t n) const {
+    if (one_run(x, n)) return read_row(to, address(x, 0), x.dtype, x.step, count_ * n);
+    for (int row = 0; row < count_; ++row) read_row(to + row * n, address(x, row), x.dtype, x.step, n);
+  }
+
+  void convert_out(const hk_operand& x, const T* from, int64_t n) const {
+    if (one_run(x, n)) return write_row(address(x, 0), from, x.dtype, x.step, count_ * n);
+    for (int row = 0; row < count_; ++row) write_row(address(x, row), from + row * n, x.dtype, x.step, n);
+  }
+
+  T* staging(int operand) const { return scratch_ + operand * W * layout_.d; }
+
+  void read() {
+    const int64_t d = layout_.d;
+    for (int i = 0; i < layout_.row_inputs; ++i) {
+      const hk_operand& x = row_inputs_[i];
+      if (in_place(x)) {
+        point(block_.in[i], x);
+      } else if (even(x) && x.stride[2] == 0) {  // such as the gradient of a sum
+        read_row(staging(i), address(x, 0), x.dtype, x.step, d);
+        spread(block_.in[i], staging(i), 0);
+      } else {
+        convert_in(staging(i), x, d);
+        spread(block_.in[i], staging(i), d);
+      }
+    }
+    for (int i = 0; i < layout_.scalar_inputs; ++i) {
+      const hk_operand& x = scalar_inputs_[i];
+      T* to = block_.scalars[i];
+      if (x.form == HK_CONSTANT) continue;
+      if (x.dtype != DTYPE<T>) convert_in(to, x, 1);
+      else if (even(x) && x.stride[2] == 0) Vec<T>::all(*(T*)address(x, 0)).store(to);
+      else if (one_run(x, 1)) Vec<T>::load((T*)address(x, 0), count_).store(to);
+      else for (int row = 0; row < count_; ++row) to[row] = *(T*)address(x, row);
+    }
+    for (int i = 0; i < layout_.row_outputs && block_.writes; ++i) {
+      const hk_operand& x = row_outputs_[i];
+      if (in_place(x)) point(block_.out[i], x);
+      else spread(block_.out[i], staging(layout_.row_inputs + i), x.form == HK_ABSENT ? 0 : d);
+    }
+  }
+
+  void write() {
+    for (int i = 0; i < layout_.row_outputs; ++i) {
+      const hk_operand& x = row_outputs_[i];
+      if (x.form != HK_ABSENT && !in_place(x)) convert_out(x, block_.out[i][0], layout_.d);
+    }
+    for (int i = 0; i < layout_.scalar_outputs; ++i) {
+      const hk_operand& x = scalar_outputs_[i];
+      if (x.form == HK_ABSENT) continue;
+      if (in_place(x) && one_run(x, 1)) Vec<T>::load(block_.results[i]).store((T*)address(x, 0), count_);
+      else convert_out(x, block_.results[i], 1);
+    }
+  }
+
+  const hk_row_layout& layout_;
+  const hk_row_call& call_;
+  const hk_operand *row_inputs_, *scalar_inputs_, *row_outputs_, *scalar_outputs_;
+  Block<T> block_;
+  Scratch<T> scratch_;
+  Place places_[W];  // of the block's rows; only the first if they are even
+  int64_t first_;
+  int count_;
+  bool even_;
+};
+
+}  // namespace
+
+const char* hk_rows(const hk_row_layout* layout, const hk_row_call* call) {
+  return entry_point(layout->is_double, [&](auto real) {
+    using T = decltype(real);
+    const int64_t rows = layout->size[0] * layout->size[1] * layout->size[2];
+    const int64_t parts = thread_count(call->queue, double(rows) * (layout->d + 32), 16384);
+    for_each_part(parts, [&](int64_t part) {
+      RowLoop<T>(*layout, *call).run(piece(rows, LANES<T>, part, parts));
+    });
+  });
+}

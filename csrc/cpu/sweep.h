@@ -1,0 +1,262 @@
+// The walk that all catalogue ops share: one thread's queries against its items, tile by tile.
+//
+// A tile of items is packed once, and meets every block of queries. Their dot products stay in the
+// cache, where each op runs its own epilogue over them.
+#pragma once
+
+#include <vector>
+
+#include "block.h"
+#include "parallel.h"
+#include "product.h"
+
+#include "../generated/pairs.h"
+
+constexpr int TILE_QUERIES = 96, TILE_ITEMS = 256;
+constexpr int FIELDS = sizeof(Radial<float>) / sizeof(float);
+
+// The vectors that epilogues work on. A tile's width is a multiple of theirs.
+template <class T> using Lanes = Vec<T, 2>;
+
+template <class Make> HK_INLINE auto make_radial(Make field) {
+  return Radial<decltype(field(0))>{field(0), field(1), field(2), field(3), field(4)};
+}
+template <class S, class Use> HK_INLINE void for_fields(const Radial<S>& x, Use use) {
+  use(0, x.factor), use(1, x.norm2), use(2, x.stretch), use(3, x.radius2), use(4, x.excess);
+}
+
+// Calls use(kind) with the struct that holds the formulas of this kind of score.
+template <class Use> void with_kind(int64_t kind, Use use) {
+#define HK_CASE(number, Kind) if (kind == number) return use(Kind());
+  HK_SCORE_KINDS(HK_CASE)
+#undef HK_CASE
+}
+
+// One thread's share of one group. `part` numbers the tasks of a group.
+struct Task {
+  int64_t group, part;
+  Span queries, items;
+};
+
+// How a problem is shared out: by whole groups, or each group by its queries or by its items.
+struct Division {
+  int64_t threads, parts;
+  bool by_items;
+
+  // Tasks that split the queries each pack every item; those that split the items each keep
+  // results for every query. `query_cost` weighs a query against an item in that choice.
+  explicit Division(const hk_pairs& p, double query_cost = 1) {
+    const double work = double(p.groups) * (p.u.count + 12) * p.v.count * (p.d + 48);
+    threads = thread_count(p.queue, work, 1 << 20);
+    by_items = p.v.count >= query_cost * p.u.count || p.u.count < 12 * threads;
+    const int64_t most = by_items ? (p.v.count + 63) / 64 : p.u.count;
+    parts = p.groups >= threads ? 1 : std::min(threads, most);
+  }
+
+  int64_t item_parts() const { return by_items ? parts : 1; }
+
+  // Runs body(task) for all tasks, and finish(group) once those of a group are done.
+  template <class Body, class Finish> void run(const hk_pairs& p, Body body, Finish finish) const {
+    const Span queries{0, p.u.count}, items{0, p.v.count};
+    if (parts == 1) {
+      const int64_t count = std::min(threads, p.groups);
+      return for_each_part(count, [&](int64_t thread) {
+        for (int64_t group = thread; group < p.groups; group += count)
+          body(Task{group, 0, queries, items}), finish(group);
+      });
+    }
+    for (int64_t group = 0; group < p.groups; ++group) {
+      for_each_part(parts, [&](int64_t part) {
+        if (by_items) body(Task{group, part, queries, piece(p.v.count, 64, part, parts)});
+        else body(Task{group, part, piece(p.u.count, 1, part, parts), items});
+      });
+      finish(group);
+    }
+  }
+  template <class Body> void run(const hk_pairs& p, Body body) const { run(p, body, [](int64_t) {}); }
+};
+
+// A pair of the current tile that needs the exact formula.
+template <class T> struct Pair {
+  int64_t query;
+  int column;
+  T bias, value;  // `value` is its logit, or its weight on the way back
+};
+
+template <class T> class Sweep {
+ public:
+  using V = Lanes<T>;
+
+  Sweep(const hk_pairs& problem, Task given, bool curvature_gradient = false)
+      : p(problem), task(given), c(number(p.c)), scale(number(p.scale)),
+        most_items(std::min<int64_t>(TILE_ITEMS, round_up(task.items.size(), PANEL<T>))),
+        usual_from_(curvature_gradient ? USUAL_FROM : USUAL_FROM_WITH_LOG1P),
+        staged_u_(p.u.dtype, p.u.row_stride, p.u.step, p.d, task.queries.size()),
+        staged_v_(p.v.dtype, p.v.row_stride, p.v.step, p.d, most_items),
+        panels_(most_items * p.d + 1),
+        buffer_(std::min<int64_t>(TILE_QUERIES, task.queries.size()) * (most_items + LANES<T>)),
+        // The stride is no power of two, so that a column does not fall into one cache set.
+        dots{buffer_, most_items + LANES<T>} {
+    u_ = staged_u_.stage(rows_of(p.u), task.queries.begin, task.queries.size());
+  }
+
+  // Calls on_block() for every block of queries, for every tile in order.
+  template <class OnBlock> void run(OnBlock on_block) {
+    for (int64_t first = task.items.begin; first < task.items.end; first += TILE_ITEMS)
+      load_tile(first), for_each_block(on_block);
+  }
+
+  void load_tile(int64_t first) {
+    items = {first, std::min(first + TILE_ITEMS, task.items.end)};
+    const int count = int(items.size());
+    width = int(round_up(count, PANEL<T>));
+    v = staged_v_.stage(rows_of(p.v), first, count);
+    pack_panels<T>(panels_, v, count, p.d);
+    // Padding repeats the last item, so it widens no bound, and is removed by its bias.
+    for (int field = 0; field < FIELDS; ++field) {
+      std::copy_n(field_of(p.v, field) + first, count, radial_[field]);
+      std::fill(radial_[field] + count, radial_[field] + width, radial_[field][count - 1]);
+    }
+    if (p.bias) std::copy_n((const T*)p.bias + task.group * p.bias_stride + first, count, bias);
+    else std::fill_n(bias, count, T(0));
+    std::fill(bias + count, bias + width, -INFINITY);
+    V least = V::all(INFINITY), most{};
+    for (int j = 0; j < width; j += V::size)
+      least = math::min(least, item(j).norm2), most = math::max(most, item(j).excess);
+    least_norm2_ = fold(least, [](auto a, auto b) HK_LAMBDA { return math::min(a, b); });
+    any_cut_ = sum_lanes(most) > 0;
+  }
+
+  template <class OnBlock> void for_each_block(OnBlock on_block) {
+    for (int64_t first = task.queries.begin; first < task.queries.end; first += TILE_QUERIES) {
+      queries = {first, std::min(first + TILE_QUERIES, task.queries.end)};
+      multiply_packed<T>(dots, u(), panels_, queries.size(), p.d, width);
+      on_block();
+    }
+  }
+
+  // The rows of the block's queries.
+  Matrix<T> u() const { return {u_[queries.begin - task.queries.begin], u_.stride}; }
+  T* dots_of(int64_t query) const { return dots[query - queries.begin]; }
+
+  HK_INLINE Radial<V> query(int64_t i) const {
+    return make_radial([&](int field) HK_LAMBDA { return V::all(field_of(p.u, field)[i]); });
+  }
+  HK_INLINE Radial<V> queries_from(int64_t i) const {
+    return make_radial([&](int f) HK_LAMBDA { return V::load(field_of(p.u, f) + i, queries.end - i); });
+  }
+  HK_INLINE Radial<V> item(int column) const {
+    return make_radial([&](int field) HK_LAMBDA { return V::load(radial_[field] + column); });
+  }
+
+  bool is_usual(int64_t i) const {
+    const auto own = make_radial([&](int field) { return field_of(p.u, field)[i]; });
+    return !any_cut_ && !(own.excess > 0) && !(c * (own.norm2 + least_norm2_) < usual_from_);
+  }
+
+  // Calls use(variant) with the formulas that are right for this query and tile.
+  template <class Kind, class Use> HK_INLINE void with_variant(int64_t i, Use use) const {
+    if (!Kind::by_distance || is_usual(i)) use(typename Kind::usual());
+    else if constexpr (Kind::by_distance) use(typename Kind::general());
+  }
+
+  // The tile's biases with item `skip[i]` removed. They last until the next call.
+  const T* bias_for(int64_t i, const int64_t* skip) {
+    if (!skip || skip[i] < items.begin || skip[i] >= items.end) return bias;
+    std::copy_n(bias, width, skipping_);
+    skipping_[skip[i] - items.begin] = -INFINITY;
+    return skipping_;
+  }
+
+  // Queues the pairs of query i that `lanes` marks, with one mask for each vector of the tile.
+  void queue(int64_t i, const uint32_t* lanes, const T* biases) {
+    for (int j = 0; j < width; j += V::size)
+      for (uint32_t left = lanes[j / V::size]; left; left &= left - 1) {
+        const int column = j + __builtin_ctz(left);
+        if (column < items.size()) queued.push_back({i, column, biases[column], 0});
+      }
+  }
+
+  // Writes the logits of query i to `out`, which may be its dot products, and queues the close
+  // pairs, whose logits are not yet right.
+  template <class Kind> void logits(int64_t i, const T* biases, T* out) {
+    uint32_t close[TILE_ITEMS / V::size], any = 0;
+    with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
+      const auto own = query(i);
+      const V all_c = V::all(c), all_scale = V::all(scale);
+      const T* products = dots_of(i);
+      for (int j = 0, end = width, count = int(items.size()); j < end; j += V::size) {
+        const V product = V::load(products + j);
+        const auto other = item(j);
+        if (Kind::by_distance) any |= close[j / V::size] = is_close(product, own, other).bits();
+        const V found = variant.logit(product, own, other, all_c, all_scale, V::load(biases + j));
+        found.store(out + j, out == products ? V::size : count - j);
+      }
+    });
+    if (any) queue(i, close, biases);
+  }
+
+  // Gives each queued pair its exact logit.
+  void rescore() {
+    for_queued(p.rescore, [](Block<T>&, int, Pair<T>&) {},
+               [](Block<T>& block, int lane, Pair<T>& pair) { pair.value = block.results[0][lane]; });
+  }
+
+  // Runs a rescoring kernel on the queued pairs, with before(block, lane, pair) and after(…).
+  template <class Before, class After> void for_queued(int64_t kernel, Before before, After after) {
+    if (queued.empty()) return;
+    Block<T> block;
+    block.d = p.d, block.writes = true;
+    memset(block.scalars, 0, sizeof block.scalars);
+    Vec<T>::all(c).store(block.scalars[C]);
+    Vec<T>::all(scale).store(block.scalars[SCALE]);
+    Vec<T>::all(T(p.kind)).store(block.scalars[KIND]);
+    for (size_t first = 0; first < queued.size(); first += LANES<T>) {
+      block.count = int(std::min<size_t>(LANES<T>, queued.size() - first));
+      for (int lane = 0; lane < block.count; ++lane) {
+        Pair<T>& pair = queued[first + lane];
+        block.in[0][lane] = u_[pair.query - task.queries.begin];
+        block.in[1][lane] = v[pair.column];
+        for (int field = 0; field < FIELDS; ++field) {
+          block.scalars[field][lane] = field_of(p.u, field)[pair.query];
+          block.scalars[FIELDS + field][lane] = radial_[field][pair.column];
+        }
+        block.scalars[BIAS][lane] = pair.bias;
+        before(block, lane, pair);
+      }
+      row_kernel<T>(kernel)(block);
+      for (int lane = 0; lane < block.count; ++lane) after(block, lane, queued[first + lane]);
+    }
+  }
+
+  // The scalar operands of a rescoring kernel that follow both sides' fields.
+  enum { C = 2 * FIELDS, SCALE, BIAS, KIND, WEIGHT };
+
+  const hk_pairs& p;
+  const Task task;
+  const T c, scale;
+  const int64_t most_items;
+  Span queries, items;  // of the current block and tile
+  int width;            // of the tile, padded
+  Matrix<T> v;          // the tile's rows
+  alignas(64) T bias[TILE_ITEMS];
+  std::vector<Pair<T>> queued;
+
+ private:
+  static T number(hk_number x) { return x.data ? *(const T*)x.data : T(x.value); }
+  const void* rows_of(const hk_side& x) const { return advance(x.rows, x.dtype, task.group * x.group_stride); }
+  const T* field_of(const hk_side& x, int field) const {
+    return (const T*)x.radial + field * x.field_stride + task.group * x.radial_group_stride;
+  }
+
+  const T usual_from_;
+  StagedRows<T> staged_u_, staged_v_;
+  Scratch<T> panels_, buffer_;
+  Matrix<T> u_;
+  alignas(64) T radial_[FIELDS][TILE_ITEMS], skipping_[TILE_ITEMS];
+  T least_norm2_;
+  bool any_cut_;
+
+ public:
+  const Output<T> dots;  // of the current block with the current tile
+};

@@ -1,0 +1,144 @@
+"""The interface that each backend implements."""
+
+import abc
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from hypkern.backends.layout import Layout, Operand, describe, leading_shape
+from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Softmax
+from hypkern.formulas.exact import RESCORE
+from hypkern.formulas.kernel import KERNELS, Kernel
+from hypkern.formulas.radial import KINDS
+
+# Runs one row kernel on its inputs and outputs, given the index if any operand is gathered.
+Runner = Callable[[Sequence[Any], Tensor | None], None]
+
+CACHE_SIZE = 4096
+
+
+def signature(values: Sequence[Any]) -> list[Any]:
+    """What a prepared call depends on: each tensor's shape, strides and type, and all else."""
+    return [
+        (x.shape, x.stride(), x.dtype, x.device) if isinstance(x, Tensor) else x for x in values
+    ]
+
+
+class Backend(abc.ABC):
+    """Kernels for one kind of device. No method checks its arguments or records gradients.
+
+    The catalogue methods are never given an empty problem; all but `scores` and `gradients` are
+    given one group. On a GPU no method may read a value on the host.
+    """
+
+    name: str
+
+    def __init__(self) -> None:
+        self._runners: dict[tuple[Any, ...], Runner] = {}
+
+    @abc.abstractmethod
+    def obstacle(self, device: torch.device) -> str | None:
+        """Why this backend cannot run on `device`, or None if it can."""
+
+    def empty(self, shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
+        """Allocate a result that may be large."""
+        return torch.empty(shape, dtype=dtype, device=device)
+
+    def bind(self, layout: Layout) -> Runner:
+        """A runner for a layout with at least one row. Equal rows must give equal bits."""
+        raise NotImplementedError
+
+    def prepare(
+        self,
+        kernel: Kernel,
+        operands: Sequence[Operand],
+        shape: Sequence[int],
+        gathered: Sequence[int] = (),
+    ) -> Runner:
+        """A runner for operands like these, whose leading axes broadcast to `shape`.
+
+        The operands at the positions `gathered` are tables, read through a contiguous index of
+        that shape. An output may be one of the inputs.
+        """
+        if 0 in shape:
+            return lambda operands, index: None
+        layout = describe(kernel, operands, gathered, shape)
+        if layout is not None:
+            return self.bind(layout)
+
+        def flattened(i: int, x: Operand) -> Operand:
+            if not isinstance(x, Tensor) or i in gathered or i >= len(kernel.inputs):
+                return x
+            own = len(leading_shape(x, kernel.inputs[i]))
+            return x.expand(*shape, *x.shape[own:]).contiguous()
+
+        return lambda operands, index: self.launch(
+            kernel, [flattened(*each) for each in enumerate(operands)], shape, index, gathered
+        )
+
+    def launch(
+        self,
+        kernel: Kernel,
+        operands: Sequence[Operand],
+        shape: Sequence[int],
+        index: Tensor | None = None,
+        gathered: Sequence[int] = (),
+    ) -> None:
+        """Run a row kernel, keeping its runner for the next call like this one."""
+        key = (kernel, tuple(shape), tuple(gathered), *signature(operands))
+        runner = self._runners.get(key)
+        if runner is None:
+            if len(self._runners) >= CACHE_SIZE:
+                self._runners.clear()
+            runner = self._runners[key] = self.prepare(kernel, operands, shape, gathered)
+        runner(operands, index)
+
+    def rescore(self, pairs: Pairs, index: Tensor) -> Tensor:
+        """[B, M] exact logits of the items `index`, with the bits that `topk` and `count` see."""
+        u, v = pairs.u, pairs.v
+        out = torch.empty(index.shape, dtype=pairs.dtype, device=index.device)
+        operands = (
+            u.rows[0, :, None],
+            v.rows[0],
+            *u.radial[:, 0, :, None, None],
+            *v.radial[:, 0, :, None],
+            pairs.c,
+            pairs.scale,
+            0.0 if pairs.bias is None else pairs.bias[0, :, None],
+            float(KINDS.index(pairs.kind)),
+            out,
+        )
+        gathered = (1, *range(7, 12), *(() if pairs.bias is None else (14,)))
+        kernel = KERNELS[RESCORE[pairs.coords].name, False]
+        self.launch(kernel, operands, index.shape, index.contiguous(), gathered)
+        return out
+
+    @abc.abstractmethod
+    def scores(self, pairs: Pairs, out: Tensor) -> None:
+        """Write the logits to `out`, which is contiguous and can be viewed as [G, B, N]."""
+
+    def memo_width(self, d: int) -> int:
+        """How many numbers a query `softmax` can leave for `gradients`, to save it a sweep."""
+        return 0
+
+    @abc.abstractmethod
+    def softmax(self, pairs: Pairs, skip: Tensor | None, total: bool, memo: bool) -> Normaliser:
+        """Sum over the items, leaving out item `skip[i]` for query i."""
+
+    @abc.abstractmethod
+    def gradients(self, pairs: Pairs, weights: Tensor | Softmax, needs: Needs) -> Gradients:
+        """Pull weights on the logits back. A tensor of them is [G, B, N], with any strides."""
+
+    @abc.abstractmethod
+    def topk(self, pairs: Pairs, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
+        """[B, k] exact logits and indices, 1 ≤ k ≤ N: NaN first, then the best, then the lower index.
+
+        Logits of −inf and the items in `exclude` ([B, M], contiguous, sorted, padded with −1) are
+        left out, and the lists are padded with −inf and −1.
+        """
+
+    @abc.abstractmethod
+    def count(self, pairs: Pairs, threshold: Tensor) -> Tensor:
+        """[B] int64 counts of the items whose exact logit is neither −inf nor below `threshold`."""

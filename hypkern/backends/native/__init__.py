@@ -1,0 +1,1 @@
+"""The backends that call the C libraries built from csrc/."""

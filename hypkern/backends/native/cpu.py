@@ -1,0 +1,71 @@
+"""The `cpu` backend: vectorised, threaded C++ with its own matrix product."""
+
+import ctypes
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from hypkern.backends.base import Backend, Runner
+from hypkern.backends.layout import Layout
+from hypkern.backends.native.abi import Library, address, locate, pack_gradients, pack_weights
+from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Softmax, gradient_shapes
+
+# One library for each instruction set. torch has probed the CPU, and obeys ATEN_CPU_CAPABILITY.
+_LIBRARIES = {"AVX512": "_cpu_avx512", "AVX2": "_cpu_avx2"}
+_HUGE_PAGES_FROM = 4 << 20  # bytes
+
+
+class CpuBackend(Backend):
+    name = "cpu"
+
+    def __init__(self) -> None:
+        super().__init__()
+        module = _LIBRARIES.get(torch.backends.cpu.get_cpu_capability(), "_cpu")
+        self.library = Library(locate(module), torch.get_num_threads)
+        self._prefer_huge_pages = self.library.dll.hk_prefer_huge_pages
+        self._prefer_huge_pages.argtypes = (ctypes.c_void_p, ctypes.c_int64)
+
+    def obstacle(self, device: torch.device) -> str | None:
+        return None if device.type == "cpu" else "it takes CPU tensors"
+
+    def empty(self, shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
+        out = torch.empty(shape, dtype=dtype, device=device)
+        if out.nbytes >= _HUGE_PAGES_FROM:
+            self._prefer_huge_pages(out.data_ptr(), out.nbytes)
+        return out
+
+    def bind(self, layout: Layout) -> Runner:
+        return self.library.bind(layout)
+
+    def _call(self, name: str, pairs: Pairs, *args: int | bytes) -> None:
+        self.library.call(name, self.library.pack_pairs(pairs), *args)
+
+    def scores(self, pairs: Pairs, out: Tensor) -> None:
+        self._call("hk_scores", pairs, out.data_ptr())
+
+    def softmax(self, pairs: Pairs, skip: Tensor | None, total: bool, memo: bool) -> Normaliser:
+        lse = pairs.u.radial.new_empty(pairs.shape[1])
+        sums = torch.empty_like(lse) if total else None
+        self._call("hk_softmax", pairs, address(skip), address(lse), address(sums))
+        return Normaliser(lse, sums, None)
+
+    def gradients(self, pairs: Pairs, weights: Tensor | Softmax, needs: Needs) -> Gradients:
+        dtype, device = pairs.dtype, pairs.u.rows.device
+        shapes = gradient_shapes(pairs, needs)
+        out = Gradients(*[None if s is None else self.empty(s, dtype, device) for s in shapes])
+        self._call("hk_pull_back", pairs, pack_weights(weights), pack_gradients(out))
+        return out
+
+    def topk(self, pairs: Pairs, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
+        values = pairs.u.radial.new_empty((pairs.shape[1], k))
+        indices = torch.empty_like(values, dtype=torch.int64)
+        excluded = (address(exclude), 0 if exclude is None else exclude.shape[1])
+        self._call("hk_topk", pairs, k, *excluded, address(values), address(indices))
+        return values, indices
+
+    def count(self, pairs: Pairs, threshold: Tensor) -> Tensor:
+        threshold = threshold.contiguous()
+        counts = torch.empty_like(threshold, dtype=torch.int64)
+        self._call("hk_count", pairs, address(threshold), address(counts))
+        return counts

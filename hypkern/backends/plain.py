@@ -1,0 +1,119 @@
+"""The `torch` backend: the formulas run as they are written, on any device."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from hypkern.backends import dense
+from hypkern.backends.base import Runner
+from hypkern.backends.layout import Operand
+from hypkern.backends.problem import Gradients, Needs, Pairs, Side
+from hypkern.backends.tiled import TiledBackend, product_slack
+from hypkern.formulas import pairs as formulas
+from hypkern.formulas.kernel import Kernel
+from hypkern.formulas.rowop import RowOp, compute_dtype
+
+
+def evaluate(op: RowOp, inputs: Sequence[Any]) -> list[Tensor]:
+    """A row op's results in the dtype of the arithmetic, from its arguments and margins."""
+    like = inputs[op.rows[0]].to(compute_dtype(op.row_dtype(inputs)))
+    results = op.complete(
+        [like if i == op.rows[0] else dense.number(x, like) for i, x in enumerate(inputs)]
+    )
+    return [
+        result[..., 0] if role == "scalar" else result
+        for role, result in zip(op.results, results, strict=True)
+    ]
+
+
+class _FixedOrder(TorchFunctionMode):
+    """Sums rows by halving. torch's own order depends on how many rows there are, and where."""
+
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function is not Tensor.sum:
+            return function(*args, **(kwargs or {}))
+        d = args[0].shape[-1]
+        row = torch.nn.functional.pad(args[0], (0, (1 << max(d - 1, 0).bit_length()) - d))
+        while row.shape[-1] > 1:
+            row = torch.add(*row.chunk(2, -1))
+        return row
+
+
+def _run(kernel: Kernel, inputs: list[Any], shape: Sequence[int]) -> Sequence[Tensor]:
+    op = kernel.op
+    if not kernel.backward:
+        with _FixedOrder():
+            return evaluate(op, inputs)
+    own = len(inputs) - len(op.results)
+    like = inputs[op.rows[0]].to(compute_dtype(op.row_dtype(inputs)))
+
+    def results(*learnable: Tensor) -> list[Tensor]:
+        replaced = dict(zip(op.learnable, learnable, strict=True))
+        return evaluate(op, [replaced.get(i, x) for i, x in enumerate(inputs[:own])])
+
+    tensors = (dense.number(inputs[i], like) for i in op.learnable)
+    found, pull = torch.func.vjp(
+        results, *(x.expand(*shape, *x.shape[-1:] or (1,)) for x in tensors)
+    )
+    return pull([dense.number(g, x).expand_as(x) for g, x in zip(inputs[own:], found, strict=True)])
+
+
+class PlainBackend(TiledBackend):
+    name = "torch"
+
+    def obstacle(self, device: torch.device) -> str | None:
+        return None
+
+    def prepare(
+        self,
+        kernel: Kernel,
+        operands: Sequence[Operand],
+        shape: Sequence[int],
+        gathered: Sequence[int] = (),
+    ) -> Runner:
+        count = len(kernel.inputs)
+
+        def run(operands: Sequence[Any], index: Tensor | None) -> None:
+            inputs = [x[index] if i in gathered else x for i, x in enumerate(operands[:count])]
+            for out, found in zip(operands[count:], _run(kernel, inputs, shape), strict=True):
+                if out is not None:
+                    out.copy_(found)
+
+        return run
+
+    def tile_size(self, pairs: Pairs) -> int:
+        # Every pair of a tile may be close, and then each takes a few rows of memory.
+        return max((1 << 23) // max(pairs.u.rows.shape[-1], 64), 1)
+
+    def tile_logits(self, tile: Pairs) -> Tensor:
+        return dense.logits(tile)
+
+    def tile_gradients(self, tile: Pairs, weights: Tensor, needs: Needs) -> Gradients:
+        def logits(*x: Tensor) -> Tensor:
+            u, v = Side(x[0], x[2]), Side(x[1], x[3])
+            return dense.logits(tile._replace(u=u, v=v, c=x[4], scale=x[5], bias=x[6]))
+
+        like = tile.v.radial
+        bias = torch.zeros_like(like[0]) if tile.bias is None else tile.bias
+        given = (tile.u.rows, tile.v.rows, tile.u.radial, like, tile.c, tile.scale, bias)
+        _, pull = torch.func.vjp(logits, *(dense.number(x, like) for x in given))
+        return Gradients(*pull(weights))
+
+    def tile_contenders(self, tile: Pairs, threshold: Tensor, sure_wins: bool) -> Tensor:
+        arguments = dense.epilogue_arguments(tile)
+        estimate = formulas.logit(tile.kind, True, *arguments)
+        slack = dense.number(product_slack(tile), estimate)
+        doubt = formulas.doubt(tile.kind, True, *arguments, slack)
+        lost = estimate + doubt < threshold[:, None]
+        won = (estimate - doubt > threshold[:, None]) & sure_wins
+        undecided = (~lost & ~won).nonzero(as_tuple=True)
+        found = torch.full_like(estimate, -math.inf).masked_fill_(won, math.inf)
+        with _FixedOrder():
+            found[undecided] = dense.exact_logits(tile, undecided)
+        return found[0]

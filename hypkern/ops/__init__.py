@@ -1,0 +1,1 @@
+"""The public ops: argument checks, broadcasting, autograd and registration with PyTorch."""

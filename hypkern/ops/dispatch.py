@@ -1,0 +1,123 @@
+"""The one place where a call finds its route.
+
+Eager calls take a cached plan and a classic autograd Function, which costs a few microseconds.
+Tracers get a registered op. `torch.func` and forward mode get the plain formula.
+"""
+
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _get_tracing_state,
+    _has_storage,
+    _len_torch_dispatch_stack,
+)
+from torch.autograd import forward_ad
+from torch.compiler import is_compiling
+
+from hypkern.backends import choose, forced
+from hypkern.backends.base import CACHE_SIZE
+from hypkern.ops import registered
+from hypkern.ops.op import Op
+from hypkern.ops.transforms import plain_backward
+
+
+def _normalised(arg: Any) -> Any:
+    """NumPy's numbers as Python's."""
+    if isinstance(arg, Tensor | bool | int | float) or not isinstance(arg, numbers.Real):
+        return arg
+    return int(arg) if isinstance(arg, numbers.Integral) else float(arg)
+
+
+def _is_wrapper(tensor: Tensor) -> bool:
+    """Whether a tensor's values are somewhere other than behind its data pointer."""
+    return type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__ or tensor.is_neg()
+
+
+class _Plan:
+    """All that is the same for calls with one signature."""
+
+    __slots__ = ("backward", "blanks", "forward", "op", "positions", "tracks", "visible")
+
+    def __init__(self, op: Op, backend_name: str, args: Sequence[Any]) -> None:
+        op.check(*args)
+        backend = choose(backend_name, args[0].device)
+        self.op, self.visible = op, op.visible
+        self.positions = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
+        self.blanks = [None if isinstance(arg, Tensor) else arg for arg in args]
+        self.tracks = op.differentiable and any(args[i].requires_grad for i in self.positions)
+        self.forward = op.bind(backend, args)
+        self.backward = op.bind_backward(backend, args)
+
+
+class _Function(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, plan: _Plan, *args: Any) -> Any:
+        results = plan.forward(*args)
+        ctx.plan = plan
+        ctx.save_for_backward(*[args[i] for i in plan.positions], *results[plan.visible :])
+        return results[0] if plan.visible == 1 else tuple(results[: plan.visible])
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        plan, saved, needs = ctx.plan, ctx.saved_tensors, ctx.needs_input_grad[1:]
+        args = plan.blanks.copy()
+        for i, tensor in zip(plan.positions, saved, strict=False):
+            args[i] = tensor
+        if (
+            torch.is_grad_enabled()
+            or forward_ad._current_level >= 0
+            or not all(map(_has_storage, grads))
+        ):
+            return None, *plain_backward(plan.op, args, grads, needs)
+        return None, *plan.backward(args, saved[len(plan.positions) :], grads, needs)
+
+
+# `Function.apply` first looks for functorch wrappers, which `apply` below has ruled out.
+_apply_function = super(torch.autograd.Function, _Function).apply  # type: ignore[attr-defined]
+_plans: dict[tuple[Any, ...], _Plan] = {}
+
+
+def _unpacked(op: Op, results: Sequence[Tensor]) -> Any:
+    return results[0] if op.visible == 1 else tuple(results[: op.visible])
+
+
+def apply(op: Op, *args: Any) -> Any:
+    """Run `op`. The result is a tensor, or a tuple if the op has several."""
+    if _are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        op.check(*args)
+        return _unpacked(op, op.plain(*args))
+    if is_compiling():
+        return _unpacked(op, registered.call(op, forced.name, args))
+    if _len_torch_dispatch_stack() or _get_tracing_state():
+        return _apply_traced(op, args)
+    key = (
+        op,
+        forced.name,
+        *[
+            (x.shape, x.stride(), x.dtype, x.device, x.requires_grad, type(x))
+            if type(x) is not float and isinstance(x, Tensor)
+            else (x, type(x))
+            for x in args
+        ],
+    )
+    try:
+        plan = _plans[key]
+    except (KeyError, TypeError):
+        if any(isinstance(x, Tensor) and _is_wrapper(x) for x in args):
+            return _apply_traced(op, args)
+        if len(_plans) >= CACHE_SIZE:
+            _plans.clear()
+        plan = _plans[key] = _Plan(op, forced.name, args)
+    if plan.tracks and torch.is_grad_enabled():
+        return _apply_function(plan, *args)
+    return _unpacked(op, plan.forward(*args))
+
+
+def _apply_traced(op: Op, args: Sequence[Any]) -> Any:
+    op.check(*args)
+    return _unpacked(op, registered.call(op, forced.name, [_normalised(arg) for arg in args]))

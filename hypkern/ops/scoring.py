@@ -1,0 +1,212 @@
+"""What the catalogue ops share: their first arguments, the prologue and its backward pass."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from hypkern.backends import dense
+from hypkern.backends.base import Backend
+from hypkern.backends.plain import evaluate
+from hypkern.backends.problem import Gradients, Needs, Pairs, Side, Softmax
+from hypkern.formulas.kernel import KERNELS
+from hypkern.formulas.radial import KINDS, PROLOGUES, Radial
+from hypkern.formulas.rowop import compute_dtype
+from hypkern.ops import checks
+from hypkern.ops.op import Spec, like_argument
+
+FIELDS = len(Radial._fields)
+
+
+class Scoring(NamedTuple):
+    """The arguments that every catalogue op starts with."""
+
+    u: Tensor
+    v: Tensor
+    c: Any
+    scale: Any
+    bias: Tensor | None
+    kind: str
+    coords: str
+    prepared: Tensor | None = None  # the items' `Radial` scalars, if they are known
+
+    @property
+    def dtype(self) -> torch.dtype:
+        return compute_dtype(torch.promote_types(self.u.dtype, self.v.dtype))
+
+    @property
+    def kind_number(self) -> float:
+        return float(KINDS.index(self.kind))
+
+    def check(self, batched: bool = False) -> None:
+        u, v, bias = self.u, self.v, self.bias
+        checks.floats("u", u)
+        checks.floats("v", v, u.device, axes=2)
+        if v.ndim > 2 and not batched:
+            raise ValueError(f"v must have shape [N, d], got {tuple(v.shape)}")
+        checks.same_width(("u", "v"), (u, v))
+        checks.scalar("c", self.c, u.device, per_row=False)
+        checks.curvature(self.c)
+        checks.scalar("scale", self.scale, u.device, per_row=False)
+        if not isinstance(self.scale, Tensor) and not 0 < self.scale < math.inf:
+            raise ValueError(f"scale must be finite and positive, got {self.scale}")
+        checks.one_of("score", self.kind, KINDS)
+        checks.one_of("coords", self.coords, PROLOGUES)
+        if bias is not None:
+            checks.floats("bias", bias, u.device)
+            if bias.shape[-1] != v.shape[-2] or bias.ndim >= v.ndim:
+                raise ValueError(
+                    f"bias must have one value for each row of v {tuple(v.shape)}, "
+                    f"got shape {tuple(bias.shape)}"
+                )
+        self.batch()
+
+    def batch(self) -> list[int]:
+        """The batch axes over which both sides vary. One table for all queries has none."""
+        if self.v.ndim == 2:
+            return []
+        given = (self.u, self.v) if self.bias is None else (self.u, self.v, self.bias)
+        return checks.broadcast(("u", "v", "bias")[: len(given)], given, (2, 2, 1)[: len(given)])
+
+    def grouped(self) -> "Scoring":
+        """These arguments with the shapes and dtypes of `Pairs`."""
+        u, v, bias, dtype = self.u, self.v, self.bias, self.dtype
+        n, d = v.shape[-2:]
+        if v.ndim == 2:
+            groups = 1
+            u, v = u.reshape(1, math.prod(u.shape[:-1]), d), v[None]
+        else:
+            batch = self.batch()
+            groups, queries = math.prod(batch), u.shape[-2] if u.ndim > 1 else 1
+            u = u.expand(*batch, queries, d).reshape(groups, queries, d)
+            v = v.expand(*batch, n, d).reshape(groups, n, d)
+            bias = None if bias is None else bias.expand(*batch, n)
+        if bias is not None:
+            bias = bias.reshape(groups, n).to(dtype).contiguous()
+        c, scale = (
+            x.reshape(()).to(u.device, dtype) if isinstance(x, Tensor) else float(x)
+            for x in (self.c, self.scale)
+        )
+        return Scoring(u, v, c, scale, bias, self.kind, self.coords, self.prepared)
+
+    def radial_specs(self) -> list[Spec]:
+        """The specs of the `Radial` scalars of u and, unless they were given, of v."""
+        groups = math.prod(self.batch())
+        if self.v.ndim == 2:
+            queries = math.prod(self.u.shape[:-1])
+        else:
+            queries = self.u.shape[-2] if self.u.ndim > 1 else 1
+        counts = [queries] if self.prepared is not None else [queries, self.v.shape[-2]]
+        return [((FIELDS, groups, n), self.dtype) for n in counts]
+
+
+def split(args: Sequence[Any]) -> tuple[Any, ...]:
+    """An op's arguments as a `Scoring` and then the rest."""
+    count = len(Scoring._fields)
+    return Scoring(*args[:count]), *args[count:]
+
+
+def _prologue_inputs(rows: Tensor, grouped: Scoring) -> list[Any]:
+    prologue = PROLOGUES[grouped.coords]
+    margins = prologue.margins([rows], rows.dtype)
+    # The narrower side of a float64 problem needs its scalars in float64 too.
+    rows = rows.double() if grouped.dtype == torch.float64 else rows
+    return [rows, grouped.c, grouped.kind_number, *margins]
+
+
+def radial(backend: Backend | None, rows: Tensor, grouped: Scoring) -> Tensor:
+    """[5, G, n] `Radial` scalars of `rows`. With no backend, in plain PyTorch."""
+    prologue, inputs = PROLOGUES[grouped.coords], _prologue_inputs(rows, grouped)
+    if backend is None:
+        return torch.stack(evaluate(prologue, inputs)[1:])
+    shape = rows.shape[:2]
+    out = backend.empty((FIELDS, *shape), grouped.dtype, rows.device)
+    backend.launch(KERNELS[prologue.name, False], (*inputs, None, *out.unbind()), shape)
+    return out
+
+
+def pairs_of(backend: Backend | None, scoring: Scoring, saved: Sequence[Tensor] = ()) -> Pairs:
+    """The problem that `scoring` poses. `saved` is what `radials_of` gave for it before."""
+    x = scoring.grouped()
+    u_radial = saved[0] if saved else radial(backend, x.u, x)
+    if x.prepared is not None:
+        v_radial = x.prepared
+    else:
+        v_radial = saved[1] if saved else radial(backend, x.v, x)
+    return Pairs(Side(x.u, u_radial), Side(x.v, v_radial), x.c, x.scale, x.bias, x.kind, x.coords)
+
+
+def radials_of(pairs: Pairs, scoring: Scoring) -> list[Tensor]:
+    """What a forward pass keeps of the prologue, as `Scoring.radial_specs` describes it."""
+    return [pairs.u.radial] if scoring.prepared is not None else [pairs.u.radial, pairs.v.radial]
+
+
+def plain_logits(scoring: Scoring) -> Tensor:
+    """[G, B, N] logits in plain PyTorch."""
+    return dense.logits(pairs_of(None, scoring))
+
+
+class Totals(NamedTuple):
+    """The gradients of the grouped u, v, c, scale and bias, or None where they are not needed."""
+
+    u: Tensor | None
+    v: Tensor | None
+    c: Tensor | None
+    scale: Tensor | None
+    bias: Tensor | None
+
+    @staticmethod
+    def zeros(grouped: Scoring, needs: Needs) -> "Totals":
+        u, v = grouped.u, grouped.v
+        shapes = (u.shape, v.shape, (), (), v.shape[:2])
+        return Totals(
+            *(
+                torch.zeros(shape, dtype=grouped.dtype, device=u.device) if need else None
+                for shape, need in zip(shapes, needs, strict=True)
+            )
+        )
+
+    def for_arguments(self, args: Sequence[Any]) -> list[Tensor | None]:
+        """One gradient for each of an op's arguments, in its shape and dtype."""
+        scoring = split(args)[0]
+        batch = scoring.batch()
+        found: list[Tensor | None] = [None] * len(args)
+        for i, grad in enumerate(self):
+            if grad is not None:
+                if grad.ndim:
+                    grad = grad.view((*batch, *grad.shape[1:]) if batch else args[i].shape)
+                found[i] = like_argument(grad, args[i])
+        return found
+
+
+def through_prologue(backend: Backend, grouped: Scoring, found: Gradients, needs: Needs) -> Totals:
+    """Add the gradients of the `Radial` scalars to those of the rows, in place, and of c."""
+    kernel = KERNELS[PROLOGUES[grouped.coords].name, True]
+    c = found.c if needs.c else None
+    sides = (
+        (grouped.u, found.u, found.u_radial, needs.u),
+        (grouped.v, found.v, found.v_radial, needs.v),
+    )
+    for rows, grad, radial_grad, need in sides:
+        if radial_grad is None or not (need or needs.c):
+            continue
+        shape = rows.shape[:2]
+        per_row = radial_grad.new_empty((*shape, 1)) if needs.c else None
+        incoming = grad if need else radial_grad.new_zeros(()).expand(rows.shape)
+        outputs = (grad if need else None, per_row)
+        inputs = (*_prologue_inputs(rows, grouped), incoming, *radial_grad.unbind())
+        backend.launch(kernel, (*inputs, *outputs), shape)
+        if c is not None and per_row is not None:
+            c = c + per_row.sum()
+    totals = (found.u, found.v, c, found.scale, found.bias)
+    return Totals(*(grad if need else None for grad, need in zip(totals, needs, strict=True)))
+
+
+def pull_back(backend: Backend, pairs: Pairs, weights: Tensor | Softmax, needs: Needs) -> Totals:
+    """The gradients of Σ weights · logits."""
+    grouped = Scoring(pairs.u.rows, pairs.v.rows, *pairs[2:])
+    if 0 in pairs.shape:
+        return Totals.zeros(grouped, needs)
+    return through_prologue(backend, grouped, backend.gradients(pairs, weights, needs), needs)
