@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import hypkern
-from bench.oracle.promise import margin
+from bench.oracle.promise import ALLOWED_ROUNDINGS, margin
 from bench.oracle.textbook import FORMULAS, score_formula
 from tests.ops.support import (
     COORDS,
@@ -18,6 +18,7 @@ from tests.ops.support import (
     SCORES,
     assert_keeps_promise,
     curvature,
+    directions,
     each_dtype,
 )
 
@@ -85,14 +86,16 @@ def test_recorded_case(backend, case):
         assert error <= case["rtol"] * max(want.norm(), 1), f"{key}: {got} instead of {want}"
 
 
-@each_dtype()
-@pytest.mark.parametrize("name", ROW_OPS)
-def test_row_op_at_hard_points(backend, name, dtype):
-    groups = {0.7: INNER_PAIRS | RIM_PAIRS}
-    if dtype in FULL:
-        few = {key: INNER_PAIRS[key] for key in ("from the origin", "ordinary", "close")}
-        groups |= {0.0: few, 1e-7: few, 7.0: few | {"far apart": (0.99, 0.9999, 2)}}
-    rows = [hard_rows(pairs, c, dtype, backend) for c, pairs in groups.items()]
+def random_pairs(count=24):
+    """Norms and angles whose distances from their extremes are log-uniform down to 1e-4."""
+    offsets = 10 ** (-4 * torch.rand(count, 3, dtype=torch.float64))
+    shares = offsets.where(torch.rand(count, 3) < 0.5, 1 - offsets).tolist()
+    return {f"norms {a:.5f}, {b:.5f} at {t:.5f} pi": (a, b, math.pi * t) for a, b, t in shares}
+
+
+def check_row_op(name, groups, dtype, device):
+    """One call with a curvature per row; `groups` holds the pairs for each curvature."""
+    rows = [hard_rows(pairs, c, dtype, device) for c, pairs in groups.items()]
     x, y = (torch.cat(side) for side in zip(*rows, strict=True))
     c = curvature([[c] for c, pairs in groups.items() for _ in pairs], x)
     labels = [f"{label}, c={c}" for c, pairs in groups.items() for label in pairs]
@@ -104,6 +107,33 @@ def test_row_op_at_hard_points(backend, name, dtype):
         y = (y * (1 - c * x.double().square().sum(-1, keepdim=True))).to(dtype)
     args = [x, y][-len(ROW_OPS[name]) :]
     assert_keeps_promise(FORMULAS[name], getattr(hypkern, name), args, c, labels)
+
+
+@each_dtype()
+@pytest.mark.parametrize("name", ROW_OPS)
+def test_row_op_at_hard_points(backend, name, dtype):
+    groups = {0.7: INNER_PAIRS | RIM_PAIRS}
+    if dtype in FULL:
+        few = {key: INNER_PAIRS[key] for key in ("from the origin", "ordinary", "close")}
+        groups |= {0.0: few, 1e-7: few, 7.0: few | {"far apart": (0.99, 0.9999, 2)}}
+    check_row_op(name, groups, dtype, backend)
+
+
+@pytest.mark.parametrize("name", ROW_OPS)
+def test_row_op_at_random_hard_points(fast_backend, name):
+    check_row_op(name, {1.3: random_pairs()}, torch.float32, fast_backend)
+
+
+@pytest.mark.parametrize("d", [100, 5000])
+def test_wide_rows_at_the_rim(backend, d):
+    # Equal elements make the errors of a careless sum of squares add up.
+    x = torch.stack([directions(d), torch.full((d,), d**-0.5)]).mul(0.999).float()
+    norm = x.double().norm(dim=-1)
+    want = 2 * norm.atanh()
+    rounding = 2**-24 * (want + 2 * norm / (1 - norm**2))
+    x = x.to(backend)
+    for got in (hypkern.dist0(x), hypkern.poincare_cdist(x, -x).diagonal() / 2):
+        assert ((got.cpu() - want).abs() <= ALLOWED_ROUNDINGS * rounding).all()
 
 
 @each_dtype(FULL)
@@ -164,3 +194,8 @@ def test_every_score_in_nearly_flat_space(fast_backend, c, score, coords):
 @each_dtype(FULL)
 def test_score_with_large_curvature(backend, dtype):
     check_score(diagonal, INNER_PAIRS, 7.0, dtype, backend)
+
+
+@pytest.mark.parametrize("score", SCORES)
+def test_score_at_random_hard_points(fast_backend, score):
+    check_score(diagonal, random_pairs(), 1.3, torch.float32, fast_backend, score)

@@ -98,5 +98,5 @@ def test_the_environment_forces_a_backend_and_does_not_fall_back():
 def test_the_report_names_versions_and_backends():
     run = python("-m", "hypkern")
     assert run.returncode == 0, run.stderr
-    for word in (torch.__version__, "hypkern", "triton", "cuda", "cpu", "torch"):
+    for word in (torch.__version__.partition("+")[0], "hypkern", "triton", "cuda", "cpu", "torch"):
         assert word in run.stdout

@@ -180,3 +180,15 @@ def test_the_same_loss_without_gradients(backend):
     with torch.no_grad():
         got = hk.poincare_cross_entropy(u.requires_grad_(), v, target, **options)
     assert_near(got, dense.poincare_cross_entropy(u, v, target, **options), 1e-5)
+
+
+def test_logsumexp_leaves_out_the_skipped_item(backend):
+    def exact(u, v, skip, **options):
+        is_skipped = torch.arange(len(v)) == skip[:, None]
+        return (
+            dense.poincare_score(u, v, **options).masked_fill(is_skipped, -torch.inf).logsumexp(1)
+        )
+
+    u, v, skip = problem(backend)
+    skip[::2] = -1
+    assert_agrees(hk.poincare_logsumexp, exact, u, v, skip=skip, **learned(v))

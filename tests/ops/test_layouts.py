@@ -89,6 +89,14 @@ def test_a_strided_incoming_gradient(backend, name):
     assert_agrees(through_a_view(op(name)), through_a_view(reference(name)), *args)
 
 
+@pytest.mark.parametrize("name", [*ONE_OF_EACH_KIND, "poincare_score_at"])
+def test_offsets_past_two_to_the_31(fast_backend, name):
+    x, y = inputs(name, rows=(3,), items=3, dtype=torch.float16, device=fast_backend)
+    # On a CPU only the pages that are written take memory.
+    spread = y.new_empty(2**31 + 64).as_strided(y.shape, (2**30 + 8, 1)).copy_(y)
+    assert_matches_reference(name, x, spread)
+
+
 @pytest.mark.parametrize("name", BROADCASTING)
 def test_broadcasting(fast_backend, name):
     for first, second in [((), ()), ((4,), ()), ((1,), (4,)), ((3, 1), (4,)), ((2, 1, 3), (4, 1))]:

@@ -12,6 +12,7 @@ from tests.ops.support import (
     SCORES,
     SOME_KINDS,
     TOLERANCE,
+    assert_matches_reference,
     assert_near,
     assert_same_bits,
     close_pairs_at_the_rim,
@@ -263,3 +264,15 @@ def test_catalogue_is_a_snapshot(backend):
         x.mul_(0.5)
     assert_same_bits(catalogue.topk(u, 5), want)
     assert_near(catalogue.score(u), want_scores, 1e-5)
+
+
+def test_topk_values_have_gradients(backend):
+    u, v = points(3, 4, device=backend), points(20, 4, device=backend)
+    assert_matches_reference("poincare_topk", u, v, **learned(v))
+
+
+def test_counts_over_shards_add_up_to_the_rank(backend):
+    u, v = points(4, 5, device=backend), points(30, 5, device=backend).repeat(2, 1)
+    target = torch.tensor([0, 7, 31, 59], device=backend)
+    counts = sum(hk.poincare_count(u, shard, v[target]) for shard in v.split(41))
+    assert_same_bits(counts, dense.poincare_rank(u, v, target))
