@@ -10,9 +10,11 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
 
 PACKAGE = "hypkern.backends.native"
@@ -48,6 +50,9 @@ def cpu_libraries() -> list[Extension]:
 class BuildLibraries(build_ext):
     """Compiles all sources of all libraries side by side, each with its library's own flags."""
 
+    def get_ext_filename(self, fullname: str) -> str:
+        return os.path.join(*fullname.split(".")) + EXTENSION_SUFFIXES[-1]  # names no Python
+
     def build_extensions(self) -> None:
         with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
             jobs = [
@@ -81,4 +86,12 @@ class BuildLibraries(build_ext):
         return str(target)
 
 
-setup(ext_modules=cpu_libraries(), cmdclass={"build_ext": BuildLibraries})
+class WheelForAnyPython(bdist_wheel):
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+setup(
+    ext_modules=cpu_libraries(),
+    cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython},
+)
