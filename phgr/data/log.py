@@ -5,9 +5,12 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
+
+from phgr.errors import PhgrError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +80,36 @@ class Log:
     def histories(self) -> dict[str, list[str]]:
         """`{user id: [item id, ...]}`, oldest first."""
         return {user: self.history(index) for index, user in enumerate(self.users)}
+
+    def k_core(self, k: int) -> "Log":
+        """The largest part of the log in which every user and every item has `k` events."""
+        if k < 0:
+            raise PhgrError(f"--k-core cannot be negative: {k}.")
+        if k <= 1:
+            return self
+        kept = np.arange(self.n_events)
+        users, items = np.repeat(np.arange(self.n_users, dtype=np.int32), self.lengths), self.events
+        while True:
+            per_user, per_item = np.bincount(users), np.bincount(items)
+            enough = (per_user >= k)[users] & (per_item >= k)[items]
+            if enough.all():
+                break
+            kept, users, items = kept[enough], users[enough], items[enough]
+        if not len(kept):
+            raise PhgrError(f"--k-core {k} leaves no events. Choose a smaller number.")
+        lost = self.n_events - len(kept)
+        source = self.source | {
+            "dropped": self.source.get("dropped", {}) | {"k_core": lost},
+            "notes": [*self.source.get("notes", []), f"The {k}-core leaves out {lost:,} events."],
+        }
+        return Log(
+            list(compress(self.users, per_user)),
+            list(compress(self.items, per_item)),
+            (np.cumsum(per_item > 0, dtype=np.int32) - 1)[items],
+            offsets_of(per_user[per_user > 0]),
+            None if self.times is None else self.times[kept],
+            source,
+        )
 
     def __repr__(self) -> str:
         return f"Log({self.n_users:,} users, {self.n_items:,} items, {self.n_events:,} events)"

@@ -1,14 +1,242 @@
-"""Read an interaction log."""
+"""From an export on disk, or a DataFrame, to a `Log`. No row is dropped without a word."""
 
+import os
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-from phgr.data.log import Log
+import duckdb
+import numpy as np
+
+from phgr.data import sources
+from phgr.data.layouts import Columns, Request
+from phgr.data.log import Log, offsets_of
+from phgr.data.sources import Source, check_size, database, literal, open_source, summary_of
+from phgr.data.times import Notation, check_one_clock, choose_notation
 from phgr.errors import PhgrError
 
+MAX_ID = 1000
 
-def read_log(path: str | Path, format: str | None = None) -> Log:
-    """Read one history a line: a user id, then item ids, oldest first."""
-    if format != "sequences":
-        raise PhgrError(f"Unknown format {format!r}.")
-    rows = [line.split() for line in Path(path).read_text().splitlines()]
-    return Log.from_histories({row[0]: row[1:] for row in rows if row})
+_BLANK = " \t\u00a0\u3000\ufeff"
+# Spreadsheet errors, long numbers that a spreadsheet or a float has rounded, control characters.
+_DAMAGED_ID = r"^#(N/A|[A-Z/0]+[!?])$|^\d([.,]\d+)?E\+\d\d$|^\d\.\d+e\+\d\d$|[\x00-\x1f]"
+_PLACEHOLDERS = r"('na', 'n/a', 'nan', 'null', 'none', 'undefined', '\n')"
+
+
+def read_log(
+    path: Any,
+    format: str | None = None,
+    user: str | None = None,
+    item: str | None = None,
+    time: str | None = None,
+    *,
+    time_format: str | None = None,
+    events: Sequence[str] | str | None = None,
+    event_column: str | None = None,
+    k_core: int = 0,
+    skip_bad_rows: bool = False,
+    encoding: str = "utf-8",
+) -> Log:
+    """Read an interaction log. Ids stay text, times stay exact, and ties keep file order.
+
+    Args:
+        path: A CSV, TSV, JSON lines or Parquet file, or a DataFrame. Text may be compressed.
+        format: A name in `phgr.data.layouts.LAYOUTS`, for a file that does not show its layout.
+        user: The user column: its name or, where there is no header, its position from 1.
+        item: The item column, likewise.
+        time: The time column, likewise; `"date+time"` joins two; `"none"` keeps file order.
+        time_format: `"day-first"`, `"month-first"` or a strptime pattern.
+        events: Keep only the rows with one of these values in the event column.
+        event_column: That column, if it has no usual name.
+        k_core: Drop users and items with fewer events than this, until none is left to drop.
+        skip_bad_rows: Skip and count the rows that cannot be read, instead of refusing the log.
+        encoding: The text's encoding.
+
+    Raises:
+        PhgrError: The log is broken or ambiguous. The message names the cause and the option.
+    """
+    data = Path(path).expanduser() if isinstance(path, str | os.PathLike) else path
+    label = str(path) if isinstance(data, Path) else "DataFrame"
+    given = {"user": user, "item": item, "time": time, "event": event_column}
+    request = Request(format, {role: str(x) for role, x in given.items() if x is not None})
+    kept = [events] if isinstance(events, str) else [str(event) for event in events or ()]
+    if event_column is not None and not kept:
+        raise PhgrError("--event-column needs --events, the values to keep.")
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise PhgrError(f"Unknown encoding {encoding!r}.") from None
+    try:
+        with database() as (db, scratch):
+            source = open_source(db, scratch, data, request, encoding)
+            rows = _Rows(db, source, request.columns(source.layout, source.names, bool(kept)))
+            rows.keep_events(kept)
+            rows.check(time_format, skip_bad_rows)
+            log = rows.to_log(label)
+    except PhgrError as error:
+        raise PhgrError(f"{label}: {error}") from None
+    except OSError as error:
+        raise PhgrError(f"{label}: {error.strerror or error}.") from None
+    except duckdb.Error as error:
+        raise PhgrError(f"{label}: {summary_of(error)}") from None
+    return log.k_core(k_core)
+
+
+class _Rows:
+    """The table `events`: one row an event, as text by role, with `rowid` in file order."""
+
+    def __init__(self, db: duckdb.DuckDBPyConnection, source: Source, columns: Columns) -> None:
+        self.db, self.source, self.columns = db, source, columns
+        self.notes = list(source.notes)
+        self.notations: dict[str, Notation] = {}
+        self.dropped: dict[str, int] = {}
+        for role, positions in columns.items():
+            if set(positions) & set(source.nested):
+                raise PhgrError(f"The {role} column holds lists or objects. Give one event a row.")
+        try:
+            db.execute(f"CREATE TABLE events AS {self._select()}")
+        except duckdb.InvalidInputException as error:
+            raise PhgrError(source.explain(error)) from None
+        check_size(self._count("true"), sources.MAX_EVENTS, "events")
+        self._delete("blank")
+        names = {role: literal(source.names[columns[role][0]]) for role in ("user", "item")}
+        if not source.layout.positional:  # exports joined end to end repeat their header
+            self._delete(f'"user" = {names["user"]} AND item = {names["item"]}')
+
+    def _select(self) -> str:
+        query = self.source.query
+        if self.source.layout.ragged:
+            self.db.execute(f"CREATE TABLE lines AS {query}")
+            query = "SELECT c0, unnest(c1) AS c1, surplus FROM lines"
+
+        def text(positions: Sequence[int]) -> str:
+            cells = ", ".join(f"c{position}" for position in positions)
+            cell = cells if len(positions) == 1 else f"concat_ws(' ', {cells})"
+            # Trimming a set of characters is slow, so it is kept from the cells that need none.
+            bare = f"{cell}[1] BETWEEN '!' AND '~' AND {cell}[-1] BETWEEN '!' AND '~'"
+            return f"CASE WHEN {bare} THEN {cell} ELSE nullif(trim({cell}, '{_BLANK}'), '') END"
+
+        roles = [f'{text(positions)} AS "{role}"' for role, positions in self.columns.items()]
+        everything = text(range(len(self.source.names)))
+        blank = f'CASE WHEN "user" IS NULL THEN NOT surplus AND {everything} IS NULL END'
+        return f"SELECT {', '.join(roles)}, surplus, {blank} AS blank FROM ({query})"
+
+    def _count(self, condition: str) -> int:
+        return self.db.sql(f"SELECT count(*) FROM events WHERE {condition}").fetchall()[0][0]
+
+    def _delete(self, condition: str) -> int:
+        return self.db.execute(f"DELETE FROM events WHERE {condition}").fetchall()[0][0]
+
+    def _locate(self, row: int) -> str:
+        if self.source.layout.ragged:
+            ends = "SELECT sum(len(c1)) OVER (ORDER BY rowid) AS stop FROM lines"
+            row = self.db.sql(f"SELECT count(*) FROM ({ends}) WHERE stop <= {row}").fetchall()[0][0]
+        return self.source.locate(row).capitalize()
+
+    def keep_events(self, kept: list[str]) -> None:
+        if not kept:
+            return
+        for event in kept:
+            if not self._count(f"lower(event) = lower({literal(event)})"):
+                common = "SELECT event FROM events GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 20"
+                found = ", ".join(repr(name) for (name,) in self.db.sql(common).fetchall() if name)
+                raise PhgrError(f"No row has the event {event!r}. The events are {found}.")
+        wanted = ", ".join(f"lower({literal(event)})" for event in kept)
+        count = self._delete(f"NOT surplus AND lower(coalesce(event, '')) NOT IN ({wanted})")
+        self.dropped["other_events"] = count
+        self.notes.append(f"Left out {count:,} rows with other events.")
+
+    def check(self, time_format: str | None, skip: bool) -> None:
+        """Refuse the first row that cannot be read or, with `skip`, drop and count them all."""
+        faults = [("surplus", "''", "has more fields than expected")]
+        for role in ("user", "item"):
+            cell = f'"{role}"'
+            faults += [
+                (f"{cell} IS NULL", "''", f"has no {role}"),
+                (f"length({cell}) > {MAX_ID}", "''", f"has an id of over {MAX_ID:,} characters"),
+                (
+                    f"regexp_matches({cell}, '{_DAMAGED_ID}')",
+                    cell,
+                    f"has the {role} {{!r}}, which a spreadsheet, a float or a stray quote damaged",
+                ),
+            ]
+        for role in ("time", "step"):
+            if role in self.columns:
+                asked = time_format if role == "time" else None
+                notation = self.notations[role] = choose_notation(self.db, "events", role, asked)
+                cause = (
+                    "has the time {!r}, which is rounded, is no time, or is not written like the "
+                    "others (--time-format takes a pattern)"
+                )
+                faults += [
+                    (f"{role} IS NULL", "''", "has no time"),
+                    (f"{notation.sql(role)} IS NULL", role, cause),
+                ]
+        bad = " OR ".join(condition for condition, _, _ in faults)
+        count, row = self.db.sql(f"SELECT count(*), min(rowid) FROM events WHERE {bad}").fetchall()[
+            0
+        ]
+        if count:
+            for condition, cell, cause in faults:
+                query = f"SELECT {cell} FROM events WHERE rowid = {row} AND {condition}"
+                if found := self.db.sql(query).fetchall():
+                    first = f"{self._locate(row)} {cause.format(found[0][0][:60])}."
+                    break
+            if not skip:
+                raise PhgrError(
+                    f"{first} Correct it, or pass --skip-bad-rows to skip such rows ({count:,})."
+                )
+            self.dropped["bad_rows"] = self._delete(bad)
+            self.notes.append(f"Skipped {count:,} bad rows. {first}")
+        if not self._count("true"):
+            raise PhgrError(" ".join(["There are no events.", *self.notes]))
+        if "time" in self.notations:
+            check_one_clock(self.db, "events", "time", self.notations["time"])
+
+    def to_log(self, label: str) -> Log:
+        users, items = self._number("user"), self._number("item")
+        keys = [f"{notation.sql(role)} AS {role}" for role, notation in self.notations.items()]
+        cells = ", ".join(["users.n AS u", "items.n AS i", "events.rowid AS place", *keys])
+        joined = f'SELECT {cells} FROM events JOIN users ON "user" = users.id '
+        joined += "JOIN items ON item = items.id"
+        order = "step" if "step" in self.notations else "time" if self.notations else "place"
+        time = self.notations.get("time")
+        stored = (
+            ""
+            if time is None
+            else ", time::DOUBLE AS t"
+            if time.dtype == "float64"
+            else ", time AS t"
+        )
+        arrays = self.db.sql(f"SELECT u, i{stored} FROM ({joined}) ORDER BY u, {order}, place")
+        found = {name: np.asarray(array) for name, array in arrays.fetchnumpy().items()}
+        offsets = offsets_of(np.bincount(found["u"]))
+        times = None if time is None else found["t"].view(time.dtype)
+        if times is None:
+            self.notes.append("There are no times, so file order is taken as time order.")
+        elif order == "step":
+            # A session is dated by its last day, so that no cut in time falls inside it.
+            times = np.repeat(np.maximum.reduceat(times, offsets[:-1]), np.diff(offsets))
+        source = {
+            "path": label,
+            "format": self.source.layout.name,
+            "columns": {
+                role: "+".join(self.source.names[position] for position in positions)
+                for role, positions in self.columns.items()
+            },
+            "time_format": time and time.name,
+            "dropped": self.dropped,
+            "notes": self.notes,
+        }
+        return Log(users, items, found["i"], offsets, times, source)
+
+    def _number(self, role: str) -> list[str]:
+        """Make the table `users` or `items`, of ids and their places in sorted order."""
+        self.db.execute(
+            f"CREATE TABLE {role}s AS SELECT id, (row_number() OVER (ORDER BY id) - 1)::INT AS n "
+            f'FROM (SELECT DISTINCT "{role}" AS id FROM events)'
+        )
+        odd = f"SELECT id FROM {role}s WHERE lower(id) IN {_PLACEHOLDERS} ORDER BY n"
+        for (name,) in self.db.sql(odd).fetchall():
+            self.notes.append(f"The {role} {name!r} is read as an id, not as a missing value.")
+        return self.db.sql(f"SELECT id FROM {role}s ORDER BY n").fetchnumpy()["id"].tolist()

@@ -1,0 +1,175 @@
+"""Times, from the ways that they are written to values that sort exactly.
+
+One notation must read a whole column, so a value is never guessed at on its own.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import duckdb
+
+from phgr.data.sources import literal
+from phgr.errors import PhgrError
+
+_ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?:UTC|GMT|Z)?(?:([+-])(\d\d):?(\d\d)?)?$"
+_OFFSET = r":\d\d.*[+-]\d\d:?(\d\d)?$"
+_CLOCKS = ("", " %H:%M:%S", " %H:%M", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
+
+# Offsets are applied here because DuckDB's own zoned type stops at microseconds.
+_MACROS = rf"""
+CREATE OR REPLACE MACRO local_part(t) AS CASE
+    WHEN suffix(t, 'Z') THEN t[:-2]
+    WHEN regexp_matches(t, '{_OFFSET}|(UTC|GMT)$') THEN regexp_replace(t, '{_ZONE}', '\1')
+    ELSE t END;
+CREATE OR REPLACE MACRO offset_minutes(t) AS CASE
+    WHEN regexp_matches(t, '{_OFFSET}') THEN
+        (regexp_extract(t, '{_ZONE}', 2) || '1')::BIGINT * (
+            60 * regexp_extract(t, '{_ZONE}', 3)::BIGINT
+            + ('0' || regexp_extract(t, '{_ZONE}', 4))::BIGINT)
+    ELSE 0 END;
+CREATE OR REPLACE MACRO nanoseconds(moment, t) AS
+    epoch_ns(TRY_CAST(moment AS TIMESTAMP_NS)) - 60000000000 * offset_minutes(t);
+"""
+
+
+@dataclass(frozen=True)
+class Notation:
+    """A way to write times. `sql` turns a text column into sortable values, NULL where it fails."""
+
+    name: str
+    dtype: str
+    sql: Callable[[str], str]
+    rival: str | None = None
+
+
+def _number(name: str, pattern: str, drop: str = "", rival: str | None = None) -> Notation:
+    def sql(t: str) -> str:
+        digits = f"replace(regexp_replace({t}, '[{drop}]', '', 'g'), ',', '.')" if drop else t
+        value = f"TRY_CAST({digits} AS DECIMAL(38, 9))"
+        return f"CASE WHEN regexp_full_match({t}, {literal(pattern)}) THEN {value} END"
+
+    return Notation(name, "float64", sql, rival)
+
+
+def _date(name: str, *days: str, rival: str | None = None) -> Notation:
+    patterns = ", ".join(literal(day + clock) for day in days for clock in _CLOCKS)
+
+    def sql(t: str) -> str:
+        text = rf"regexp_replace(local_part({t}), '(\d)(T|, | +)(\d+:)', '\1 \3')"
+        return f"TRY(nanoseconds(try_strptime({text}, [{patterns}]), {t}))"
+
+    return Notation(name, "datetime64[ns]", sql, rival)
+
+
+def _integer(t: str) -> str:
+    return rf"CASE WHEN regexp_full_match({t}, '-?\d+') THEN TRY_CAST({t} AS BIGINT) END"
+
+
+def _iso(t: str) -> str:
+    # DuckDB's cast alone would take "10:00 PM" for the morning and "01/04/24" for the year 1.
+    clock = r"[T ]\d\d?:\d\d(:\d\d(\.\d+)?)? ?(UTC|GMT|Z)?([+-]\d\d:?(\d\d)?)?"
+    fits = rf"regexp_full_match({t}, '\d{{4}}-\d\d?-\d\d?({clock})?')"
+    return f"CASE WHEN {fits} THEN TRY(nanoseconds(local_part({t}), {t})) END"
+
+
+_SPACES = " ’\u00a0\u202f"
+_GROUPS = r"-?(0|[1-9]\d{{0,2}}([{}]\d{{3}})*)({}\d+)?"
+NOTATIONS = {
+    notation.name: notation
+    for notation in (
+        Notation("integer", "int64", _integer),
+        # "1.38767E+09" is left out: it is how a spreadsheet rounds a time away.
+        _number("number", r"-?\d*\.?\d+(e[+-]?\d+)?|\d\.\d{9,}E\+?\d+", rival="point-thousands"),
+        _number(
+            "decimal-comma",
+            r"-?\d+(,\d+)?|" + _GROUPS.format(_SPACES, "[.,]"),
+            _SPACES,
+            rival="comma-thousands",
+        ),
+        _number("comma-thousands", _GROUPS.format(",", r"\."), ","),
+        _number("point-thousands", _GROUPS.format(".", ","), "."),
+        Notation("iso", "datetime64[ns]", _iso),
+        _date("day-first", "%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y", "%d.%m.%y", "%d.%m.%Y",
+              rival="month-first"),
+        _date("month-first", "%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y"),
+        _date("year-first", "%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d"),
+        _date("month-name", "%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y",
+              "%B %d, %Y"),
+    )
+}  # fmt: skip
+
+
+def choose_notation(
+    db: duckdb.DuckDBPyConnection, table: str, column: str, time_format: str | None
+) -> Notation:
+    """The notation that reads most of a column, or the one that `time_format` names."""
+    db.execute(_MACROS)
+    if time_format is not None:
+        return _named(time_format)
+
+    def count(condition: str, rows: str = table) -> int:
+        return db.sql(f"SELECT count(*) FROM {rows} WHERE {condition}").fetchall()[0][0]
+
+    def failures(notation: Notation, rows: str = table) -> int:
+        return count(f"{column} IS NOT NULL AND {notation.sql(column)} IS NULL", rows)
+
+    sample = f"(SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT 2000)"
+    size = count("true", sample)
+    unread: dict[str, int] = {}
+    for notation in NOTATIONS.values():
+        if not unread or failures(notation, sample) < size:
+            unread[notation.name] = failures(notation)
+            if unread[notation.name] == 0:
+                break
+    best = NOTATIONS[min(unread, key=unread.__getitem__)]
+    rival = NOTATIONS.get(best.rival or "")
+    if rival and failures(rival, sample) < size and failures(rival) == unread[best.name]:
+        differ = f"{best.sql(column)} <> {rival.sql(column)}"
+        for (value,) in db.sql(f"SELECT {column} FROM {table} WHERE {differ} LIMIT 1").fetchall():
+            what = "Day and month" if best.name == "day-first" else "Decimals and thousands"
+            raise PhgrError(
+                f"{what} are ambiguous in times such as {value!r}. "
+                f"Pass --time-format {best.name} or --time-format {rival.name}."
+            )
+    return best
+
+
+def _named(time_format: str) -> Notation:
+    if time_format in NOTATIONS:
+        return NOTATIONS[time_format]
+    if "%" not in time_format:
+        raise PhgrError(
+            f"Unknown time format {time_format!r}. Give a pattern such as '%d/%m/%Y %H:%M', "
+            f"or one of {', '.join(NOTATIONS)}."
+        )
+    pattern = literal(time_format)
+    return Notation(
+        time_format, "datetime64[ns]", lambda t: f"TRY(epoch_ns(try_strptime({t}, {pattern})))"
+    )
+
+
+def check_one_clock(
+    db: duckdb.DuckDBPyConnection, table: str, column: str, notation: Notation
+) -> None:
+    """Refuse a column whose values all parse but cannot be compared with one another."""
+    if notation.dtype.startswith("datetime"):
+        fault = "with and without a time zone"
+        one = f"regexp_matches({column}, '{_OFFSET}') AND TRY(offset_minutes({column})) <> 0"
+        other = f"NOT regexp_matches({column}, '{_OFFSET}|(UTC|GMT|Z)$')"
+        between = "false"
+    else:
+        fault = "in seconds and in smaller units"
+        value = f"TRY_CAST({column} AS DOUBLE)"
+        one, other = f"{value} BETWEEN 6e8 AND 4e9", f"{value} > 6e11"
+        between = f"{value} BETWEEN 4e9 AND 6e11"  # then it is a counter that passes through both
+    examples = []
+    for condition in (one, other, between):
+        found = db.sql(f"SELECT {column} FROM {table} WHERE {condition} LIMIT 1").fetchall()
+        if not found:
+            break
+        examples.append(found[0][0])
+    if len(examples) == 2:
+        raise PhgrError(
+            f"Times are written both {fault}, such as {examples[0]!r} and {examples[1]!r}. "
+            "Write them all one way."
+        )
