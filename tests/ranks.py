@@ -1,0 +1,26 @@
+"""Run a function on several CPU ranks, which talk over loopback only."""
+
+import os
+import sys
+from datetime import timedelta
+
+import torch
+import torch.distributed as dist
+import torch.multiprocessing
+
+
+def on_ranks(size, folder, function, *args):
+    """Call `function(*args)` on each rank, and return rank 0's result."""
+    torch.multiprocessing.spawn(_rank, (size, folder, function, args), size)
+    return torch.load(folder / "result.pt", weights_only=False)
+
+
+def _rank(rank, size, folder, function, args):
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
+    torch.set_num_threads(1)
+    store = (folder / "store").as_uri()
+    dist.init_process_group("gloo", store, timedelta(minutes=5), size, rank)
+    result = function(*args)
+    if rank == 0:
+        torch.save(result, folder / "result.pt")
+    dist.destroy_process_group()

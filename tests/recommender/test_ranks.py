@@ -1,0 +1,76 @@
+"""Two CPU ranks over loopback train as one process does."""
+
+import numpy as np
+import pytest
+import torch
+
+import phgr
+from phgr import runs
+from phgr.training.trainer import whole_arrays
+from phgr.world import joined
+from tests.ranks import on_ranks
+from tests.recommender.training_support import (
+    SMALL,
+    first_windows,
+    gradients,
+    small_log,
+    trainer_for,
+)
+
+# The second item of each is the batch's users: a batch of one leaves a rank with nothing.
+STEPS = [
+    ({}, range(21)),
+    ({}, [3]),
+    ({"graph_layers": 2, "label_smoothing": 0.1}, range(9)),
+    ({"sampled_negatives": 8, "label_smoothing": 0}, range(9)),
+    ({"sampled_negatives": 8, "label_smoothing": 0, "model": "srgnn"}, [3]),
+    ({"model": "gru4rec"}, [3]),
+]
+
+
+def take_steps():
+    results = []
+    with joined("cpu") as world:
+        for settings, users in STEPS:
+            trainer = trainer_for(small_log(), world, **settings)
+            loss = trainer.backward(first_windows(trainer, users), 0)
+            results.append((loss, whole_arrays(gradients(trainer), world)))
+    return results
+
+
+def work(folder):
+    phgr.train(small_log(), folder / "two", **SMALL)
+    phgr.train(None, folder / "one-then-two", resume=True, epochs=2)
+    phgr.train(small_log(), folder / "popularity", model="popularity", device="cpu")
+    with pytest.raises(phgr.PhgrError, match="already holds a run"):
+        phgr.train(small_log(), folder / "two", **SMALL)
+    return take_steps()
+
+
+@pytest.fixture(scope="module")
+def two_ranks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ranks")
+    phgr.train(small_log(), folder / "one", **SMALL)
+    phgr.train(small_log(), folder / "one-then-two", **SMALL | {"epochs": 1})
+    return folder, on_ranks(2, folder, work, folder)
+
+
+def test_a_step_has_the_single_process_loss_and_gradients(two_ranks):
+    assert small_log().n_users % 2 == small_log().n_items % 2 == 1
+    for (loss, got), (wanted_loss, want) in zip(two_ranks[1], take_steps(), strict=True):
+        assert loss == pytest.approx(wanted_loss, rel=1e-5)
+        torch.testing.assert_close(got, want, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["two", "one-then-two"])
+def test_a_run_has_the_single_process_metrics_and_loads_in_one(two_ranks, name):
+    got, want = phgr.load(two_ranks[0] / name), runs.Run(two_ranks[0] / "one")
+    assert got.run.metrics == want.metrics
+    assert got.evaluate()["test"] == want.metrics["test"]
+    np.testing.assert_allclose(*([r["loss"] for r in run.curve] for run in (got.run, want)), 1e-5)
+    torch.testing.assert_close(got.run.weights(), want.weights(), rtol=0, atol=1e-3)
+
+
+def test_ties_across_shards_count_as_in_one_process(two_ranks):
+    model = phgr.load(two_ranks[0] / "popularity")
+    assert model.evaluate()["test"] == model.run.metrics["test"]

@@ -1,0 +1,231 @@
+"""The run folder: exact resume, failures that lose nothing, refit and warm start."""
+
+import json
+import os
+import shutil
+import signal
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import phgr
+from phgr import PhgrError, runs
+from phgr.models import Model
+from phgr.training.trainer import Trainer
+from phgr.training.warm import warm_weights
+from tests.recommender.training_support import SMALL, assert_same_arrays, small_log
+
+TINY = phgr.Log.from_histories({"u": "abcdab", "v": "bcdea", "w": "cdeabc"})
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    return phgr.train(small_log(), tmp_path_factory.mktemp("unbroken"), **SMALL).run
+
+
+@pytest.fixture
+def copy(unbroken, tmp_path):
+    return shutil.copytree(unbroken.path, tmp_path / "copy")
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+def assert_same_run(got, want):
+    assert_same_arrays(got.weights(), want.weights())
+    assert_same_arrays(
+        got.arrays(runs.CHECKPOINT, "model."), want.arrays(runs.CHECKPOINT, "model.")
+    )
+    assert got.metrics == want.metrics
+    assert [r | {"seconds": 0} for r in got.curve] == [r | {"seconds": 0} for r in want.curve]
+
+
+def stop_at(epoch, step):
+    def progress(at):
+        if (at.epoch, at.step) == (epoch, step):
+            raise Killed
+
+    return progress
+
+
+@pytest.mark.parametrize("settings", [{}, {"sampled_negatives": 8}], ids=str)
+def test_a_run_stopped_within_an_epoch_resumes_exactly(tmp_path, settings):
+    settings = SMALL | settings | {"checkpoint_steps": 5}
+    with pytest.raises(Killed):
+        phgr.train(small_log(), tmp_path / "cut", progress=stop_at(2, 7), **settings)
+    assert len(phgr.load(tmp_path / "cut").recommend([[]], 3)[0].items) == 3
+    seen = []
+    resumed = phgr.train(None, tmp_path / "cut", resume=True, progress=seen.append).run
+    assert (seen[0].epoch, seen[0].step) == (2, 6)
+    assert_same_run(resumed, phgr.train(small_log(), tmp_path / "whole", **settings).run)
+
+
+def test_a_run_stopped_before_any_file_is_published_resumes_exactly(tmp_path, monkeypatch):
+    want = phgr.train(TINY, tmp_path / "whole", **SMALL).run
+    replace = Path.replace
+    for moment in count():
+        calls = count()
+
+        def dying(draft, path, calls=calls, moment=moment):
+            if next(calls) == moment:
+                raise Killed
+            return replace(draft, path)
+
+        try:
+            with monkeypatch.context() as patch:
+                patch.setattr(Path, "replace", dying)
+                phgr.train(TINY, tmp_path / str(moment), **SMALL)
+            break
+        except Killed:
+            assert_same_run(
+                phgr.train(TINY, tmp_path / str(moment), resume=True, **SMALL).run, want
+            )
+    assert moment >= len(runs.FILES)
+
+
+def test_a_finished_run_given_more_epochs_equals_a_longer_one(tmp_path, unbroken):
+    phgr.train(small_log(), tmp_path, **SMALL | {"epochs": 1})
+    longer = phgr.train(small_log(), tmp_path, resume=True, epochs=2).run
+    assert_same_run(longer, unbroken)
+    assert longer.config == unbroken.config
+
+
+def test_training_stops_when_patience_runs_out_and_keeps_the_best(tmp_path):
+    run = phgr.train(TINY, tmp_path, **SMALL | {"epochs": 50, "patience": 2}).run
+    scores = [record["valid"]["ndcg@10"] for record in run.curve]
+    assert run.metrics["best_epoch"] == np.argmax(scores) + 1 == len(scores) - 2
+    assert run.metrics["valid"]["ndcg@10"] == max(scores)
+
+
+def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, unbroken):
+    resource = pytest.importorskip("resource")
+    phgr.train(small_log(), tmp_path, **SMALL | {"epochs": 1})
+    before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_disk(_):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before[runs.CHECKPOINT]) // 2, limits[1]))
+
+    handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    try:
+        with pytest.raises(PhgrError, match=r"Cannot write.*--resume"):
+            phgr.train(None, tmp_path, resume=True, epochs=2, progress=fill_disk)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    assert contents(tmp_path) | {runs.MANIFEST: 0} == before | {runs.MANIFEST: 0}
+    assert_same_run(phgr.train(None, tmp_path, resume=True).run, unbroken)
+
+
+def test_a_non_finite_loss_stops_with_a_message(tmp_path):
+    with pytest.raises(PhgrError, match=r"the loss is (nan|inf) at step \d+.*learning_rate"):
+        phgr.train(small_log(), tmp_path, learning_rate=1e30, **SMALL)
+    assert not (tmp_path / runs.CHECKPOINT).exists()
+
+
+def test_non_finite_weights_are_never_saved(copy, monkeypatch):
+    before, step = (copy / runs.CHECKPOINT).read_bytes(), Trainer.step
+
+    def poisoned(self, *args):
+        loss = step(self, *args)
+        self.model.items.vectors.data[0, 0] = np.nan
+        return loss
+
+    monkeypatch.setattr(Trainer, "step", poisoned)
+    with pytest.raises(PhgrError, match="no longer finite"):
+        phgr.train(None, copy, resume=True, epochs=3, checkpoint_steps=1)
+    assert (copy / runs.CHECKPOINT).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("log", "options", "message"),
+    [
+        (small_log(), {}, "already holds a run"),
+        (small_log(), {"resume": True, "overwrite": True}, "Choose one"),
+        (small_log(), {"resume": True, "dim": 16}, "dim = 8, which cannot change to 16"),
+        (small_log(), {"resume": True, "epochs": 1}, "already reached epoch 2"),
+        (small_log(), {"overwrite": True, "epoch": 1}, "Did you mean 'epochs'"),
+        (TINY, {"resume": True}, "another log"),
+        (phgr.Log.from_histories({"u": "abc"}), {"overwrite": True}, "nothing to learn"),
+    ],
+)
+def test_a_refused_command_leaves_the_run_as_it_was(copy, log, options, message):
+    before = contents(copy)
+    with pytest.raises(PhgrError, match=message):
+        phgr.train(log, copy, **options)
+    assert contents(copy) == before
+
+
+def test_overwriting_replaces_the_run_and_nothing_else(copy):
+    (copy / "notes.txt").write_text("mine")
+    run = phgr.train(TINY, copy, model="popularity", overwrite=True).run
+    assert run.split.log.histories() == TINY.histories()
+    assert not (copy / runs.CHECKPOINT).exists()
+    assert (copy / "notes.txt").read_text() == "mine"
+
+
+def test_another_tools_files_are_never_overwritten(tmp_path):
+    (tmp_path / "metrics.json").write_text("mine")
+    with pytest.raises(PhgrError, match="is not a run"):
+        phgr.train(TINY, tmp_path, overwrite=True)
+    assert (tmp_path / "metrics.json").read_text() == "mine"
+
+
+def test_another_tools_manifest_is_never_overwritten(tmp_path):
+    (tmp_path / "run.json").write_text('{"mine": 1}')
+    with pytest.raises(PhgrError, match=r"run\.json"):
+        phgr.train(TINY, tmp_path, overwrite=True)
+    assert (tmp_path / "run.json").read_text() == '{"mine": 1}'
+
+
+def test_two_trainings_cannot_share_a_folder(copy):
+    with runs.locked(copy), pytest.raises(PhgrError, match="Another training"):
+        phgr.train(None, copy, resume=True)
+
+
+def test_the_folder_holds_every_setting_and_shares_the_owners_permissions(unbroken):
+    assert unbroken.manifest["config"] == asdict(phgr.Config(**SMALL))
+    assert len({os.stat(unbroken.path / name).st_mode for name in runs.FILES}) == 1
+
+
+@pytest.mark.parametrize("name", [runs.MANIFEST, runs.IDS, runs.DATA, runs.MODEL])
+def test_a_cut_off_file_is_named(copy, name):
+    (copy / name).write_bytes((copy / name).read_bytes()[:-9])
+    with pytest.raises(PhgrError, match=f"Cannot read .*{name}"):
+        phgr.load(copy)
+
+
+def test_a_newer_format_is_refused(copy, unbroken):
+    (copy / runs.MANIFEST).write_text(json.dumps(unbroken.manifest | {"format": runs.FORMAT + 1}))
+    with pytest.raises(PhgrError, match="Upgrade"):
+        phgr.load(copy)
+
+
+def test_a_refit_trains_on_everything_for_the_best_number_of_epochs(tmp_path, unbroken):
+    model = phgr.training.refit(unbroken.path, tmp_path)
+    assert model.run.split.train_mask().all()
+    assert len(model.run.curve) == unbroken.metrics["best_epoch"]
+    assert not model.run.has_metrics
+    with pytest.raises(PhgrError, match="all events"):
+        model.evaluate()
+
+
+def test_a_warm_start_matches_items_by_id(tmp_path, unbroken):
+    log = phgr.Log.from_histories(small_log().histories() | {"newcomer": ["!a", "!b"] * 3})
+    model, old = Model(unbroken.config, log.n_items), unbroken.weights()
+    warm_weights(model, log, unbroken)
+    new = {name: weight.numpy() for name, weight in model.state_dict().items()}
+    assert log.items[2:] == unbroken.split.log.items
+    for name, array in new.items():
+        np.testing.assert_array_equal(array[2:] if name.startswith("items.") else array, old[name])
+
+    warm = phgr.train(log, tmp_path, warm_start=unbroken.path, epochs=1, device="cpu")
+    assert warm.run.curve[0]["loss"] < unbroken.curve[0]["loss"]
+    assert warm.recommend([["!a"]])[0].unknown == []

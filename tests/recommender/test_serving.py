@@ -1,0 +1,100 @@
+"""Metrics, the evaluator and the Recommender, against dense scores and against each other."""
+
+import math
+
+import numpy as np
+import pytest
+import torch
+
+import hypkern
+import phgr
+from phgr import PhgrError
+from phgr.metrics import metrics_from_ranks
+from tests.recommender.training_support import SMALL, batch_of, small_log
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    return phgr.train(small_log(), tmp_path_factory.mktemp("served"), **SMALL)
+
+
+def test_metrics_follow_their_definitions():
+    metrics = metrics_from_ranks(np.array([1, 10, 11, np.inf]))
+    assert (metrics["hr@5"], metrics["hr@10"], metrics["hr@20"]) == (0.25, 0.5, 0.75)
+    assert metrics["ndcg@10"] == pytest.approx((1 + 1 / math.log2(11)) / 4)
+    assert metrics["map@20"] == pytest.approx((1 + 1 / 10 + 1 / 11) / 4)
+
+
+@pytest.mark.parametrize("part", ["valid", "test"])
+def test_ranks_are_those_of_dense_scores(model, part):
+    run, items, log = model.run, model.model.items, model.run.split.log
+    targets, want = getattr(run.split, part), []
+    for user, position in zip(targets.users, targets.positions, strict=True):
+        history, target = log.events[log.offsets[user] : position], log.events[position]
+        vector = model.model(batch_of(history[-run.config.max_length :]))[-1]
+        points = (hypkern.expmap0(x.double(), c=run.config.c) for x in (vector, items.vectors))
+        scores = run.config.scale * hypkern.poincare_inner(*points, c=run.config.c) + items.bias
+        ahead = set(torch.where(scores >= scores[target])[0].tolist())
+        want.append([len(ahead - set(history.tolist()) | {target}), len(ahead)])
+    assert np.transpose(run.ranks(part)).tolist() == want
+    assert run.metrics[part] == run.ranks(part).metrics() == model.evaluate()[part]
+
+
+def test_recommendations_are_what_the_metrics_measured(model):
+    log, test = model.run.split.log, model.run.split.test
+    histories = [log.history(user) for user in test.users]
+    answers = model.recommend([history[:-1] for history in histories], 100, exclude_seen=False)
+    places = [a.items.index(h[-1]) + 1 for a, h in zip(answers, histories, strict=True)]
+    assert places == model.run.ranks("test").unfiltered.tolist()
+
+
+def test_seen_items_are_left_out_however_old(model):
+    log = model.run.split.log
+    history = log.items[:-3]
+    assert sorted(model.recommend([history])[0].items) == log.items[-3:]
+    assert model.recommend([log.items])[0].items == []
+
+
+def test_unknown_items_are_reported_and_ignored(model):
+    log = model.run.split.log
+    a, b = log.items[:2]
+    strange, empty, clean, mixed = model.recommend([["?"], [], [a, b], [a, "?", b, "?", 7]], 5)
+    assert (mixed.items, mixed.unknown) == (clean.items, ["?", "7"])
+    assert mixed.scores == pytest.approx(sorted(clean.scores, reverse=True), abs=1e-5)
+    counts = model.run.split.train_popularity()
+    assert [counts[log.items.index(item)] for item in strange.items] == sorted(counts)[:-6:-1]
+    assert (strange.items, strange.unknown) == (empty.items, ["?"])
+
+
+def test_a_user_gets_what_their_history_gets(model):
+    log = model.run.split.log
+    assert model.recommend_users([log.users[5]]) == model.recommend([log.history(5)])
+    assert model.recommend([]) == model.recommend_users([]) == []
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model: model.recommend(["A", "B"]), "list of lists"),
+        (lambda model: model.recommend([["A"]], k=0), "k must be"),
+        (lambda model: model.recommend_users(["nobody"]), "no user 'nobody'"),
+    ],
+)
+def test_mistakes_are_named(model, call, message):
+    with pytest.raises(PhgrError, match=message):
+        call(model)
+
+
+def test_popularity_counts_training_events_and_loses_ties(tmp_path):
+    log = phgr.Log.from_histories({"u": "aaabdc", "v": "acdb", "w": "eda"})
+    run = phgr.train(log, tmp_path, model="popularity").run
+    assert run.ranks("test").unfiltered.tolist() == [4, 4, 1]
+    assert run.ranks("test").filtered.tolist() == [2, 2, 1]
+
+
+@pytest.mark.parametrize("settings", [{}, {"sampled_negatives": 16}, {"model": "gru4rec"}], ids=str)
+def test_a_model_learns_which_item_follows_which(tmp_path, settings):
+    walks = {str(user): [str((user + 7 * n) % 40) for n in range(7)] for user in range(80)}
+    settings = SMALL | {"dim": 16, "epochs": 3, "learning_rate": 0.02, "dropout": 0.1} | settings
+    run = phgr.train(phgr.Log.from_histories(walks), tmp_path, **settings).run
+    assert run.metrics["test"]["hr@5"] > 0.9
