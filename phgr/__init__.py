@@ -13,6 +13,7 @@ _HOMES = {
     "synthetic_log": "phgr.data",
     "Config": "phgr.config",
     "train": "phgr.training",
+    "refit": "phgr.training",
     "Recommender": "phgr.recommender",
     "load": "phgr.recommender",
 }

@@ -28,6 +28,10 @@ _USUAL_NAMES = {
 }
 
 
+class MissingColumn(PhgrError):
+    """The file has no column for a role."""
+
+
 @dataclass(frozen=True)
 class Layout:
     """Where a layout keeps each role: a header name, a position from 1, or None for a usual name.
@@ -140,7 +144,7 @@ class Request:
 def unknown_layout(names: Sequence[str]) -> PhgrError:
     """The refusal for a file in which neither a header nor a known shape was found."""
     formats = ", ".join(name for name, layout in LAYOUTS.items() if layout.positional)
-    return PhgrError(
+    return MissingColumn(
         f"The user and item columns were not found. The columns are {_listed(names)}. "
         "Name them with --user, --item and --time. If there is no header, give their positions "
         f"from 1 instead, or a --format: {formats}."
@@ -190,7 +194,7 @@ def _find(names: Sequence[str], role: str, name: str | None) -> list[int]:
         rivals = _listed([names[index] for index in hits])
         raise PhgrError(f"More than one column could be the {role}: {rivals}. {advice}.")
     missing = f"column {name!r} for the {role}" if name else f"{role} column"
-    raise PhgrError(f"There is no {missing}. The columns are {_listed(names)}. {advice}.")
+    raise MissingColumn(f"There is no {missing}. The columns are {_listed(names)}. {advice}.")
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -74,7 +74,7 @@ def read_log(
             rows.check(time_format, skip_bad_rows)
             log = rows.to_log(label)
     except PhgrError as error:
-        raise PhgrError(f"{label}: {error}") from None
+        raise type(error)(f"{label}: {error}") from None
     except OSError as error:
         raise PhgrError(f"{label}: {error.strerror or error}.") from None
     except duckdb.Error as error:

@@ -137,6 +137,8 @@ def choose_notation(
 def _named(time_format: str) -> Notation:
     if time_format in NOTATIONS:
         return NOTATIONS[time_format]
+    if time_format == "float":  # never tried unasked: it would accept rounded times
+        return Notation("float", "float64", lambda t: f"nullif(TRY_CAST({t} AS DOUBLE), 'nan')")
     if "%" not in time_format:
         raise PhgrError(
             f"Unknown time format {time_format!r}. Give a pattern such as '%d/%m/%Y %H:%M', "

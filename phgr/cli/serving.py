@@ -1,0 +1,163 @@
+"""The commands that use a finished run: `evaluate`, `recommend`, `compare` and `export`."""
+
+import csv
+from dataclasses import asdict
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import phgr
+from phgr.cli.output import (
+    AsJson,
+    Overwrite,
+    print_json,
+    print_metrics,
+    print_table,
+    progress_bar,
+    say,
+)
+from phgr.compare import compare as compare_runs
+from phgr.errors import PhgrError
+from phgr.export import export_split, write_recommendations
+from phgr.lists import rank_lists
+from phgr.runs import Run
+
+
+class Part(StrEnum):
+    VALID = "valid"
+    TEST = "test"
+
+
+RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
+Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+
+
+def evaluate(
+    run: RunFolder,
+    recommendations: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Score another tool's lists: user_id, item_id, and rank or score."
+        ),
+    ] = None,
+    part: Annotated[Part, typer.Option(help="The targets that those lists are for.")] = Part.TEST,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Score a run, or another tool's recommendations, on the run's held-out events."""
+    opened = Run(run)
+    opened.require_held_out()
+    if recommendations is None:
+        report = phgr.load(run, device).evaluate()
+    else:
+        ranks = rank_lists(recommendations, opened.split, part.value)
+        report = {part.value: ranks.metrics(), "protocol": opened.split.protocol()}
+    (print_json if as_json else print_metrics)(report)
+
+
+def recommend(
+    run: RunFolder,
+    items: Annotated[
+        str | None,
+        typer.Option(metavar="A,B,C", help='A history, oldest first. Quote "an id, with a comma".'),
+    ] = None,
+    user: Annotated[str | None, typer.Option(help="A user of the run's log.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every user, into --out.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A .csv or .parquet file, for --all.")
+    ] = None,
+    k: Annotated[int, typer.Option("-k", min=1, help="The number of items.")] = 10,
+    include_seen: Annotated[
+        bool, typer.Option("--include-seen", help="Allow items of the history.")
+    ] = False,
+    overwrite: Overwrite = False,
+    device: Device = "cpu",
+    as_json: AsJson = False,
+) -> None:
+    """Recommend the next items for a history, a user or every user."""
+    if (items is not None) + (user is not None) + everyone != 1:
+        raise PhgrError("Give exactly one of --items A,B,C, --user U and --all --out FILE.")
+    if everyone != (out is not None) or (everyone and as_json):
+        raise PhgrError("--all and --out FILE go together, and without --json.")
+    model, exclude_seen = phgr.load(run, device), not include_seen
+    if out is not None:
+        users = model.run.split.log.n_users
+        with progress_bar() as bar:
+            task = bar.add_task("Users", total=users)
+            options = {"exclude_seen": exclude_seen, "overwrite": overwrite}
+            respelled = write_recommendations(
+                model, out, k, progress=lambda done: bar.advance(task, done), **options
+            )
+        say(f"Wrote recommendations for {users:,} users to {out}.")
+        if respelled:
+            say(
+                f"{respelled:,} ids would be formulas in a spreadsheet, so they are written with "
+                "an apostrophe. A .parquet file keeps them as they are.",
+                "yellow",
+            )
+        return
+    if items is None:
+        (answer,) = model.recommend_users([user], k, exclude_seen=exclude_seen)
+    else:
+        rows = csv.reader(items.splitlines(), skipinitialspace=True)
+        history = [item.strip() for row in rows for item in row if item.strip()]
+        (answer,) = model.recommend([history], k, exclude_seen=exclude_seen)
+        if answer.unknown:
+            say(f"Unknown items, ignored: {', '.join(map(repr, answer.unknown))}.", "yellow")
+        if set(history) <= set(answer.unknown):
+            say("The history has no known item, so these are the most popular ones.", "yellow")
+    if as_json:
+        print_json(asdict(answer))
+    else:
+        ranked = enumerate(zip(answer.items, answer.scores, strict=True), 1)
+        print_table(["rank", "item", "score"], ([str(n), x, f"{s:.3f}"] for n, (x, s) in ranked))
+
+
+def compare(
+    runs: Annotated[
+        list[Path],
+        typer.Argument(metavar="DIR DIR ...", help="Run folders, or files of recommendations."),
+    ],
+    metric: Annotated[
+        list[str] | None, typer.Option(help="A metric to show in place of hr@10 and ndcg@10.")
+    ] = None,
+    part: Annotated[Part, typer.Option(help="The targets to compare on.")] = Part.TEST,
+    as_json: AsJson = False,
+) -> None:
+    """Compare runs with the first, user by user, with 95% intervals."""
+    report = compare_runs(runs, part.value)
+    entries = report["entries"]
+    names = [name.lower() for name in metric or ["hr@10", "ndcg@10"]]
+    for name in names:
+        if name not in entries[0]["metrics"]:
+            raise PhgrError(f"Unknown metric {name!r}. Known: {', '.join(entries[0]['metrics'])}.")
+    if as_json:
+        print_json(report)
+        return
+    rows = ([name, *_compared(entry, name)] for name in names for entry in entries)
+    print_table(["metric", "run", part.value, "difference", "95% interval", ""], rows)
+    cases = report["protocol"][f"{part.value}_cases"]
+    say(f"The intervals are paired over {cases:,} users. They do not cover the training seed.")
+
+
+def _compared(entry: dict[str, Any], metric: str) -> list[str]:
+    cells = [entry["name"], f"{entry['metrics'][metric]:.4f}"]
+    if "difference" in entry:
+        mean, low, high = (entry["difference"][metric][key] for key in ("mean", "low", "high"))
+        verdict = "better" if low > 0 else "worse" if high < 0 else "unclear"
+        cells += [f"{mean:+.4f}", f"{low:+.4f} to {high:+.4f}", verdict]
+    return cells
+
+
+def export(
+    run: RunFolder,
+    out: Annotated[Path, typer.Option(metavar="FOLDER", help="It also names the data set.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write a run's split for RecBole and other tools."""
+    opened = Run(run)
+    opened.require_held_out()
+    export_split(opened.split, out, max_length=opened.config.max_length, overwrite=overwrite)
+    say(f"Wrote the split to {out}. Its .yaml file holds RecBole's settings.")

@@ -1,0 +1,50 @@
+"""The facts about a log that show whether it was read as meant."""
+
+from typing import Any
+
+import numpy as np
+
+from phgr.data.log import Log
+
+
+def summarise(log: Log) -> dict[str, Any]:
+    """Sizes, spreads, the time span, a few histories and how the log was read, as JSON values."""
+    lengths, popularity = log.lengths, log.popularity
+    pairs = np.repeat(np.arange(log.n_users) * log.n_items, lengths) + log.events
+    pairs.sort()
+    by_popularity = np.argsort(-popularity, kind="stable")
+    head = by_popularity[: max(log.n_items // 100, 1)]
+    return {
+        "users": log.n_users,
+        "items": log.n_items,
+        "events": log.n_events,
+        "history_length": _spread(lengths),
+        "item_popularity": _spread(popularity),
+        "top_percent_share": float(popularity[head].sum() / log.n_events),
+        "repeat_share": float(np.count_nonzero(np.diff(pairs) == 0) / log.n_events),
+        "users_too_short_to_split": int(np.count_nonzero(lengths < 3)),
+        "times": None if log.times is None else _times(log.times, log.offsets),
+        "top_items": {log.items[item]: int(popularity[item]) for item in by_popularity[:5]},
+        "examples": {log.users[user]: log.history(user)[:8] for user in range(log.n_users)[:3]},
+        "fingerprint": log.fingerprint,
+        "source": log.source,
+    }
+
+
+def _spread(counts: np.ndarray) -> dict[str, float]:
+    return {
+        "min": int(counts.min()),
+        "median": float(np.median(counts)),
+        "mean": float(counts.mean()),
+        "max": int(counts.max()),
+    }
+
+
+def _times(times: np.ndarray, offsets: np.ndarray) -> dict[str, Any]:
+    tied = times[1:] == times[:-1]
+    tied[offsets[1:-1] - 1] = False
+    ends = np.array([times.min(), times.max()])
+    if times.dtype.kind == "M":
+        ends = np.datetime_as_string(ends, unit="auto")
+    first, last = ends.tolist()
+    return {"first": first, "last": last, "tied_share": float(tied.sum() / len(times))}

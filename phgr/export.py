@@ -1,0 +1,169 @@
+"""Files for other programs: every user's recommendations, and a split that RecBole can load."""
+
+import csv
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import duckdb
+import numpy as np
+
+from phgr.data.sources import database, literal, summary_of
+from phgr.data.split import Split
+from phgr.errors import PhgrError
+from phgr.runs import StrPath
+
+if TYPE_CHECKING:
+    from phgr.recommender import Recommender
+
+_USERS_AT_ONCE = 8192
+# A cell also starts after a semicolon or a tab, for a spreadsheet that splits lines there.
+_FORMULA = re.compile(r"(^|[;\t\r\n])(?=['\s]*[=+\-@＝＋－＠])(?!-\d+$)")
+# RecBole reads with pandas, which takes these for missing values.
+_MISSING = frozenset({"NA", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
+
+_RECBOLE_CONFIG = """\
+benchmark_filename: [train, valid, test]
+alias_of_item_id: [item_id_list]
+load_col:
+  inter: [user_id, item_id_list, item_id]
+  item: [item_id]
+MAX_ITEM_LIST_LENGTH: {max_length}
+train_neg_sample_args: ~
+eval_args:
+  order: TO
+  mode: full
+metrics: [Hit, NDCG, MAP]
+topk: [5, 10, 20]
+valid_metric: NDCG@10
+"""
+
+
+def inert(name: str) -> str:
+    """An id for a CSV cell: with an apostrophe where a spreadsheet would see a formula."""
+    return _FORMULA.sub(r"\1'", name)
+
+
+def token(name: str) -> str:
+    """An id for a RecBole file: percent-encoded where RecBole would split or drop it."""
+    return f"%{ord(name[0]):02X}{name[1:]}" if name in _MISSING else quote(name, safe="")
+
+
+def write_recommendations(
+    recommender: "Recommender",
+    path: StrPath,
+    k: int = 10,
+    *,
+    exclude_seen: bool = True,
+    overwrite: bool = False,
+    progress: Callable[[int], None] = lambda users: None,
+) -> int:
+    """Write `user_id, rank, item_id, score` for every user, as CSV or Parquet by the suffix.
+
+    Parquet holds ids exactly. In CSV, one that would start a formula gets an apostrophe before it.
+
+    Returns:
+        The number of ids in the log that are spelled with such an apostrophe.
+    """
+    path, log = Path(path), recommender.run.split.log
+    suffix = path.suffix.lower()
+    if suffix not in (".csv", ".parquet"):
+        raise PhgrError(f"The name of {path} must end in .csv or .parquet.")
+    spell = inert if suffix == ".csv" else str
+    users, items = list(map(spell, log.users)), list(map(spell, log.items))
+
+    def rows() -> Iterator[tuple[str, int, str, float]]:
+        for start in range(0, log.n_users, _USERS_AT_ONCE):
+            chunk = range(start, min(start + _USERS_AT_ONCE, log.n_users))
+            scores, best = recommender.top_items(chunk, k, exclude_seen=exclude_seen)
+            for user, row_scores, row in zip(chunk, scores.tolist(), best.tolist(), strict=True):
+                for rank, (score, item) in enumerate(zip(row_scores, row, strict=True), 1):
+                    if item >= 0:
+                        yield users[user], rank, items[item], float(f"{score:.9g}")
+            progress(len(chunk))
+
+    columns = {"user_id": "VARCHAR", "rank": "INTEGER", "item_id": "VARCHAR", "score": "FLOAT"}
+    with _drafts(path.parent, [path.name], overwrite) as (draft,):
+        if suffix == ".csv":
+            _write_csv(draft, list(columns), rows())
+        else:
+            _write_parquet(draft, columns, rows())
+    return sum(map(str.__ne__, users + items, log.users + log.items))
+
+
+def export_split(
+    split: Split, folder: StrPath, *, max_length: int = 50, overwrite: bool = False
+) -> None:
+    """Write a split as a RecBole data set named after `folder`, and as `events.csv` for others.
+
+    RecBole gets one row a target, with the `max_length` items before it. `events.csv` has one row
+    an event, whose `part` is train, valid, test, or context: later than training, but no target.
+    """
+    folder, log = Path(folder), split.log
+    owner = np.repeat(np.arange(log.n_users), log.lengths)
+    part = np.where(split.train_mask(), 0, 3).astype(np.int8)
+    part[split.valid.positions], part[split.test.positions] = 1, 2
+    step = np.arange(log.n_events) - log.offsets[owner]
+    parts = ("train", "valid", "test", "context")
+    users, items = list(map(token, log.users)), list(map(token, log.items))
+
+    name = folder.resolve().name
+    names = [
+        *(f"{name}.{x}.inter" for x in parts[:3]),
+        f"{name}.item",
+        f"{name}.yaml",
+        "events.csv",
+    ]
+    with _drafts(folder, names, overwrite) as (*inters, catalogue, config, events):
+        for number, draft in enumerate(inters):
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.write("user_id:token\titem_id_list:token_seq\titem_id:token\n")
+                for at in np.flatnonzero((part == number) & (step > 0)):
+                    window = log.events[at - min(step[at], max_length) : at + 1].tolist()
+                    *history, target = (items[item] for item in window)
+                    file.write(f"{users[owner[at]]}\t{' '.join(history)}\t{target}\n")
+        catalogue.write_text("\n".join(["item_id:token", *items, ""]), encoding="utf-8")
+        config.write_text(_RECBOLE_CONFIG.format(max_length=max_length), encoding="utf-8")
+        users, items = list(map(inert, log.users)), list(map(inert, log.items))
+        rows = (
+            (users[user], items[item], int(time), parts[kind])
+            for user, item, time, kind in zip(owner, log.events, step, part, strict=True)
+        )
+        _write_csv(events, ["user_id", "item_id", "position", "part"], rows)
+
+
+@contextmanager
+def _drafts(folder: Path, names: Sequence[str], overwrite: bool) -> Iterator[list[Path]]:
+    """Paths to write to, which take these names in `folder` once all are whole."""
+    for name in names:
+        if (folder / name).exists() and not overwrite:
+            raise PhgrError(f"{folder / name} exists. Pass --overwrite, or choose another --out.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".phgr-", dir=folder) as scratch:
+            yield [Path(scratch, name) for name in names]
+            for name in names:
+                Path(scratch, name).replace(folder / name)
+    except OSError as error:
+        raise PhgrError(f"Cannot write to {folder}: {error.strerror}.") from None
+    except duckdb.IOException as error:
+        raise PhgrError(f"Cannot write to {folder}: {summary_of(error)}") from None
+
+
+def _write_csv(path: Path, header: list[str], rows: Iterable[Sequence[Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(rows)
+
+
+def _write_parquet(path: Path, columns: Mapping[str, str], rows: Iterable[Sequence[Any]]) -> None:
+    with database() as (db, scratch):
+        _write_csv(scratch / "rows", list(columns), rows)
+        dialect = "auto_detect=false, header=true, delim=',', quote='\"', escape='\"'"
+        table = f"read_csv({literal(scratch / 'rows')}, {dialect}, columns={columns})"
+        db.execute(f"COPY (FROM {table}) TO {literal(path.absolute())} (FORMAT parquet)")

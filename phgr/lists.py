@@ -1,0 +1,85 @@
+"""Another tool's recommendations, ranked by the rules of phgr's own evaluator."""
+
+import logging
+from pathlib import Path
+
+import numpy as np
+
+from phgr.data import Log, Split, read_log
+from phgr.data.layouts import MissingColumn
+from phgr.errors import PhgrError
+from phgr.export import inert, token
+from phgr.metrics import CUTOFFS, Ranks
+from phgr.runs import StrPath
+
+logger = logging.getLogger("phgr")
+
+
+def rank_lists(path: StrPath, split: Split, part: str = "test") -> Ranks:
+    """The rank of each target of `split.valid` or `split.test` in a file of recommendations.
+
+    The file has a user, an item, and a `rank` or a `score` column, in any form that `read_log`
+    reads. Ties count against the target. A target that its user's list lacks has rank `inf`.
+    """
+    lists, places = _read(Path(path))
+    log, targets = split.log, getattr(split, part)
+    case_of_user = np.full(log.n_users + 1, -1)  # the last entry serves the unknown user, -1
+    case_of_user[targets.users] = np.arange(len(targets))
+    cases = np.repeat(case_of_user[_numbers(lists.users, log.users)], lists.lengths)
+    numbers = _numbers(lists.items, log.items)
+    strangers = np.flatnonzero(numbers < 0)
+    if (cases < 0).all() or len(strangers) == len(numbers):
+        raise PhgrError(
+            f"{path} does not use the run's ids. It has the user {lists.users[0]!r} and the item "
+            f"{lists.items[0]!r}; the run has {log.users[0]!r} and {log.items[0]!r}."
+        )
+    numbers[strangers] = log.n_items + strangers
+    width = log.n_items + lists.n_items
+    scored = cases >= 0
+    cases, items, places = cases[scored], numbers[lists.events[scored]], places[scored]
+    pairs = cases * width + items
+    ordered = np.sort(pairs)
+    for twice in ordered[1:][np.diff(ordered) == 0][:1]:
+        user = log.users[targets.users[twice // width]]
+        raise PhgrError(f"{path} lists an item twice for the user {user!r}.")
+
+    is_target = items == log.events[targets.positions][cases]
+    target_place = np.full(len(targets), np.nan)
+    target_place[cases[is_target]] = places[is_target]
+    ahead = places <= target_place[cases]
+    event_case = np.repeat(case_of_user[:-1], log.lengths)
+    before = (event_case >= 0) & (np.arange(log.n_events) < targets.positions[event_case])
+    unseen = is_target | ~np.isin(pairs, (event_case * width + log.events)[before])
+
+    def per_case(rows: np.ndarray) -> np.ndarray:
+        return np.bincount(cases[rows], minlength=len(targets))
+
+    listed, longest = np.bincount(cases, minlength=len(targets)) > 0, max(CUTOFFS)
+    short = listed & (per_case(unseen) < longest) & np.isnan(target_place)
+    for count, note in (
+        (np.count_nonzero(~listed), f"users with a {part} target have no list and count as misses"),
+        (len(strangers), "listed items are not in the run's log; they keep their places"),
+        (np.count_nonzero(short), f"misses have under {longest} unseen items in their list"),
+    ):
+        if count:
+            logger.warning(f"{path}: {count:,} {note}.")
+    filtered, unfiltered = per_case(ahead & unseen), per_case(ahead)
+    return Ranks(*(np.where(ranks > 0, ranks, np.inf) for ranks in (filtered, unfiltered)))
+
+
+def _read(path: Path) -> tuple[Log, np.ndarray]:
+    """The lists as a log, and for each of its events a number that is lower for a better one."""
+    for column, sign in (("rank", 1), ("score", -1)):
+        try:
+            lists = read_log(path, time=column, time_format="float")
+        except MissingColumn:
+            continue
+        assert lists.times is not None
+        return lists, sign * lists.times
+    raise PhgrError(f"{path} needs the columns user_id, item_id, and rank or score.")
+
+
+def _numbers(names: list[str], known: list[str]) -> np.ndarray:
+    """Each name's index in `known`, also as an export spells it, or -1."""
+    number = {spell(name): n for spell in (token, inert, str) for n, name in enumerate(known)}
+    return np.array([number.get(name, -1) for name in names], np.int64)

@@ -1,0 +1,151 @@
+"""The pictures of a run, drawn from its folder alone."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle
+from matplotlib.ticker import MaxNLocator
+
+from phgr.errors import PhgrError
+from phgr.metrics import case_metrics
+from phgr.runs import Run, StrPath
+
+_MOST_POINTS = 20_000
+_SHOWN = ("hr@10", "ndcg@10")
+
+
+def draw_run(path: StrPath) -> list[Path]:
+    """Write the pictures that apply to a run into its `pictures` folder, and return their paths."""
+    run = Run(path)
+    learned = run.config.model != "popularity"
+    drawings: dict[str, tuple[bool, tuple[float, float], Callable[[Figure, Run], None]]] = {
+        "long-tail": (True, (9, 3.6), _long_tail),
+        "learning": (learned, (9, 3.6), _learning),
+        "breakdown": (run.has_metrics, (10, 4), _breakdown),
+        "radius": (learned, (6, 4), _radius),
+        "disc": (learned, (7, 6), _disc),
+    }
+    folder, written = run.path / "pictures", []
+    try:
+        folder.mkdir(exist_ok=True)
+        for name, (applies, size, draw) in drawings.items():
+            if applies:
+                figure = Figure(figsize=size, dpi=110, layout="constrained")
+                draw(figure, run)
+                written.append(folder / f"{name}.png")
+                figure.savefig(written[-1])
+    except OSError as error:
+        raise PhgrError(f"The run is saved, but not its pictures: {error}.") from None
+    return written
+
+
+def _label(axes: Axes, title: str, x: str, y: str) -> None:
+    axes.set(title=title, xlabel=x, ylabel=y, axisbelow=True)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.25)
+
+
+def _long_tail(figure: Figure, run: Run) -> None:
+    log = run.split.log
+    panels = {"Items": log.popularity, "Users": log.lengths}
+    for axes, (name, counts) in zip(figure.subplots(1, 2), panels.items(), strict=True):
+        counts = np.sort(counts[counts > 0])[::-1]
+        ranks = np.unique(np.geomspace(1, len(counts), 1000).round().astype(int))
+        axes.loglog(ranks, counts[ranks - 1])
+        share = counts[: -(-len(counts) // 10)].sum() / log.n_events
+        _label(axes, f"{name}: the top tenth has {share:.0%} of the events", "rank", "events")
+
+
+def _learning(figure: Figure, run: Run) -> None:
+    curve = run.curve
+    epochs = [record["epoch"] for record in curve]
+    panels = figure.subplots(1, 2 if run.has_metrics else 1, squeeze=False)[0]
+    panels[0].plot(epochs, [record["loss"] for record in curve], marker=".")
+    _label(panels[0], "Training", "epoch", "loss")
+    if run.has_metrics:
+        for name in _SHOWN:
+            values = [record["valid"][name] for record in curve]
+            panels[1].plot(epochs, values, marker=".", label=name.upper())
+        panels[1].axvline(run.metrics["best_epoch"], color="grey", linestyle=":", label="chosen")
+        panels[1].legend(frameon=False)
+        _label(panels[1], "Validation", "epoch", "")
+    for axes in panels:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def _bands(counts: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
+    """Each count's band, of about equal numbers of cases, and the bands' labels."""
+    starts = np.unique(np.quantile(counts, np.arange(most) / most, method="lower"))
+    stops = [*(starts[1:] - 1), counts.max()]
+    labels = [f"{a}" if a == b else f"{a}–{b}" for a, b in zip(starts, stops, strict=True)]
+    return np.searchsorted(starts, counts, side="right") - 1, labels
+
+
+def _breakdown(figure: Figure, run: Run) -> None:
+    split, values = run.split, case_metrics(run.ranks("test").filtered)
+    log, test = split.log, split.test
+    panels = {
+        "the target's training events": split.train_popularity()[log.events[test.positions]],
+        "history length": test.positions - log.offsets[test.users],
+    }
+    both = figure.subplots(1, 2, sharey=True)
+    for axes, (by, counts) in zip(both, panels.items(), strict=True):
+        band, labels = _bands(counts, 6)
+        sizes, places = np.bincount(band), np.arange(len(labels))
+        for shift, name in zip((-0.2, 0.2), _SHOWN, strict=True):
+            means = np.bincount(band, values[name]) / sizes
+            errors = 1.96 * np.sqrt(np.bincount(band, (values[name] - means[band]) ** 2)) / sizes
+            axes.bar(places + shift, means, 0.4, yerr=errors, ecolor="0.3", label=name.upper())
+        ticks = [f"{label}\nn={size:,}" for label, size in zip(labels, sizes, strict=True)]
+        axes.set_xticks(places, ticks, fontsize=8)
+        _label(axes, f"Test metrics by {by}", by, "")
+    both[0].set(ylim=(0, None), ylabel="mean, with 95% interval")
+    both[0].legend(frameon=False)
+
+
+def _some_items(run: Run) -> tuple[np.ndarray, np.ndarray]:
+    """Tangent vectors and training counts of a fair sample of items, the most popular last."""
+    counts = run.split.train_popularity()
+    chosen = np.random.default_rng(0).permutation(np.flatnonzero(counts))[:_MOST_POINTS]
+    chosen = chosen[np.argsort(counts[chosen], kind="stable")]
+    return run.item_vectors()[chosen].astype(np.float64), counts[chosen]
+
+
+def _radius(figure: Figure, run: Run) -> None:
+    vectors, counts = _some_items(run)
+    radii = 2 * np.linalg.norm(vectors, axis=1)
+    axes = figure.subplots()
+    axes.scatter(counts, radii, s=6, alpha=0.25, linewidths=0)
+    bands = np.split(np.arange(len(counts)), np.flatnonzero(np.diff(np.log2(counts) // 1)) + 1)
+    medians = np.array([(np.median(counts[band]), np.median(radii[band])) for band in bands])
+    axes.plot(*medians.T, color="C1", marker="o", label="median")
+    axes.set_xscale("log")
+    axes.legend(frameon=False)
+    _label(axes, "Item radius against popularity", "training events", "distance from the origin")
+
+
+def _disc(figure: Figure, run: Run) -> None:
+    vectors, counts = _some_items(run)
+    norms = np.linalg.norm(vectors, axis=1)
+    centred = vectors - vectors.mean(0)
+    x, y = (centred @ np.linalg.eigh(centred.T @ centred)[1][:, -2:]).T
+    angles, c = np.arctan2(y, x), run.config.c
+    radii = np.tanh(np.sqrt(c) * norms) if c else norms
+    axes = figure.subplots()
+    colours = LogNorm(1, max(counts.max(), 2))
+    points = radii * np.cos(angles), radii * np.sin(angles)
+    size = np.clip(20_000 / len(counts), 3, 16)
+    dots = axes.scatter(*points, s=size, c=counts, norm=colours, linewidths=0)
+    axes.plot(0, 0, "+", color="grey")
+    if c:
+        axes.add_patch(Circle((0, 0), 1, fill=False, color="0.2"))
+        axes.set(xlim=(-1.02, 1.02), ylim=(-1.02, 1.02))
+    space = "on the Poincaré disc" if c else "in the plane (a Euclidean model)"
+    axes.set_title(f"Items {space}\ntrue radius; angle from the two principal components")
+    axes.set_aspect("equal")
+    axes.set_axis_off()
+    figure.colorbar(dots, label="training events", shrink=0.7)
