@@ -62,7 +62,7 @@ def _finished(log: Log, config: Config, path: Path) -> Run:
         if progress.record:
             print(f"{path.name}: epoch {progress.epoch}, loss {progress.loss:.3f}", file=sys.stderr)
 
-    return train(log, path, config=config, resume=True, progress=report).run
+    return train(log, path, config=config, resume=True, progress=report, pictures=False).run
 
 
 if __name__ == "__main__":

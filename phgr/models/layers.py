@@ -31,12 +31,13 @@ class Space:
         self.c = config.c / (4 * config.dim)
         self._curved_inner = self.c > 0 and config.score == "inner"
 
-    def add(self, x: Tensor, y: Tensor) -> Tensor:
-        """x ⊕ y."""
-        if not self.c:
-            return x + y
-        total = hypkern.mobius_add(self.point(x), self.point(y), c=self.c)
-        return hypkern.logmap0(total, c=self.c)
+    def add(self, x: Tensor, y: Tensor, edges: Edges | None = None) -> Tensor:
+        """x ⊕ y; with `edges`, of x at each one's target and y at its source."""
+        if self.c:
+            x, y = self.point(x), self.point(y)
+        if edges is not None:
+            x, y = edges.ends(x, y)
+        return hypkern.logmap0(hypkern.mobius_add(x, y, c=self.c), c=self.c) if self.c else x + y
 
     def point(self, x: Tensor) -> Tensor:
         """exp₀ x."""
@@ -113,7 +114,7 @@ class LastItemAttention(nn.Module):
         self.q = Linear(config.dim, 1)
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
-        both = self.space.add(*edges.ends(self.last(x), self.other(x)))
+        both = self.space.add(self.last(x), self.other(x), edges)
         return edges.sum(edges.softmax(self.q(both.sigmoid())), x)
 
 

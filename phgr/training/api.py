@@ -15,6 +15,7 @@ from phgr.data.log import Log
 from phgr.data.split import Split, split_log
 from phgr.errors import PhgrError
 from phgr.models import Model
+from phgr.pictures import draw_run
 from phgr.recommender import Recommender
 from phgr.runs import Run, StrPath
 from phgr.training.loop import Loop, Position, Progress, publish
@@ -34,6 +35,7 @@ def train(
     overwrite: bool = False,
     warm_start: StrPath | None = None,
     progress: Callable[[Progress], None] | None = None,
+    pictures: bool = True,
     **options: Any,
 ) -> Recommender:
     """Train on a log, write a run folder, and return its model. Works under torchrun too.
@@ -46,6 +48,7 @@ def train(
         overwrite: Replace the run in `out`.
         warm_start: A run whose weights and architecture the new one starts from.
         progress: Called on rank 0 after each step and each epoch.
+        pictures: Whether to draw the run's plots at the end.
     """
     out = Path(out)
     given = asdict(config) if isinstance(config, Config) else dict(config or {})
@@ -96,6 +99,8 @@ def train(
             loop.run()
             del loop
     del model
+    if pictures and world.rank == 0:
+        draw_run(out)
     return Recommender(Run(out))
 
 

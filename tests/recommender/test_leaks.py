@@ -10,6 +10,7 @@ from tests.recommender.training_support import (
     assert_same_arrays,
     first_windows,
     small_log,
+    train,
     trainer_for,
     with_events,
 )
@@ -27,8 +28,8 @@ def altered(log, positions):
 def test_test_targets_change_nothing_in_training_or_validation(tmp_path, settings):
     log = small_log()
     other = altered(log, phgr.split_log(log).test.positions)
-    first = phgr.train(log, tmp_path / "a", **SMALL | settings).run
-    second = phgr.train(other, tmp_path / "b", **SMALL | settings).run
+    first = train(log, tmp_path / "a", **SMALL | settings).run
+    second = train(other, tmp_path / "b", **SMALL | settings).run
     assert_same_arrays(first.weights(), second.weights())
     assert [r["valid"] for r in first.curve] == [r["valid"] for r in second.curve]
     assert first.metrics["valid"] == second.metrics["valid"]
@@ -38,8 +39,8 @@ def test_test_targets_change_nothing_in_training_or_validation(tmp_path, setting
 def test_validation_targets_change_nothing_in_an_epoch(tmp_path):
     log = small_log()
     other = altered(log, phgr.split_log(log).valid.positions)
-    first = phgr.train(log, tmp_path / "a", **SMALL | {"epochs": 1}).run
-    second = phgr.train(other, tmp_path / "b", **SMALL | {"epochs": 1}).run
+    first = train(log, tmp_path / "a", **SMALL | {"epochs": 1}).run
+    second = train(other, tmp_path / "b", **SMALL | {"epochs": 1}).run
     assert_same_arrays(first.weights(), second.weights())
     assert first.metrics["valid"] != second.metrics["valid"]
 
@@ -67,11 +68,11 @@ def test_a_warm_start_never_scores_what_its_source_trained_on(tmp_path):
     old = {"idle": "abcde", "one-more": "abcd", "active": "abc", "again": "aba"}
     new = old | {"one-more": "abcde", "active": "abcde", "again": "abaab", "new": "cba"}
     settings = SMALL | {"epochs": 1}
-    phgr.train(phgr.Log.from_histories(old), tmp_path / "all", split="none", **settings)
+    train(phgr.Log.from_histories(old), tmp_path / "all", split="none", **settings)
     log = phgr.Log.from_histories(new)
-    split = phgr.train(log, tmp_path / "warm", warm_start=tmp_path / "all", **settings).run.split
+    split = train(log, tmp_path / "warm", warm_start=tmp_path / "all", **settings).run.split
     assert [log.users[user] for user in split.valid.users] == ["active", "again", "new"]
     assert [log.users[user] for user in split.test.users] == ["active", "again", "new", "one-more"]
 
     with pytest.raises(phgr.PhgrError, match="trained on the events that this split holds out"):
-        phgr.train(phgr.Log.from_histories(old), tmp_path / "no", warm_start=tmp_path / "all")
+        train(phgr.Log.from_histories(old), tmp_path / "no", warm_start=tmp_path / "all")

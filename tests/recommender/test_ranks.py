@@ -14,6 +14,7 @@ from tests.recommender.training_support import (
     first_windows,
     gradients,
     small_log,
+    train,
     trainer_for,
 )
 
@@ -39,19 +40,19 @@ def take_steps():
 
 
 def work(folder):
-    phgr.train(small_log(), folder / "two", **SMALL)
-    phgr.train(None, folder / "one-then-two", resume=True, epochs=2)
-    phgr.train(small_log(), folder / "popularity", model="popularity", device="cpu")
+    train(small_log(), folder / "two", **SMALL)
+    train(None, folder / "one-then-two", resume=True, epochs=2)
+    train(small_log(), folder / "popularity", model="popularity", device="cpu")
     with pytest.raises(phgr.PhgrError, match="already holds a run"):
-        phgr.train(small_log(), folder / "two", **SMALL)
+        train(small_log(), folder / "two", **SMALL)
     return take_steps()
 
 
 @pytest.fixture(scope="module")
 def two_ranks(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranks")
-    phgr.train(small_log(), folder / "one", **SMALL)
-    phgr.train(small_log(), folder / "one-then-two", **SMALL | {"epochs": 1})
+    train(small_log(), folder / "one", **SMALL)
+    train(small_log(), folder / "one-then-two", **SMALL | {"epochs": 1})
     return folder, on_ranks(2, folder, work, folder)
 
 

@@ -16,7 +16,7 @@ from phgr import PhgrError, runs
 from phgr.models import Model
 from phgr.training.trainer import Trainer
 from phgr.training.warm import warm_weights
-from tests.recommender.training_support import SMALL, assert_same_arrays, small_log
+from tests.recommender.training_support import SMALL, assert_same_arrays, small_log, train
 
 TINY = phgr.Log.from_histories({"u": "abcdab", "v": "bcdea", "w": "cdeabc"})
 
@@ -27,7 +27,7 @@ class Killed(BaseException):
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    return phgr.train(small_log(), tmp_path_factory.mktemp("unbroken"), **SMALL).run
+    return train(small_log(), tmp_path_factory.mktemp("unbroken"), **SMALL).run
 
 
 @pytest.fixture
@@ -60,16 +60,16 @@ def stop_at(epoch, step):
 def test_a_run_stopped_within_an_epoch_resumes_exactly(tmp_path, settings):
     settings = SMALL | settings | {"checkpoint_steps": 5}
     with pytest.raises(Killed):
-        phgr.train(small_log(), tmp_path / "cut", progress=stop_at(2, 7), **settings)
+        train(small_log(), tmp_path / "cut", progress=stop_at(2, 7), **settings)
     assert len(phgr.load(tmp_path / "cut").recommend([[]], 3)[0].items) == 3
     seen = []
-    resumed = phgr.train(None, tmp_path / "cut", resume=True, progress=seen.append).run
+    resumed = train(None, tmp_path / "cut", resume=True, progress=seen.append).run
     assert (seen[0].epoch, seen[0].step) == (2, 6)
-    assert_same_run(resumed, phgr.train(small_log(), tmp_path / "whole", **settings).run)
+    assert_same_run(resumed, train(small_log(), tmp_path / "whole", **settings).run)
 
 
 def test_a_run_stopped_before_any_file_is_published_resumes_exactly(tmp_path, monkeypatch):
-    want = phgr.train(TINY, tmp_path / "whole", **SMALL).run
+    want = train(TINY, tmp_path / "whole", **SMALL).run
     replace = Path.replace
     for moment in count():
         calls = count()
@@ -82,24 +82,22 @@ def test_a_run_stopped_before_any_file_is_published_resumes_exactly(tmp_path, mo
         try:
             with monkeypatch.context() as patch:
                 patch.setattr(Path, "replace", dying)
-                phgr.train(TINY, tmp_path / str(moment), **SMALL)
+                train(TINY, tmp_path / str(moment), **SMALL)
             break
         except Killed:
-            assert_same_run(
-                phgr.train(TINY, tmp_path / str(moment), resume=True, **SMALL).run, want
-            )
+            assert_same_run(train(TINY, tmp_path / str(moment), resume=True, **SMALL).run, want)
     assert moment >= len(runs.FILES)
 
 
 def test_a_finished_run_given_more_epochs_equals_a_longer_one(tmp_path, unbroken):
-    phgr.train(small_log(), tmp_path, **SMALL | {"epochs": 1})
-    longer = phgr.train(small_log(), tmp_path, resume=True, epochs=2).run
+    train(small_log(), tmp_path, **SMALL | {"epochs": 1})
+    longer = train(small_log(), tmp_path, resume=True, epochs=2).run
     assert_same_run(longer, unbroken)
     assert longer.config == unbroken.config
 
 
 def test_training_stops_when_patience_runs_out_and_keeps_the_best(tmp_path):
-    run = phgr.train(TINY, tmp_path, **SMALL | {"epochs": 50, "patience": 2}).run
+    run = train(TINY, tmp_path, **SMALL | {"epochs": 50, "patience": 2}).run
     scores = [record["valid"]["ndcg@10"] for record in run.curve]
     assert run.metrics["best_epoch"] == np.argmax(scores) + 1 == len(scores) - 2
     assert run.metrics["valid"]["ndcg@10"] == max(scores)
@@ -107,7 +105,7 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best(tmp_path):
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, unbroken):
     resource = pytest.importorskip("resource")
-    phgr.train(small_log(), tmp_path, **SMALL | {"epochs": 1})
+    train(small_log(), tmp_path, **SMALL | {"epochs": 1})
     before, limits = contents(tmp_path), resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def fill_disk(_):
@@ -116,17 +114,17 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, unbroken):
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     try:
         with pytest.raises(PhgrError, match=r"Cannot write.*--resume"):
-            phgr.train(None, tmp_path, resume=True, epochs=2, progress=fill_disk)
+            train(None, tmp_path, resume=True, epochs=2, progress=fill_disk)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
     assert contents(tmp_path) | {runs.MANIFEST: 0} == before | {runs.MANIFEST: 0}
-    assert_same_run(phgr.train(None, tmp_path, resume=True).run, unbroken)
+    assert_same_run(train(None, tmp_path, resume=True).run, unbroken)
 
 
 def test_a_non_finite_loss_stops_with_a_message(tmp_path):
     with pytest.raises(PhgrError, match=r"the loss is (nan|inf) at step \d+.*learning_rate"):
-        phgr.train(small_log(), tmp_path, learning_rate=1e30, **SMALL)
+        train(small_log(), tmp_path, learning_rate=1e30, **SMALL)
     assert not (tmp_path / runs.CHECKPOINT).exists()
 
 
@@ -140,7 +138,7 @@ def test_non_finite_weights_are_never_saved(copy, monkeypatch):
 
     monkeypatch.setattr(Trainer, "step", poisoned)
     with pytest.raises(PhgrError, match="no longer finite"):
-        phgr.train(None, copy, resume=True, epochs=3, checkpoint_steps=1)
+        train(None, copy, resume=True, epochs=3, checkpoint_steps=1)
     assert (copy / runs.CHECKPOINT).read_bytes() == before
 
 
@@ -159,13 +157,13 @@ def test_non_finite_weights_are_never_saved(copy, monkeypatch):
 def test_a_refused_command_leaves_the_run_as_it_was(copy, log, options, message):
     before = contents(copy)
     with pytest.raises(PhgrError, match=message):
-        phgr.train(log, copy, **options)
+        train(log, copy, **options)
     assert contents(copy) == before
 
 
 def test_overwriting_replaces_the_run_and_nothing_else(copy):
     (copy / "notes.txt").write_text("mine")
-    run = phgr.train(TINY, copy, model="popularity", overwrite=True).run
+    run = train(TINY, copy, model="popularity", overwrite=True).run
     assert run.split.log.histories() == TINY.histories()
     assert not (copy / runs.CHECKPOINT).exists()
     assert (copy / "notes.txt").read_text() == "mine"
@@ -174,20 +172,20 @@ def test_overwriting_replaces_the_run_and_nothing_else(copy):
 def test_another_tools_files_are_never_overwritten(tmp_path):
     (tmp_path / "metrics.json").write_text("mine")
     with pytest.raises(PhgrError, match="is not a run"):
-        phgr.train(TINY, tmp_path, overwrite=True)
+        train(TINY, tmp_path, overwrite=True)
     assert (tmp_path / "metrics.json").read_text() == "mine"
 
 
 def test_another_tools_manifest_is_never_overwritten(tmp_path):
     (tmp_path / "run.json").write_text('{"mine": 1}')
     with pytest.raises(PhgrError, match=r"run\.json"):
-        phgr.train(TINY, tmp_path, overwrite=True)
+        train(TINY, tmp_path, overwrite=True)
     assert (tmp_path / "run.json").read_text() == '{"mine": 1}'
 
 
 def test_two_trainings_cannot_share_a_folder(copy):
     with runs.locked(copy), pytest.raises(PhgrError, match="Another training"):
-        phgr.train(None, copy, resume=True)
+        train(None, copy, resume=True)
 
 
 def test_the_folder_holds_every_setting_and_shares_the_owners_permissions(unbroken):
@@ -209,7 +207,7 @@ def test_a_newer_format_is_refused(copy, unbroken):
 
 
 def test_a_refit_trains_on_everything_for_the_best_number_of_epochs(tmp_path, unbroken):
-    model = phgr.training.refit(unbroken.path, tmp_path)
+    model = phgr.refit(unbroken.path, tmp_path, pictures=False)
     assert model.run.split.train_mask().all()
     assert len(model.run.curve) == unbroken.metrics["best_epoch"]
     assert not model.run.has_metrics
@@ -226,6 +224,6 @@ def test_a_warm_start_matches_items_by_id(tmp_path, unbroken):
     for name, array in new.items():
         np.testing.assert_array_equal(array[2:] if name.startswith("items.") else array, old[name])
 
-    warm = phgr.train(log, tmp_path, warm_start=unbroken.path, epochs=1, device="cpu")
+    warm = train(log, tmp_path, warm_start=unbroken.path, epochs=1, device="cpu")
     assert warm.run.curve[0]["loss"] < unbroken.curve[0]["loss"]
     assert warm.recommend([["!a"]])[0].unknown == []

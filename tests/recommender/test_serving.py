@@ -10,12 +10,12 @@ import hypkern
 import phgr
 from phgr import PhgrError
 from phgr.metrics import metrics_from_ranks
-from tests.recommender.training_support import SMALL, batch_of, small_log
+from tests.recommender.training_support import SMALL, batch_of, small_log, train
 
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return phgr.train(small_log(), tmp_path_factory.mktemp("served"), **SMALL)
+    return train(small_log(), tmp_path_factory.mktemp("served"), **SMALL)
 
 
 def test_metrics_follow_their_definitions():
@@ -87,7 +87,7 @@ def test_mistakes_are_named(model, call, message):
 
 def test_popularity_counts_training_events_and_loses_ties(tmp_path):
     log = phgr.Log.from_histories({"u": "aaabdc", "v": "acdb", "w": "eda"})
-    run = phgr.train(log, tmp_path, model="popularity").run
+    run = train(log, tmp_path, model="popularity").run
     assert run.ranks("test").unfiltered.tolist() == [4, 4, 1]
     assert run.ranks("test").filtered.tolist() == [2, 2, 1]
 
@@ -96,5 +96,5 @@ def test_popularity_counts_training_events_and_loses_ties(tmp_path):
 def test_a_model_learns_which_item_follows_which(tmp_path, settings):
     walks = {str(user): [str((user + 7 * n) % 40) for n in range(7)] for user in range(80)}
     settings = SMALL | {"dim": 16, "epochs": 3, "learning_rate": 0.02, "dropout": 0.1} | settings
-    run = phgr.train(phgr.Log.from_histories(walks), tmp_path, **settings).run
+    run = train(phgr.Log.from_histories(walks), tmp_path, **settings).run
     assert run.metrics["test"]["hr@5"] > 0.9

@@ -1,8 +1,11 @@
 """Small logs and trainers for the tests of models, training and runs."""
 
+from functools import partial
+
 import numpy as np
 import torch
 
+import phgr
 from phgr import Config, Log, split_log, synthetic_log
 from phgr.models import Model
 from phgr.models.batch import Batch
@@ -12,6 +15,8 @@ from phgr.world import World
 
 CPU = torch.device("cpu")
 SMALL = {"dim": 8, "blocks": 1, "max_length": 6, "epochs": 2, "device": "cpu"}
+
+train = partial(phgr.train, pictures=False)
 
 
 def small_log():
