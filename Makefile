@@ -16,7 +16,7 @@ $(VENV)/.installed: $(SOURCES)
 demo: install
 	$(BIN)/python -m bench.demo
 	$(BIN)/phgr train --out runs/demo --overwrite
-	$(BIN)/phgr recommend runs/demo --user u0
+	$(BIN)/phgr recommend runs/demo --user user0000
 
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal

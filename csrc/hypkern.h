@@ -78,3 +78,43 @@ HK_API const char* hk_pull_back(const hk_pairs* pairs, const hk_weights* weights
 HK_API const char* hk_topk(const hk_pairs* pairs, int64_t k, const int64_t* exclude,
                            int64_t excluded, void* values, int64_t* indices);
 HK_API const char* hk_count(const hk_pairs* pairs, const void* threshold, int64_t* counts);
+
+// The CUDA library has no matrix product, and takes a problem one tile at a time. There, `pairs` is
+// the start of an hk_tile, its rows are contiguous and of the type of the arithmetic, a tile with
+// several groups holds them whole, and the outputs build up from call to call:
+//   hk_scores     the rows of `out` lie all_items apart.
+//   hk_softmax    `lse` is [B, parts, 2] doubles: a maximum, and Σ exp(logit − maximum). `total` is
+//                 [B, parts] doubles.
+//   hk_pull_back  replaces the products by their gradients, and adds those of close pairs to `u` and
+//                 `v`. `u_radial` gets [patches across, fields + 2, G, B] partial sums, with c and
+//                 scale last, and `v_radial` gets [patches down, fields + 1, G, N], with the bias.
+//   hk_topk       `values` and `indices` are [B, parts, k] heaps, which start as −inf and −1.
+//   hk_count      adds to `counts`.
+struct hk_tile {
+  hk_pairs pairs;
+  void* product;           // [G, B, N] dot products; they are overwritten
+  uint32_t* marks;         // scratch: G · (B · ⌈N / 32⌉ + N · ⌈B / 32⌉) words
+  const void* thresholds;  // for hk_topk: [B] logits that k items are known to reach
+  int64_t first_item, all_items;
+  int64_t parts;  // how many warps share a query
+};
+
+// Whether the CUDA library can run on the current device.
+HK_API const char* hk_probe();
+
+// Only the CPU library has what follows.
+
+struct hk_matrix {
+  const void* data;
+  int64_t row_stride, step;
+};
+
+// out[rows, columns] = a[rows, depth] · b[depth, columns], with no size 0. `out` is contiguous.
+struct hk_product {
+  int64_t queue, is_double, rows, depth, columns;
+  hk_matrix a, b;
+  void* out;
+};
+
+HK_API const char* hk_multiply(const hk_product* product);
+HK_API void hk_prefer_huge_pages(void* data, int64_t bytes);

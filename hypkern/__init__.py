@@ -1,5 +1,9 @@
 """Fast, accurate hyperbolic geometry for PyTorch."""
 
+import importlib
+from types import ModuleType
+
+from hypkern import nn, optim
 from hypkern.backends import backend_for, use_backend
 from hypkern.ops.catalogue import (
     poincare_cdist,
@@ -11,7 +15,25 @@ from hypkern.ops.catalogue import (
     poincare_score_at,
     poincare_topk,
 )
-from hypkern.ops.matvec import mobius_matvec
+from hypkern.ops.gyro import (
+    dist2plane,
+    egrad2rgrad,
+    from_lorentz,
+    geodesic,
+    gyration,
+    inner,
+    lambda_x,
+    mobius_pointwise_mul,
+    mobius_scalar_mul,
+    mobius_sub,
+    norm,
+    parallel_transport,
+    parallel_transport0,
+    parallel_transport0back,
+    to_lorentz,
+)
+from hypkern.ops.matvec import mobius_linear, mobius_matvec
+from hypkern.ops.midpoint import graph_midpoint, weighted_midpoint
 from hypkern.ops.rows import (
     dist,
     dist0,
@@ -34,12 +56,30 @@ __all__ = [
     "dist",
     "dist0",
     "dist2",
+    "dist2plane",
+    "egrad2rgrad",
     "expmap",
     "expmap0",
+    "from_lorentz",
+    "geodesic",
+    "graph_midpoint",
+    "gyration",
+    "inner",
+    "lambda_x",
     "logmap",
     "logmap0",
     "mobius_add",
+    "mobius_linear",
     "mobius_matvec",
+    "mobius_pointwise_mul",
+    "mobius_scalar_mul",
+    "mobius_sub",
+    "nn",
+    "norm",
+    "optim",
+    "parallel_transport",
+    "parallel_transport0",
+    "parallel_transport0back",
     "poincare_cdist",
     "poincare_count",
     "poincare_cross_entropy",
@@ -50,5 +90,14 @@ __all__ = [
     "poincare_score_at",
     "poincare_topk",
     "project",
+    "to_lorentz",
     "use_backend",
+    "weighted_midpoint",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`hypkern.geoopt` is imported at its first use, as geoopt is optional."""
+    if name == "geoopt":
+        return importlib.import_module("hypkern.geoopt")
+    raise AttributeError(f"module 'hypkern' has no attribute {name!r}")

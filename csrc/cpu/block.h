@@ -7,33 +7,33 @@
 #include "vector_math.h"
 
 template <class T> struct Block {
-  using Scalar = Vec<T>;
-  static constexpr int LANE_COUNT = LANES<T>;
+  using Scalar = Vec<T, 2>;
+  using Chunk = Vec<T>;
+  static constexpr int ROWS = Scalar::size;
 
   int64_t d;
   int count;    // of the rows in use
   bool writes;  // whether any row output is wanted; those that are not still need a place
-  const T* in[HK_MAX_ROWS][LANE_COUNT];
-  T* out[HK_MAX_ROWS][LANE_COUNT];
-  alignas(64) T scalars[HK_MAX_SCALARS][LANE_COUNT];
-  alignas(64) T results[HK_MAX_SCALARS][LANE_COUNT];
+  const T* in[HK_MAX_ROWS][ROWS];
+  T* out[HK_MAX_ROWS][ROWS];
+  alignas(64) T scalars[HK_MAX_SCALARS][ROWS];
+  alignas(64) T results[HK_MAX_SCALARS][ROWS];
 
   HK_INLINE Scalar scalar(int i) const { return Scalar::load(scalars[i]); }
   HK_INLINE void result(int i, Scalar value) { value.store(results[i]); }
-  HK_INLINE bool any(Mask<T> mask) const { return mask.bits() & ((1u << count) - 1); }
+  HK_INLINE bool any(typename Scalar::Flags mask) const { return mask.bits() << (64 - count); }
 
   template <int Sums, class Body, class... Scalars>
   HK_INLINE void sum(Scalar (&totals)[Sums], Body body, Scalars... given) {
-    Scalar partial[Sums][LANE_COUNT];
-    walk<Sums>(partial, body, given...);
-    for (int i = 0; i < Sums; ++i) {
-      for (int row = count; row < LANE_COUNT; ++row) partial[i][row] = Scalar{};
-      totals[i] = sum_each(partial[i]);
-    }
+    const Scalar by_row[] = {given..., Scalar{}};
+    Chunk partial[Sums][ROWS];
+    walk<Sums, sizeof...(given)>(partial, body, by_row);
+    add_up((T*)totals, partial, Sums, count);
   }
 
   template <class Body, class... Scalars> HK_INLINE void write(Body body, Scalars... given) {
-    if (writes) walk<0>(nullptr, body, given...);
+    const Scalar by_row[] = {given..., Scalar{}};
+    if (writes) walk<0, sizeof...(given)>(nullptr, body, by_row);
   }
 
  private:
@@ -42,34 +42,32 @@ template <class T> struct Block {
     const Block& block;
     int row;
     int64_t first;
-    Scalar* sums;
+    Chunk* sums;
     Mask<T> mask;
     int width;
 
-    HK_INLINE Scalar load(int i) const {
+    HK_INLINE Chunk load(int i) const {
       const T* from = block.in[i][row] + first;
-      return Tail ? Scalar{isa::load_some(from, mask.r[0], width)} : Scalar::load(from);
+      return Tail ? Chunk{isa::load_some(from, mask.r[0], width)} : Chunk::load(from);
     }
-    HK_INLINE void store(int i, Scalar value) const {
+    HK_INLINE void store(int i, Chunk value) const {
       T* to = block.out[i][row] + first;
       Tail ? isa::store_some(to, value.r[0], mask.r[0], width) : value.store(to);
     }
-    HK_INLINE void add(int i, Scalar term) const {
+    HK_INLINE void add(int i, Chunk term) const {
       sums[i] = Tail ? math::where(mask, sums[i] + term, sums[i]) : sums[i] + term;
     }
   };
 
-  template <int Sums, class Body, class... Scalars>
-  HK_INLINE void walk(Scalar (*partial)[LANE_COUNT], Body body, Scalars... given) {
-    constexpr int GIVEN = sizeof...(given);
-    const Scalar by_row[GIVEN + 1] = {given...};
-    const int width = d % LANE_COUNT, rows = count;
+  template <int Sums, int Given, class Body>
+  HK_INLINE void walk(Chunk (*partial)[ROWS], Body body, const Scalar* by_row) const {
+    const int width = d % Chunk::size, rows = count;
     const int64_t whole = d - width;
     const Mask<T> mask{isa::first<T>(width)};
     for (int row = 0; row < rows; ++row) {
-      Scalar own[GIVEN + 1], sums[Sums + 1] = {};
-      HK_UNROLL for (int i = 0; i < GIVEN; ++i) own[i] = Scalar::all(((const T*)&by_row[i])[row]);
-      for (int64_t first = 0; first < whole; first += LANE_COUNT) {
+      Chunk own[Given + 1], sums[Sums + 1] = {};
+      HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk::all(((const T*)&by_row[i])[row]);
+      for (int64_t first = 0; first < whole; first += Chunk::size) {
         Columns<false> at{*this, row, first, sums, mask, width};
         body(at, own);
       }
@@ -79,6 +77,15 @@ template <class T> struct Block {
       }
       HK_UNROLL for (int i = 0; i < Sums; ++i) partial[i][row] = sums[i];
     }
+  }
+
+  // Each row's partial sums, as one lane of the totals. All kernels share this one copy.
+  static __attribute__((noinline)) void add_up(T* totals, Chunk (*partial)[ROWS], int sums, int count) {
+    for (int i = 0; i < sums; ++i)
+      for (int first = 0; first < count; first += Chunk::size) {
+        for (int row = count; row < first + Chunk::size; ++row) partial[i][row] = Chunk{};
+        sum_each(partial[i] + first).store(totals + i * ROWS + first);
+      }
   }
 };
 

@@ -46,7 +46,7 @@ template <class T> class PullBack {
   PullBack(const hk_pairs& p, Task task, const hk_weights& weights, const hk_gradients& wanted)
       : sweep_(p, task, wanted.c), weights_(weights), wanted_(wanted), padded_(round_up(p.d, LANES<T>)),
         u_rows_(Scratch<T>::zeros(wanted.u ? task.queries.size() * padded_ : 0)),
-        v_rows_(wanted.v ? sweep_.most_items * padded_ : 0), pair_rows_(2 * LANES<T> * p.d + 1),
+        v_rows_(wanted.v ? sweep_.most_items * padded_ : 0), pair_rows_(2 * Block<T>::ROWS * p.d + 1),
         u_fields_(task.queries.size() * FIELDS) {}
 
   template <class Kind> void run(SideSums<T> u, SideSums<T> v, Parameters& parameters) {
@@ -90,56 +90,62 @@ template <class T> class PullBack {
     };
   }
 
+  // Replaces the query's dot products by their gradients, and adds up those of the scalars. It
+  // takes three loops, as one would be a chain too long for the core to overlap with the next.
   template <class Kind> void query(int64_t i) {
     const T* biases = sweep_.bias_for(i, weights_.skip);
-    if (!weights_.dense) {
-      const auto softmax = softmax_of<V>(i);
-      return epilogue<Kind>(i, biases, [=](int, V logit, V bias) HK_LAMBDA { return softmax(logit, bias); });
-    }
-    const int count = int(sweep_.items.size());
-    const T* given = dense_row(i);
-    if (weights_.stride[2] != 1 || count < sweep_.width) {
-      read_row(staged_weights_, given, DTYPE<T>, weights_.stride[2], count);
-      std::fill(staged_weights_ + count, staged_weights_ + sweep_.width, T(0));
-      given = staged_weights_;
-    } else {
-      for (int j = 0; j < count; j += 64 / sizeof(T)) __builtin_prefetch(given + 2 * weights_.stride[1] + j);
-    }
-    epilogue<Kind>(i, biases, [=](int j, V, V) HK_LAMBDA { return V::load(given + j); });
+    sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
+      using Variant = decltype(variant);
+      static_assert(Variant::KEPT <= 4);
+      const size_t earlier = sweep_.queued.size();
+      sweep_.template for_logits<Kind>(variant, i, biases, [&](int j, V logit, V* kept) HK_LAMBDA {
+        logit.store(row_weights_ + j);
+        HK_UNROLL for (int n = 0; n < Variant::KEPT; ++n) kept[n].store(kept_[n] + j);
+      });
+      weigh(i, biases);
+      for (size_t n = earlier; n < sweep_.queued.size(); ++n) row_weights_[sweep_.queued[n].column] = 0;
+      constexpr int fields = FIELDS - std::is_same_v<Variant, typename Kind::usual>;  // no excess
+      if (wanted_.c || wanted_.scale) distribute<Variant, fields, true>(i);
+      else distribute<Variant, fields, false>(i);
+    });
   }
 
-  // Replaces the query's dot products by their gradients, and adds up those of the scalars.
-  template <class Kind, class Weigh> HK_INLINE void epilogue(int64_t i, const T* biases, Weigh weigh) {
-    uint32_t close[TILE_ITEMS / V::size], any = 0;
-    sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
-      constexpr bool general = std::is_same_v<decltype(variant), typename Kind::general>;
-      constexpr int fields = general ? FIELDS : FIELDS - 1;  // the usual variant has no excess
-      const auto own = sweep_.query(i);
-      const V c = V::all(sweep_.c), scale = V::all(sweep_.scale);
-      T* products = sweep_.dots_of(i);
-      Vec<T> sums[FIELDS + 2] = {};
-      const auto add = [&](int n, V term) HK_LAMBDA { sums[n] = sums[n] + Vec<T>{term.r[0]} + Vec<T>{term.r[1]}; };
-      for (int j = 0, end = sweep_.width; j < end; j += V::size) {
-        const V product = V::load(products + j), bias = V::load(biases + j);
-        const auto other = sweep_.item(j);
-        V weight = weigh(j, variant.logit(product, own, other, c, scale, bias), bias);
-        if (Kind::by_distance) {
-          const auto is = is_close(product, own, other);
-          any |= close[j / V::size] = is.bits();
-          weight = math::where(is, V{}, weight);
-        }
-        const auto found = variant.logit_backward(product, own, other, c, scale, bias, weight);
-        found.product.store(products + j);
-        for_fields(found.u, [&](int f, V term) HK_LAMBDA { if (f < fields) add(f, term); });
-        for_fields(found.v, [&](int f, V term) HK_LAMBDA { if (f < fields) term.add_to(v_fields_[f] + j); });
-        found.bias.add_to(v_fields_[FIELDS] + j);
-        add(FIELDS, found.c), add(FIELDS + 1, found.scale);
-      }
-      HK_UNROLL for (int field = 0; field < fields; ++field) u_field(i, field) += sum_lanes(sums[field]);
-      if (wanted_.c) parameters_.c += sum_lanes(sums[FIELDS]);
-      if (wanted_.scale) parameters_.scale += sum_lanes(sums[FIELDS + 1]);
-    });
-    if (any) sweep_.queue(i, close, biases);
+  // Replaces the query's logits by their weights.
+  void weigh(int64_t i, const T* biases) {
+    const int count = int(sweep_.items.size()), width = sweep_.width;
+    if (!weights_.dense) {
+      const auto softmax = softmax_of<V>(i);
+      for (int j = 0; j < width; j += V::size)
+        softmax(V::load(row_weights_ + j), V::load(biases + j)).store(row_weights_ + j);
+    } else if (weights_.stride[2] == 1 && count == width) {
+      const T* given = dense_row(i);
+      for (int j = 0; j < width; j += V::size) V::load(given + j).store(row_weights_ + j);
+      for (int j = 0; j < width; j += 64 / sizeof(T)) __builtin_prefetch(given + 2 * weights_.stride[1] + j);
+    } else {
+      read_row(row_weights_, dense_row(i), DTYPE<T>, weights_.stride[2], count);
+      std::fill(row_weights_ + count, row_weights_ + width, T(0));
+    }
+  }
+
+  template <class Variant, int Fields, bool WithParameters> void distribute(int64_t i) {
+    using S = Vec<T>;
+    const auto own = sweep_.template query<S>(i);
+    const S c = S::all(sweep_.c), scale = S::all(sweep_.scale);
+    T* products = sweep_.dots_of(i);
+    S sums[FIELDS] = {}, c_sum{}, scale_sum{};
+    for (int j = 0, end = sweep_.width; j < end; j += S::size) {
+      S kept[Variant::KEPT + 1];
+      HK_UNROLL for (int n = 0; n < Variant::KEPT; ++n) kept[n] = S::load(kept_[n] + j);
+      const auto found = Variant::logit_backward(S::load(products + j), own, sweep_.template item<S>(j), c,
+                                                 scale, S{}, S::load(row_weights_ + j), kept);
+      found.product.store(products + j);
+      for_fields(found.u, [&](int f, S term) HK_LAMBDA { sums[f] = sums[f] + term; });
+      for_fields(found.v, [&](int f, S term) HK_LAMBDA { if (f < Fields) term.add_to(v_fields_[f] + j); });
+      found.bias.add_to(v_fields_[FIELDS] + j);
+      c_sum = c_sum + found.c, scale_sum = scale_sum + found.scale;
+    }
+    HK_UNROLL for (int field = 0; field < Fields; ++field) u_field(i, field) += sum_lanes(sums[field]);
+    if (WithParameters) parameters_.c += sum_lanes(c_sum), parameters_.scale += sum_lanes(scale_sum);
   }
 
   void products() {
@@ -185,7 +191,7 @@ template <class T> class PullBack {
   const int64_t padded_;
   Scratch<T> u_rows_, v_rows_, pair_rows_;
   std::vector<double> u_fields_;
-  alignas(64) T v_fields_[FIELDS + 1][TILE_ITEMS], staged_weights_[TILE_ITEMS];
+  alignas(64) T v_fields_[FIELDS + 1][TILE_ITEMS], row_weights_[TILE_ITEMS], kept_[4][TILE_ITEMS];
   Parameters parameters_;
 };
 

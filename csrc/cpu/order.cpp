@@ -8,99 +8,120 @@ namespace {
 
 // Compares the current block's pairs with each query's threshold, and queues the undecided ones.
 // With Counting it counts the sure winners; without, they are queued too.
+//
+// The items' lifts are cut into as many bands as a register has lanes. A query has a line for each
+// band, which an item picks with one shuffle; a single line would be loose for unsorted items.
 template <class T, class Kind, bool Counting> class Screen {
-  using V = Lanes<T>;
-  static constexpr int VECTORS = TILE_ITEMS / V::size;
+  using S = Vec<T>;
+  struct Lines {
+    Line<S> above, below;
+    T threshold = NAN;  // that they were drawn for
+  };
 
  public:
   explicit Screen(Sweep<T>& sweep)
-      : sweep_(sweep), c_(V::all(sweep.c)), scale_(V::all(sweep.scale)), slack_(V::all(T(sweep.p.slack))) {}
-
-  void measure_tile() {
+      : sweep_(sweep), c_(S::all(sweep.c)), scale_(S::all(sweep.scale)), slack_(S::all(T(sweep.p.slack))),
+        lines_(sweep.task.queries.size()) {
     if constexpr (Kind::by_distance) {
-      V lowest = V::all(INFINITY), highest = -lowest;
-      for (int j = 0; j < sweep_.width; j += V::size) {
-        const V lift = Kind::lift(sweep_.item(j), scale_, V::load(sweep_.bias + j));
-        lowest = math::where(V::all(-INFINITY) < lift, math::min(lowest, lift), lowest);
-        highest = math::max(highest, lift);
-        lift.store(rise_ + j);
+      const Span items = sweep.task.items;
+      S lowest = S::all(INFINITY), highest = -lowest;
+      for (int64_t first = items.begin; first < items.end; first += S::size) {
+        const auto load = [&](const T* from) HK_LAMBDA { return S::load(from + first, items.end - first); };
+        const auto item = make_radial([&](int f) HK_LAMBDA { return load(sweep.field_of(sweep.p.v, f)); });
+        const S lift = Kind::lift(item, scale_, sweep.p.bias ? load((const T*)sweep.p.bias) : S{});
+        const Mask<T> real{isa::first<T>(S::share(items.end - first, 0))};
+        const auto counts = real & (math::abs(lift) < S::all(INFINITY));
+        lowest = math::where(counts, math::min(lowest, lift), lowest);
+        highest = math::where(counts, math::max(highest, lift), highest);
       }
-      lowest_ = V::all(fold(lowest, [](auto a, auto b) HK_LAMBDA { return math::min(a, b); }));
-      highest_ = V::all(fold(highest, [](auto a, auto b) HK_LAMBDA { return math::max(a, b); }));
-      for (int j = 0; j < sweep_.width; j += V::size) (V::load(rise_ + j) - lowest_).store(rise_ + j);
+      const T low = math::least(lowest), high = math::greatest(highest), band = (high - low) / S::size;
+      for (int n = 0; n < S::size; ++n) starts_.r[0][n] = low + n * band, ends_.r[0][n] = low + (n + 1) * band;
+      lowest_ = S::all(low), bands_a_lift_ = S::all(band > 0 ? 1 / band : 0);
     }
   }
 
-  void run(const T* thresholds, int64_t* counts) {
-    const Span queries = sweep_.queries;
-    for (int64_t first = queries.begin; first < queries.end; first += V::size) {
-      if constexpr (Kind::by_distance) {
-        const auto u = sweep_.queries_from(first);
-        const V threshold = V::load(thresholds + first, queries.end - first);
-        keep(above_, Kind::chord(u, c_, scale_, threshold, lowest_, highest_));
-        if (Counting) keep(below_, Kind::tangent(u, c_, scale_, threshold, lowest_, highest_));
+  void measure_tile() {
+    if constexpr (Kind::by_distance)
+      for (int j = 0; j < sweep_.width; j += S::size) {
+        const S lift = Kind::lift(sweep_.template item<S>(j), scale_, S::load(sweep_.bias + j));
+        const S place = math::min(S::all(S::size - 1), math::max(S{}, (lift - lowest_) * bands_a_lift_));
+        bands_[j / S::size] = __builtin_convertvector(place.r[0], Integers<T>);
+        (lift - in_band(starts_, j)).store(rise_ + j);
       }
-      for (int64_t i = first; i < std::min(first + V::size, queries.end); ++i) {
-        const int64_t wins = query(i, int(i - first), V::all(thresholds[i]));
-        if (Counting) counts[i] += wins;
+  }
+
+  // The number of sure winners for query i.
+  int64_t run(int64_t i, T threshold) {
+    const auto own = sweep_.template query<S>(i);
+    const T* products = sweep_.dots_of(i);
+    constexpr uint32_t ALL = (1u << S::size) - 1;
+    int count = 0;
+    int64_t won = 0;
+    if constexpr (Kind::by_distance) {
+      const Lines& lines = lines_for(i, threshold);
+      const Line<S> above = lines.above, below = sweep_.is_usual(i) ? lines.below : Line<S>{S::all(NAN), S{}};
+      const S slack = slack_;
+      for (int j = 0, end = sweep_.width; j < end; j += S::size) {
+        const S product = S::load(products + j), rise = S::load(rise_ + j);
+        const auto other = sweep_.template item<S>(j);
+        uint32_t left = ALL ^ loses(product, own, other, in_band(above, j), rise, slack).bits();
+        if (Counting) {
+          const uint32_t sure = wins(product, own, other, in_band(below, j), rise, slack).bits();
+          won += __builtin_popcount(sure), left &= ~sure;
+        }
+        open_[count] = {j, left}, count += left != 0;  // listed without a branch
       }
+    } else {
+      for (int j = 0; j < sweep_.width; j += S::size) open_[count++] = {j, ALL};
     }
+    return count ? won + estimate(i, S::all(threshold), count) : won;
   }
 
  private:
-  using Lines = Line<T[V::size]>;
-  static void keep(Lines& lines, Line<V> found) { found.start.store(lines.start), found.slope.store(lines.slope); }
-  static Line<V> line(const Lines& lines, int lane) { return {V::all(lines.start[lane]), V::all(lines.slope[lane])}; }
+  HK_INLINE S in_band(S table, int j) const { return {isa::look_up<T>(table.r[0], bands_[j / S::size])}; }
+  HK_INLINE Line<S> in_band(Line<S> table, int j) const { return {in_band(table.start, j), in_band(table.slope, j)}; }
 
-  int64_t query(int64_t i, int lane, V threshold) {
-    const auto own = sweep_.query(i);
-    const T* products = sweep_.dots_of(i);
-    uint32_t open[VECTORS];
-    int pending[VECTORS], count = 0;  // the vectors with undecided pairs, listed without a branch
-    int64_t won = 0;
-    const Line<V> above = line(above_, lane);
-    const Line<V> below = Counting && sweep_.is_usual(i) ? line(below_, lane) : Line<V>{V::all(NAN), V{}};
-    for (int j = 0, end = sweep_.width; j < end; j += V::size) {
-      uint32_t left = uint32_t((uint64_t(1) << V::size) - 1);
-      if constexpr (Kind::by_distance) {
-        const V product = V::load(products + j), rise = V::load(rise_ + j);
-        const auto other = sweep_.item(j);
-        left &= ~loses(product, own, other, above, rise, slack_).bits();
-        if (Counting) {
-          const uint32_t sure = wins(product, own, other, below, rise, slack_).bits();
-          won += __builtin_popcount(sure), left &= ~sure;
-        }
-      }
-      open[j / V::size] = left, pending[count] = j, count += left != 0;
+  const Lines& lines_for(int64_t i, T threshold) {
+    Lines& lines = lines_[i - sweep_.task.queries.begin];
+    if (lines.threshold != threshold) {
+      const auto own = sweep_.template query<S>(i);
+      lines.threshold = threshold;
+      lines.above = Kind::chord(own, c_, scale_, S::all(threshold), starts_, ends_);
+      if (Counting) lines.below = Kind::tangent(own, c_, scale_, S::all(threshold), starts_, ends_);
     }
-    if (!count) return won;
+    return lines;
+  }
 
-    uint32_t any = 0;
+  // Tries the matrix form on the first `count` open vectors, and queues what it cannot decide.
+  int64_t estimate(int64_t i, S threshold, int count) {
+    const auto own = sweep_.template query<S>(i);
+    const T* products = sweep_.dots_of(i);
+    int64_t won = 0;
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
       for (int n = 0; n < count; ++n) {
-        const int j = pending[n];
-        const V product = V::load(products + j), bias = V::load(sweep_.bias + j);
-        const auto other = sweep_.item(j);
-        const V logit = variant.logit(product, own, other, c_, scale_, bias);
-        const V doubt = variant.doubt(product, own, other, c_, scale_, bias, slack_);
-        uint32_t& left = open[j / V::size];
-        left &= ~((logit + doubt < threshold) | (logit <= V::all(-INFINITY))).bits();
+        auto& [j, left] = open_[n];
+        const S product = S::load(products + j), bias = S::load(sweep_.bias + j);
+        const auto other = sweep_.template item<S>(j);
+        const S logit = variant.logit(product, own, other, c_, scale_, bias);
+        const S doubt = variant.doubt(product, own, other, c_, scale_, bias, slack_);
+        left &= ~((logit + doubt < threshold) | (logit <= S::all(-INFINITY))).bits();
         if (Counting) {
           const uint32_t sure = left & (threshold < logit - doubt).bits();
           won += __builtin_popcount(sure), left &= ~sure;
         }
-        any |= left;
       }
     });
-    if (any) sweep_.queue(i, open, sweep_.bias);
+    for (int n = 0; n < count; ++n) sweep_.queue(i, open_[n].column, open_[n].lanes, sweep_.bias);
     return won;
   }
 
   Sweep<T>& sweep_;
-  const V c_, scale_, slack_;
-  V lowest_, highest_;
-  Lines above_ = {}, below_ = {};
+  const S c_, scale_, slack_;
+  S starts_, ends_, lowest_, bands_a_lift_;  // of the bands
+  std::vector<Lines> lines_;
+  Integers<T> bands_[TILE_ITEMS / S::size];
   alignas(64) T rise_[TILE_ITEMS];
+  struct { int column; uint32_t lanes; } open_[TILE_ITEMS / S::size + 1];
 };
 
 template <class T> struct Entry {
@@ -139,7 +160,6 @@ template <class T, class Kind>
 void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Entry<T>* heaps) {
   Sweep<T> sweep(p, task);
   Screen<T, Kind, false> screen(sweep);
-  std::vector<T> thresholds(p.u.count, -INFINITY);
   // Tiles are taken a golden ratio apart. The first few are then a sample of the whole catalogue,
   // and thresholds rise as fast for a catalogue sorted from worst to best as for a shuffled one.
   const int64_t tiles = (task.items.size() + TILE_ITEMS - 1) / TILE_ITEMS;
@@ -149,13 +169,11 @@ void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Entry<
     sweep.load_tile(task.items.begin + tile * TILE_ITEMS);
     screen.measure_tile();
     sweep.for_each_block([&] {
-      screen.run(thresholds.data(), nullptr);
+      for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i) screen.run(i, heaps[i * k].value);
       sweep.rescore();
       for (const Pair<T>& pair : sweep.queued) {
         Entry<T>*heap = heaps + pair.query * k, entry{pair.value, sweep.items.begin + pair.column};
-        if (!(entry < heap[0]) || excluded.has(pair.query, entry.index)) continue;
-        replace_worst(heap, k, entry);
-        thresholds[pair.query] = heap[0].value;
+        if (entry < heap[0] && !excluded.has(pair.query, entry.index)) replace_worst(heap, k, entry);
       }
       sweep.queued.clear();
     });
@@ -167,7 +185,7 @@ template <class T, class Kind> void count(const hk_pairs& p, Task task, const T*
   Screen<T, Kind, true> screen(sweep);
   sweep.run([&] {
     if (sweep.queries.begin == task.queries.begin) screen.measure_tile();
-    screen.run(thresholds, counts);
+    for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i) counts[i] += screen.run(i, thresholds[i]);
     sweep.rescore();
     for (const Pair<T>& pair : sweep.queued)
       counts[pair.query] += !(pair.value < thresholds[pair.query]) && pair.value != -INFINITY;

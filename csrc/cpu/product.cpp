@@ -44,9 +44,9 @@ void multiply(Output<T> out, Strided<T> a, Matrix<T> b, int64_t rows, int64_t de
   }
 }
 
-template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t d) {
+template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t width, int64_t d) {
   constexpr int W = LANES<T>;
-  for (int64_t first = 0; first < round_up(count, PANEL<T>); first += W) {
+  for (int64_t first = 0; first < width; first += W) {
     T* to = panels + first / PANEL<T> * PANEL<T> * d + first % PANEL<T>;
     for (int64_t k = 0; k < d; k += W) {
       Vec<T> square[W];
@@ -60,5 +60,5 @@ template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, in
 
 template void multiply(Output<float>, Strided<float>, Matrix<float>, int64_t, int64_t, int64_t, bool);
 template void multiply(Output<double>, Strided<double>, Matrix<double>, int64_t, int64_t, int64_t, bool);
-template void pack_panels(float*, Matrix<float>, int64_t, int64_t);
-template void pack_panels(double*, Matrix<double>, int64_t, int64_t);
+template void pack_panels(float*, Matrix<float>, int64_t, int64_t, int64_t);
+template void pack_panels(double*, Matrix<double>, int64_t, int64_t, int64_t);

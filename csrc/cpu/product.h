@@ -28,8 +28,8 @@ template <class T>
 void multiply(Output<T> out, Strided<T> a, Matrix<T> b, int64_t rows, int64_t depth,
               int64_t columns, bool add);
 
-// Rows as the right factor of a · rowsᵀ: panels of [d][PANEL], padded with zeros.
-template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t d);
+// Rows as the right factor of a · rowsᵀ: panels of [d][PANEL], padded with zeros to `width` rows.
+template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t width, int64_t d);
 
 // out = a · rowsᵀ for `count` packed rows, in whole panels.
 template <class T>

@@ -6,7 +6,8 @@
 namespace {
 
 template <class T> class RowLoop {
-  static constexpr int W = LANES<T>;
+  using Scalar = typename Block<T>::Scalar;
+  static constexpr int W = Block<T>::ROWS;
 
  public:
   RowLoop(const hk_row_layout& layout, const hk_row_call& call)
@@ -24,7 +25,7 @@ template <class T> class RowLoop {
     }
     if (staged) scratch_ = Scratch<T>((layout.row_inputs + layout.row_outputs) * W * layout.d + 1);
     for (int i = 0; i < layout.scalar_inputs; ++i)
-      Vec<T>::all(T(scalar_inputs_[i].value)).store(block_.scalars[i]);
+      Scalar::all(T(scalar_inputs_[i].value)).store(block_.scalars[i]);
   }
 
   void run(Span rows) {
@@ -112,8 +113,8 @@ template <class T> class RowLoop {
       T* to = block_.scalars[i];
       if (x.form == HK_CONSTANT) continue;
       if (x.dtype != DTYPE<T>) convert_in(to, x, 1);
-      else if (even(x) && x.stride[2] == 0) Vec<T>::all(*(T*)address(x, 0)).store(to);
-      else if (one_run(x, 1)) Vec<T>::load((T*)address(x, 0), count_).store(to);
+      else if (even(x) && x.stride[2] == 0) Scalar::all(*(T*)address(x, 0)).store(to);
+      else if (one_run(x, 1)) Scalar::load((T*)address(x, 0), count_).store(to);
       else for (int row = 0; row < count_; ++row) to[row] = *(T*)address(x, row);
     }
     for (int i = 0; i < layout_.row_outputs && block_.writes; ++i) {
@@ -131,7 +132,7 @@ template <class T> class RowLoop {
     for (int i = 0; i < layout_.scalar_outputs; ++i) {
       const hk_operand& x = scalar_outputs_[i];
       if (x.form == HK_ABSENT) continue;
-      if (in_place(x) && one_run(x, 1)) Vec<T>::load(block_.results[i]).store((T*)address(x, 0), count_);
+      if (in_place(x) && one_run(x, 1)) Scalar::load(block_.results[i]).store((T*)address(x, 0), count_);
       else convert_out(x, block_.results[i], 1);
     }
   }
@@ -155,7 +156,7 @@ const char* hk_rows(const hk_row_layout* layout, const hk_row_call* call) {
     const int64_t rows = layout->size[0] * layout->size[1] * layout->size[2];
     const int64_t parts = thread_count(call->queue, double(rows) * (layout->d + 32), 16384);
     for_each_part(parts, [&](int64_t part) {
-      RowLoop<T>(*layout, *call).run(piece(rows, LANES<T>, part, parts));
+      RowLoop<T>(*layout, *call).run(piece(rows, Block<T>::ROWS, part, parts));
     });
   });
 }

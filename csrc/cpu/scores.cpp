@@ -29,11 +29,10 @@ struct Running {
 };
 
 template <class T> void accumulate(Running& state, const T* logits, const T* biases, int width, bool total) {
-  using V = Vec<T, PANEL_VECTORS>;
+  using V = Lanes<T>;
   V top = V::all(-INFINITY), sum{};
   for (int j = 0; j < width; j += V::size) top = math::max(top, V::load(logits + j));
-  if ((V::all(T(state.top)) < top).bits())
-    state.raise(fold(top, [](auto a, auto b) HK_LAMBDA { return math::max(a, b); }));
+  if ((V::all(T(state.top)) < top).bits()) state.raise(math::greatest(top));
   const V shift = V::all(std::isfinite(state.top) ? T(state.top) : 0);
   for (int j = 0; j < width; j += V::size) sum = sum + math::bounded_exp(V::load(logits + j) - shift);
   state.sum += sum_lanes(sum);

@@ -111,6 +111,16 @@ template <class T, int... Index> HK_INLINE Floats<T> shuffle(Floats<T> a, Floats
 #endif
 }
 
+template <class T> HK_INLINE Floats<T> look_up(Floats<T> table, Integers<T> lanes) {
+#ifdef __clang__
+  Floats<T> found;
+  for (int i = 0; i < LANES<T>; ++i) found[i] = table[lanes[i]];
+  return found;
+#else
+  return __builtin_shuffle(table, lanes);
+#endif
+}
+
 }  // namespace isa
 
 #define HK_EACH(Result, expression)                          \

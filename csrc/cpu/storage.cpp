@@ -50,7 +50,7 @@ template void write_row(void*, const float*, int64_t, int64_t, int64_t);
 template void write_row(void*, const double*, int64_t, int64_t, int64_t);
 
 // Faulting a fresh result in 4 KiB at a time takes longer than computing it.
-HK_API void hk_prefer_huge_pages(void* data, int64_t bytes) {
+void hk_prefer_huge_pages(void* data, int64_t bytes) {
 #ifdef MADV_HUGEPAGE
   constexpr int64_t page = 2 << 20;
   const int64_t start = round_up((int64_t)data, page), end = ((int64_t)data + bytes) / page * page;

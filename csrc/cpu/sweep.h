@@ -16,7 +16,8 @@ constexpr int TILE_QUERIES = 96, TILE_ITEMS = 256;
 constexpr int FIELDS = sizeof(Radial<float>) / sizeof(float);
 
 // The vectors that epilogues work on. A tile's width is a multiple of theirs.
-template <class T> using Lanes = Vec<T, 2>;
+template <class T> using Lanes = Vec<T, 4>;
+template <class T> constexpr int TILE_VECTORS = TILE_ITEMS / Lanes<T>::size;
 
 template <class Make> HK_INLINE auto make_radial(Make field) {
   return Radial<decltype(field(0))>{field(0), field(1), field(2), field(3), field(4)};
@@ -89,7 +90,7 @@ template <class T> class Sweep {
 
   Sweep(const hk_pairs& problem, Task given, bool curvature_gradient = false)
       : p(problem), task(given), c(number(p.c)), scale(number(p.scale)),
-        most_items(std::min<int64_t>(TILE_ITEMS, round_up(task.items.size(), PANEL<T>))),
+        most_items(std::min<int64_t>(TILE_ITEMS, round_up(task.items.size(), V::size))),
         usual_from_(curvature_gradient ? USUAL_FROM : USUAL_FROM_WITH_LOG1P),
         staged_u_(p.u.dtype, p.u.row_stride, p.u.step, p.d, task.queries.size()),
         staged_v_(p.v.dtype, p.v.row_stride, p.v.step, p.d, most_items),
@@ -109,9 +110,9 @@ template <class T> class Sweep {
   void load_tile(int64_t first) {
     items = {first, std::min(first + TILE_ITEMS, task.items.end)};
     const int count = int(items.size());
-    width = int(round_up(count, PANEL<T>));
+    width = int(round_up(count, V::size));
     v = staged_v_.stage(rows_of(p.v), first, count);
-    pack_panels<T>(panels_, v, count, p.d);
+    pack_panels<T>(panels_, v, count, width, p.d);
     // Padding repeats the last item, so it widens no bound, and is removed by its bias.
     for (int field = 0; field < FIELDS; ++field) {
       std::copy_n(field_of(p.v, field) + first, count, radial_[field]);
@@ -123,7 +124,7 @@ template <class T> class Sweep {
     V least = V::all(INFINITY), most{};
     for (int j = 0; j < width; j += V::size)
       least = math::min(least, item(j).norm2), most = math::max(most, item(j).excess);
-    least_norm2_ = fold(least, [](auto a, auto b) HK_LAMBDA { return math::min(a, b); });
+    least_norm2_ = math::least(least);
     any_cut_ = sum_lanes(most) > 0;
   }
 
@@ -139,14 +140,15 @@ template <class T> class Sweep {
   Matrix<T> u() const { return {u_[queries.begin - task.queries.begin], u_.stride}; }
   T* dots_of(int64_t query) const { return dots[query - queries.begin]; }
 
-  HK_INLINE Radial<V> query(int64_t i) const {
-    return make_radial([&](int field) HK_LAMBDA { return V::all(field_of(p.u, field)[i]); });
+  template <class S = V> HK_INLINE Radial<S> query(int64_t i) const {
+    return make_radial([&](int field) HK_LAMBDA { return S::all(field_of(p.u, field)[i]); });
   }
-  HK_INLINE Radial<V> queries_from(int64_t i) const {
-    return make_radial([&](int f) HK_LAMBDA { return V::load(field_of(p.u, f) + i, queries.end - i); });
+  template <class S = V> HK_INLINE Radial<S> item(int column) const {
+    return make_radial([&](int field) HK_LAMBDA { return S::load(radial_[field] + column); });
   }
-  HK_INLINE Radial<V> item(int column) const {
-    return make_radial([&](int field) HK_LAMBDA { return V::load(radial_[field] + column); });
+
+  const T* field_of(const hk_side& x, int field) const {
+    return (const T*)x.radial + field * x.field_stride + task.group * x.radial_group_stride;
   }
 
   bool is_usual(int64_t i) const {
@@ -168,32 +170,38 @@ template <class T> class Sweep {
     return skipping_;
   }
 
-  // Queues the pairs of query i that `lanes` marks, with one mask for each vector of the tile.
-  void queue(int64_t i, const uint32_t* lanes, const T* biases) {
-    for (int j = 0; j < width; j += V::size)
-      for (uint32_t left = lanes[j / V::size]; left; left &= left - 1) {
-        const int column = j + __builtin_ctz(left);
-        if (column < items.size()) queued.push_back({i, column, biases[column], 0});
-      }
+  // Queues the pairs of query i from column j on that the bits of `lanes` mark.
+  void queue(int64_t i, int j, uint64_t lanes, const T* biases) {
+    for (; lanes; lanes &= lanes - 1) {
+      const int column = j + __builtin_ctzll(lanes);
+      if (column < items.size()) queued.push_back({i, column, biases[column], 0});
+    }
   }
 
-  // Writes the logits of query i to `out`, which may be its dot products, and queues the close
-  // pairs, whose logits are not yet right.
+  // Calls use(column, logits, kept) for each vector of query i, and queues the close pairs, whose
+  // logits are not yet right.
+  template <class Kind, class Variant, class Use>
+  HK_INLINE void for_logits(Variant, int64_t i, const T* biases, Use use) {
+    uint64_t close[TILE_VECTORS<T>], any = 0;
+    const auto own = query(i);
+    const V all_c = V::all(c), all_scale = V::all(scale);
+    const T* products = dots_of(i);
+    for (int j = 0, end = width; j < end; j += V::size) {
+      const V product = V::load(products + j);
+      const auto other = item(j);
+      if (Kind::by_distance) any |= close[j / V::size] = is_close(product, own, other).bits();
+      V kept[Variant::KEPT + 1];
+      use(j, Variant::logit(product, own, other, all_c, all_scale, V::load(biases + j), kept), kept);
+    }
+    for (int j = 0; any && j < width; j += V::size) queue(i, j, close[j / V::size], biases);
+  }
+
+  // Writes the logits of query i to `out`, which may be its dot products.
   template <class Kind> void logits(int64_t i, const T* biases, T* out) {
-    uint32_t close[TILE_ITEMS / V::size], any = 0;
+    const int count = out == dots_of(i) ? width : int(items.size());
     with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
-      const auto own = query(i);
-      const V all_c = V::all(c), all_scale = V::all(scale);
-      const T* products = dots_of(i);
-      for (int j = 0, end = width, count = int(items.size()); j < end; j += V::size) {
-        const V product = V::load(products + j);
-        const auto other = item(j);
-        if (Kind::by_distance) any |= close[j / V::size] = is_close(product, own, other).bits();
-        const V found = variant.logit(product, own, other, all_c, all_scale, V::load(biases + j));
-        found.store(out + j, out == products ? V::size : count - j);
-      }
+      for_logits<Kind>(variant, i, biases, [=](int j, V found, V*) HK_LAMBDA { found.store(out + j, count - j); });
     });
-    if (any) queue(i, close, biases);
   }
 
   // Gives each queued pair its exact logit.
@@ -208,11 +216,11 @@ template <class T> class Sweep {
     Block<T> block;
     block.d = p.d, block.writes = true;
     memset(block.scalars, 0, sizeof block.scalars);
-    Vec<T>::all(c).store(block.scalars[C]);
-    Vec<T>::all(scale).store(block.scalars[SCALE]);
-    Vec<T>::all(T(p.kind)).store(block.scalars[KIND]);
-    for (size_t first = 0; first < queued.size(); first += LANES<T>) {
-      block.count = int(std::min<size_t>(LANES<T>, queued.size() - first));
+    Block<T>::Scalar::all(c).store(block.scalars[C]);
+    Block<T>::Scalar::all(scale).store(block.scalars[SCALE]);
+    Block<T>::Scalar::all(T(p.kind)).store(block.scalars[KIND]);
+    for (size_t first = 0; first < queued.size(); first += Block<T>::ROWS) {
+      block.count = int(std::min<size_t>(Block<T>::ROWS, queued.size() - first));
       for (int lane = 0; lane < block.count; ++lane) {
         Pair<T>& pair = queued[first + lane];
         block.in[0][lane] = u_[pair.query - task.queries.begin];
@@ -245,9 +253,6 @@ template <class T> class Sweep {
  private:
   static T number(hk_number x) { return x.data ? *(const T*)x.data : T(x.value); }
   const void* rows_of(const hk_side& x) const { return advance(x.rows, x.dtype, task.group * x.group_stride); }
-  const T* field_of(const hk_side& x, int field) const {
-    return (const T*)x.radial + field * x.field_stride + task.group * x.radial_group_stride;
-  }
 
   const T usual_from_;
   StagedRows<T> staged_u_, staged_v_;

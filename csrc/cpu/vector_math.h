@@ -28,8 +28,13 @@ HK_VECTOR where(Mask<T, N> m, Vec<T, N> a, Vec<T, N> b) {
 }
 
 // Each gives `a` if either is NaN.
-HK_VECTOR max(Vec<T, N> a, Vec<T, N> b) { return where(a < b, b, a); }
-HK_VECTOR min(Vec<T, N> a, Vec<T, N> b) { return where(b < a, b, a); }
+HK_VECTOR max(Vec<T, N> a, Vec<T, N> b) { HK_EACH(S, b.r[i] > a.r[i] ? b.r[i] : a.r[i]); }
+HK_VECTOR min(Vec<T, N> a, Vec<T, N> b) { HK_EACH(S, b.r[i] < a.r[i] ? b.r[i] : a.r[i]); }
+
+template <class T, int N> HK_INLINE T greatest(Vec<T, N> x) {
+  return fold(x, [](auto a, auto b) HK_LAMBDA { return max(a, b); });
+}
+template <class T, int N> HK_INLINE T least(Vec<T, N> x) { return -greatest(-x); }
 
 HK_VECTOR abs(Vec<T, N> x) {
   constexpr auto all_but_sign = std::numeric_limits<typename Registers<T>::Integer>::max();

@@ -46,6 +46,10 @@ class Backend(abc.ABC):
         """Allocate a result that may be large."""
         return torch.empty(shape, dtype=dtype, device=device)
 
+    def multiply(self, a: Tensor, b: Tensor, out: Tensor) -> None:
+        """Write a @ b to the contiguous `out`. All three have the dtype of the arithmetic."""
+        torch.mm(a, b, out=out)  # autocast leaves a call with `out` alone
+
     def bind(self, layout: Layout) -> Runner:
         """A runner for a layout with at least one row. Equal rows must give equal bits."""
         raise NotImplementedError
@@ -60,7 +64,7 @@ class Backend(abc.ABC):
         """A runner for operands like these, whose leading axes broadcast to `shape`.
 
         The operands at the positions `gathered` are tables, read through a contiguous index of
-        that shape. An output may be one of the inputs.
+        that shape, or written through one with no repeats. An output may be one of the inputs.
         """
         if 0 in shape:
             return lambda operands, index: None
@@ -133,7 +137,7 @@ class Backend(abc.ABC):
 
     @abc.abstractmethod
     def topk(self, pairs: Pairs, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
-        """[B, k] exact logits and indices, 1 ≤ k ≤ N: NaN first, then the best, then the lower index.
+        """[B, k] exact logits and indices, 1 ≤ k ≤ N: NaN, then the best, then the lower index.
 
         Logits of −inf and the items in `exclude` ([B, M], contiguous, sorted, padded with −1) are
         left out, and the lists are padded with −inf and −1.

@@ -29,6 +29,11 @@ class _AnyOverVmap(torch.autograd.Function):
         return _AnyOverVmap.apply(mask.any(in_dims[0])), None
 
 
+def no_autocast(device: torch.device) -> torch.autocast:
+    """A block in which products keep their dtype, in the backward pass too."""
+    return torch.autocast("cpu" if device.type == "meta" else device.type, enabled=False)
+
+
 def number(value: Tensor | float, like: Tensor) -> Tensor:
     """A scalar argument as a tensor with the dtype and device of `like`."""
     if isinstance(value, Tensor):
@@ -39,9 +44,7 @@ def number(value: Tensor | float, like: Tensor) -> Tensor:
 def epilogue_arguments(pairs: Pairs) -> tuple[Any, ...]:
     """The product, both `Radial`s, c, scale and bias, shaped to broadcast to [G, B, N]."""
     u, v = pairs.u, pairs.v
-    with torch.autocast(
-        u.rows.device.type if u.rows.device.type != "meta" else "cpu", enabled=False
-    ):
+    with no_autocast(u.rows.device):
         product = u.rows.to(pairs.dtype) @ v.rows.to(pairs.dtype).mT
     return (
         product,

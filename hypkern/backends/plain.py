@@ -10,12 +10,14 @@ from torch.overrides import TorchFunctionMode
 
 from hypkern.backends import dense
 from hypkern.backends.base import Runner
-from hypkern.backends.layout import Operand
+from hypkern.backends.layout import Operand, leading_shape
 from hypkern.backends.problem import Gradients, Needs, Pairs, Side
 from hypkern.backends.tiled import TiledBackend, product_slack
 from hypkern.formulas import pairs as formulas
 from hypkern.formulas.kernel import Kernel
 from hypkern.formulas.rowop import RowOp, compute_dtype
+
+_CHUNK = 1 << 18  # elements of a row kernel's operands that are worked on at once
 
 
 def evaluate(op: RowOp, inputs: Sequence[Any]) -> list[Tensor]:
@@ -48,8 +50,7 @@ class _FixedOrder(TorchFunctionMode):
 def _run(kernel: Kernel, inputs: list[Any], shape: Sequence[int]) -> Sequence[Tensor]:
     op = kernel.op
     if not kernel.backward:
-        with _FixedOrder():
-            return evaluate(op, inputs)
+        return evaluate(op, inputs)
     own = len(inputs) - len(op.results)
     like = inputs[op.rows[0]].to(compute_dtype(op.row_dtype(inputs)))
 
@@ -77,13 +78,30 @@ class PlainBackend(TiledBackend):
         shape: Sequence[int],
         gathered: Sequence[int] = (),
     ) -> Runner:
-        count = len(kernel.inputs)
+        count, slots = len(kernel.inputs), kernel.inputs + kernel.outputs
+        width = math.prod(shape[1:]) * max(operands[kernel.op.rows[0]].shape[-1], 16)  # type: ignore[union-attr]
+        step = max(_CHUNK // max(width, 1), 1)
+        spans = (
+            [slice(start, start + step) for start in range(0, shape[0], step)] if shape else [...]
+        )
+
+        def part(i: int, x: Any, index: Any, span: Any) -> Any:
+            if i in gathered:
+                return x[index[span]]
+            leading = leading_shape(x, slots[i]) if isinstance(x, Tensor) else ()
+            return x[span] if leading and len(leading) == len(shape) and leading[0] > 1 else x
 
         def run(operands: Sequence[Any], index: Tensor | None) -> None:
-            inputs = [x[index] if i in gathered else x for i, x in enumerate(operands[:count])]
-            for out, found in zip(operands[count:], _run(kernel, inputs, shape), strict=True):
-                if out is not None:
-                    out.copy_(found)
+            for span in spans:
+                parts = [part(i, x, index, span) for i, x in enumerate(operands)]
+                own = (len(range(shape[0])[span]), *shape[1:]) if shape else ()  # type: ignore[index]
+                with _FixedOrder():
+                    results = _run(kernel, parts[:count], own)
+                for i, (out, found) in enumerate(zip(parts[count:], results, strict=True), count):
+                    if i in gathered and index is not None:
+                        operands[i][index[span]] = found.to(out.dtype)
+                    elif out is not None:
+                        out.copy_(found)
 
         return run
 
@@ -103,7 +121,8 @@ class PlainBackend(TiledBackend):
         bias = torch.zeros_like(like[0]) if tile.bias is None else tile.bias
         given = (tile.u.rows, tile.v.rows, tile.u.radial, like, tile.c, tile.scale, bias)
         _, pull = torch.func.vjp(logits, *(dense.number(x, like) for x in given))
-        return Gradients(*pull(weights))
+        with dense.no_autocast(like.device):
+            return Gradients(*pull(weights))
 
     def tile_contenders(self, tile: Pairs, threshold: Tensor, sure_wins: bool) -> Tensor:
         arguments = dense.epilogue_arguments(tile)

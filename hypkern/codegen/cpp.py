@@ -2,8 +2,9 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 
-from hypkern.codegen.graph import Node
+from hypkern.codegen.graph import Node, ordered
 from hypkern.codegen.pair_functions import CONSTANTS, VARIANTS, PairFunction, pair_functions
 from hypkern.codegen.row_kernels import Pass, RowProgram, row_programs
 from hypkern.formulas.radial import KINDS, Radial
@@ -12,6 +13,7 @@ from hypkern.formulas.screen import Line
 HEADER = "// Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit.\n"
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<="}
 _INFIX |= {"and": "&", "or": "|"}
+_SLOW = ("fast_rsqrt", "fast_log2p1", "polynomial")
 _PREFIX = {"neg": "-", "not": "!"}
 
 
@@ -73,7 +75,7 @@ def _print_pass(step: Pass, outer: _Scope, number: int) -> None:
     call = f"rows.sum(sums{number}, " if step.sums else "rows.write("
     if step.guard is not None:
         call = f"if (rows.any({outer.names[step.guard]})) {call}"
-    head = f"{call}[](auto& at, const S* k) HK_LAMBDA"
+    head = f"{call}[](auto& at, const auto* k) HK_LAMBDA"
     tail = "}" + "".join(f", {outer.names[scalar]}" for scalar in step.scalars) + ");"
     outer.lines += _block(head, inner.lines, tail)
 
@@ -101,13 +103,21 @@ def rows_header() -> str:
     return f"{HEADER}{body}\n\n#define HK_ROW_KERNELS(X) \\\n{table}\n"
 
 
-def _pair_function(function: PairFunction) -> list[str]:
+def _pair_function(
+    function: PairFunction,
+    extra: str = "",
+    given: dict[Node, str] | None = None,
+    keep: Sequence[Node] = (),
+) -> list[str]:
+    """With the parameter `extra`, it reads the nodes `given` or writes those to `keep`."""
     scope = _Scope("s")
-    for current in function.nodes:
+    scope.names |= given or {}
+    for current in ordered(function.outputs, known=scope.names):
         if current.op == "input":
             scope.names[current] = current.data
         else:
             scope.evaluate(current)
+    scope.lines += [f"kept[{i}] = {scope.names[n]};" for i, n in enumerate(keep)]
     result = scope.listed(function.outputs)
     if len(function.outputs) > 1:
         record = "LogitGradient" if function.name == "logit_backward" else "Line"
@@ -116,14 +126,39 @@ def _pair_function(function: PairFunction) -> list[str]:
         f"const {record.__name__}<S>& {name}" if record else f"S {name}"
         for name, record in function.parameters.items()
     )
+    parameters += extra and f", {extra}"
     head = f"template <class S> static HK_INLINE auto {function.name}({parameters})"
     return _block(head, [*scope.lines, f"return {result};"])
 
 
+def _staged(forward: PairFunction, backward: PairFunction) -> list[str]:
+    """`logit` and `logit_backward` again, with the slow steps handed from one to the other.
+
+    Together they are one chain, too long for a CPU core to overlap with the next.
+    """
+    slow = [[n for n in f.nodes if n.op in _SLOW] for f in (forward, backward)]
+    kept = {_text(n): i for i, n in enumerate(slow[0])}
+    given = {n: f"kept[{kept[_text(n)]}]" for n in slow[1] if _text(n) in kept}
+    return [
+        f"static constexpr int KEPT = {len(kept)};",
+        *_pair_function(forward, "S* kept", {}, slow[0]),
+        *_pair_function(backward, "const S* kept", given),
+    ]
+
+
+def _text(current: Node) -> str:
+    """The whole expression, by which a node of one trace is found in another."""
+    return f"{current.op}{current.data}({','.join(map(_text, current.args))})"
+
+
 def pairs_header() -> str:
     groups: dict[tuple[str | None, str | None], list[str]] = {}
-    for function in pair_functions():
-        groups.setdefault((function.kind, function.variant), []).extend(_pair_function(function))
+    for previous, function in itertools.pairwise([None, *pair_functions()]):
+        assert function is not None
+        group = groups.setdefault((function.kind, function.variant), [])
+        group += _pair_function(function)
+        if previous and function.name == "logit_backward":
+            group += _staged(previous, function)
     lines = ["#pragma once", ""]
     lines += [f"constexpr double {name} = {value!r};" for name, value in CONSTANTS.items()]
     for record in (Radial, Line):

@@ -1,6 +1,6 @@
 """Expression graphs. Equal expressions are one node, so common work is printed once."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 from hypkern.formulas.primitives import Symbol
@@ -18,6 +18,9 @@ class Node(Symbol):
         args = (*args, *kwargs.values())
         if name == "polynomial":
             return make(name, args[0], data=args[1:])
+        if name == "fast_sqrt":
+            square = self * self + self if any(args[1:]) else self
+            return square * make("fast_rsqrt", square)
         if name == "by_precision":
             return make(name, data=args[1:])
         if name in ("with_slope", "known_slope"):
@@ -115,12 +118,12 @@ def forget() -> None:
     _NODES.clear()
 
 
-def ordered(outputs: Iterable[Node]) -> list[Node]:
-    """Every node that the outputs depend on, each after its arguments."""
+def ordered(outputs: Iterable[Node], known: Container[Node] = ()) -> list[Node]:
+    """Every node that the outputs need beyond those `known`, each after its arguments."""
     seen: dict[Node, None] = {}
 
     def visit(current: Node) -> None:
-        if current not in seen:
+        if current not in seen and current not in known:
             for arg in current.args:
                 visit(arg)
             seen[current] = None

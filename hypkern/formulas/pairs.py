@@ -16,6 +16,7 @@ from hypkern.formulas.primitives import (
     by_precision,
     fast_log2p1,
     fast_rsqrt,
+    fast_sqrt,
     known_slope,
     sqrt,
     where,
@@ -55,9 +56,8 @@ def _held_separation(product: Tensor, u: Radial, v: Radial) -> Tensor:
 
 def _twice_arsinh_in_bits(s: Tensor) -> Tensor:
     """2 arsinh√s / ln 2."""
-    square = s * s + s
-    inverse = fast_rsqrt(square)
-    return known_slope(fast_log2p1(2 * (square * inverse + s)), s, inverse * (1 / math.log(2)))
+    value = fast_log2p1(2 * (fast_sqrt(s, plus_square=True) + s))
+    return known_slope(value, s, fast_rsqrt(s * s + s) * (1 / math.log(2)))
 
 
 def _distance(product: Tensor, u: Radial, v: Radial, c: Tensor, general: bool) -> Tensor:
@@ -67,8 +67,7 @@ def _distance(product: Tensor, u: Radial, v: Radial, c: Tensor, general: bool) -
     if not general:
         return unit * _twice_arsinh_in_bits(s)
     small, p = s < SERIES_BELOW, u.stretch * spread
-    inverse = fast_rsqrt(p)
-    series = known_slope(2 * p * inverse, p, inverse) * arsinh_series(where(small, s, 0.0))
+    series = known_slope(2 * fast_sqrt(p), p, fast_rsqrt(p)) * arsinh_series(where(small, s, 0.0))
     closed = unit * _twice_arsinh_in_bits(where(small, 1.0, s))
     return where(small, series, closed) + (u.excess + v.excess)
 

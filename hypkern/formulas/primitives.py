@@ -89,6 +89,13 @@ def fast_rsqrt(x: Tensor) -> Tensor:
 
 
 @primitive
+def fast_sqrt(x: Tensor, plus_square: bool = False) -> Tensor:
+    """√x or √(x + x²), which a kernel takes from `fast_rsqrt` of the same argument."""
+    # As two roots, because the derivative of the single one underflows for a large x.
+    return x.sqrt() * (1 + x).sqrt() if plus_square else x.sqrt()
+
+
+@primitive
 def fast_log2p1(x: Tensor) -> Tensor:
     """log₂(1 + x) for a finite x ≥ 0 or NaN. On a GPU the error is absolute, not relative."""
     return x.log1p() / math.log(2)

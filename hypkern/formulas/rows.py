@@ -25,12 +25,32 @@ def log_factor(x: Point, c: Tensor) -> Tensor:
     return arsinh_ratio(c * (x.norm2 / x.gap)) / sqrt(x.gap)
 
 
+def _shrunk(u: Tensor, norm2: Tensor, norm: Tensor, ratio: Tensor, gap: Tensor) -> Point:
+    """The point ratio · u. Its squared norm is smooth at 0, and finite where `norm2` is not."""
+    short, radius = norm2 < 1, ratio * norm
+    size = where(short, ratio * ratio * where(short, norm2, 0.0), radius * radius)
+    return Point(ratio * u, size, gap)
+
+
+def _fill(y: Point, c: Tensor) -> Tensor:
+    """c‖y‖², kept consistent with g_y near the rim, where g_y may be held or known better."""
+    return where(y.gap < 0.5, 1 - y.gap, c * y.norm2)
+
+
+def _denominators(x: Point, y: Point, c: Tensor) -> tuple[Tensor, Tensor]:
+    """That of x ⊕ y in a form that does not cancel at the rim, and expanded, less its 1.
+
+    The expanded form has the better gradient where either point is short.
+    """
+    both = x.row + y.row
+    expanded = c * (2 * dot(x.row, y.row) + x.norm2 * _fill(y, c))
+    return x.gap * y.gap + c * dot(both, both), expanded
+
+
 @RowOp
 def mobius_add(x: Point, y: Point, c: Scalar) -> Inside:
-    both = x.row + y.row
-    # c‖y‖², kept consistent with g_y for a point that is held on the margin.
-    fill = with_slope(where(y.gap < 0.5, 1 - y.gap, c * y.norm2), c * y.norm2)
-    return x.row + x.gap / (x.gap * y.gap + c * dot(both, both)) * (y.row + fill * x.row)
+    weight = x.gap / with_slope(*_denominators(x, y, c))
+    return (1 + weight * _fill(y, c)) * x.row + weight * y.row
 
 
 @RowOp
@@ -38,8 +58,7 @@ def expmap0(u: Row, c: Scalar) -> Inside:
     norm2 = dot(u, u)
     norm = long_length(u, norm2)
     ratio, gap = tanh_ratio(c, norm2, norm)
-    radius = ratio * norm
-    return Point(ratio * u, radius * radius, gap)
+    return _shrunk(u, norm2, norm, ratio, gap)
 
 
 @RowOp
@@ -50,9 +69,16 @@ def logmap0(y: Point, c: Scalar) -> Row:
 @RowOp
 def expmap(x: Point, u: Row, c: Scalar) -> Inside:
     norm2 = dot(u, u)
-    ratio, gap = tanh_ratio(c / (x.gap * x.gap), norm2, long_length(u, norm2))
-    both = x.row + ratio / x.gap * u
-    return x.row + x.gap / (x.gap * gap + c * dot(both, both)) * (both - gap * x.row)
+    norm = long_length(u, norm2)
+    ratio, gap = tanh_ratio(c / (x.gap * x.gap), norm2, norm)
+    y = _shrunk(u, norm2, norm, ratio / x.gap, gap)
+    stable, expanded = _denominators(x, y, c)
+    # A long step can nearly cancel x, and its radius is then known better than y's rows say.
+    long = gap < 0.5
+    inverse = 1 / with_slope(stable, where(long, stable, expanded))
+    along_x = 1 + x.gap * inverse * where(long, -gap, c * y.norm2)
+    along_u = where(long, 0.0, ratio * inverse)
+    return along_x * x.row + along_u * u + where(long, x.gap * inverse, 0.0) * (x.row + y.row)
 
 
 @RowOp

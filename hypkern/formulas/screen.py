@@ -25,7 +25,7 @@ class Line(NamedTuple):
 
 
 def lift(kind: str, v: Radial, scale: Tensor, bias: Tensor) -> Tensor:
-    """How much an item adds to the distance, or squared distance, at which it still scores enough."""
+    """What an item adds to the distance, or squared distance, at which it still scores enough."""
     return v.radius2 + 2 * bias / scale if kind == "inner" else bias / scale
 
 

@@ -5,7 +5,7 @@ They share these keywords:
 - `c`: the curvature, a float or a one-element tensor.
 - `scale`, `bias`: a pair's result is `scale · score + bias[j]`. `scale` is positive, and a bias of
   −inf removes an item.
-- `score`: `"inner"` (D), `"projected"` (dist0(u) · dist0(v) · cos β), `"neg_dist2"` or `"neg_dist"`.
+- `score`: `"inner"` (D), `"projected"` (dist0(u) dist0(v) cos β), `"neg_dist2"` or `"neg_dist"`.
 - `coords`: `"ball"` for points, `"tangent"` for tangent vectors at the origin, or `"lorentz"` for
   the space parts of points on the hyperboloid.
 """
@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 import torch
 from torch import Tensor
 
-from hypkern.ops.dispatch import apply
+from hypkern.ops.dispatch import apply, is_learning
 from hypkern.ops.loss import CROSS_ENTROPY, LOGSUMEXP
 from hypkern.ops.order import COUNT, RANK, TOPK
 from hypkern.ops.score import CDIST, SCORE, SCORE_AT
@@ -28,11 +28,6 @@ Coords = Literal["ball", "tangent", "lorentz"]
 class TopK(NamedTuple):
     values: Tensor
     indices: Tensor
-
-
-def _learning(*args: Any) -> bool:
-    """Whether autograd will record an op on these arguments."""
-    return torch.is_grad_enabled() and any(isinstance(x, Tensor) and x.requires_grad for x in args)
 
 
 def poincare_score(
@@ -97,7 +92,7 @@ def poincare_cross_entropy(
 
     Label smoothing spreads over the items that no bias of −inf removes.
     """
-    options = (ignore_index, reduction, label_smoothing, _learning(u, v, c, scale, bias))
+    options = (ignore_index, reduction, label_smoothing, is_learning(u, v, c, scale, bias))
     return apply(CROSS_ENTROPY, u, v, c, scale, bias, score, coords, None, target, *options)
 
 
@@ -116,14 +111,14 @@ def poincare_logsumexp(
 
     `skip` names one item for each query to leave out, or −1 for none.
     """
-    learning = _learning(u, v, c, scale, bias)
+    learning = is_learning(u, v, c, scale, bias)
     return apply(LOGSUMEXP, u, v, c, scale, bias, score, coords, None, skip, learning)
 
 
 def topk_of(scoring: tuple[Any, ...], k: int, exclude: Tensor | None) -> TopK:
     """Top-k for the fields of a `Scoring`, with values that have gradients, as torch's do."""
     values, indices = apply(TOPK, *scoring, k, exclude)
-    if _learning(*scoring) and len(scoring[1]):
+    if is_learning(*scoring) and len(scoring[1]):
         again = apply(SCORE_AT, *scoring, indices.clamp(min=0), False)
         values = values + torch.where(values.isfinite(), again - again.detach(), 0)
     return TopK(values, indices)

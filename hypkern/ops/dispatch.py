@@ -86,6 +86,11 @@ def _unpacked(op: Op, results: Sequence[Tensor]) -> Any:
     return results[0] if op.visible == 1 else tuple(results[: op.visible])
 
 
+def is_learning(*args: Any) -> bool:
+    """Whether autograd will record an op on these arguments."""
+    return torch.is_grad_enabled() and any([getattr(x, "requires_grad", False) for x in args])
+
+
 def apply(op: Op, *args: Any) -> Any:
     """Run `op`. The result is a tensor, or a tuple if the op has several."""
     if _are_functorch_transforms_active() or forward_ad._current_level >= 0:

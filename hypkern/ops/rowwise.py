@@ -23,9 +23,9 @@ def _allocator(backend: Backend, spec: Spec, model: Tensor) -> Callable[[Tensor]
     (shape, dtype), device = spec, model.device
     if math.prod(shape) >= _LARGE:
         return lambda _: backend.empty(shape, dtype, device)
-    if type(model) in (Tensor, torch.nn.Parameter) and model.is_contiguous():
-        if (model.shape, model.dtype) == (tuple(shape), dtype):
-            return torch.empty_like
+    plain = type(model) in (Tensor, torch.nn.Parameter) and model.is_contiguous()
+    if plain and (model.shape, model.dtype) == (tuple(shape), dtype):
+        return torch.empty_like
     return lambda _: torch.empty(shape, dtype=dtype, device=device)
 
 

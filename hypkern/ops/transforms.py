@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hypkern.backends.dense import no_autocast
 from hypkern.ops.op import Op
 
 
@@ -19,9 +20,10 @@ def plain_backward(
         args = [x.view_as(x) if need else x for x, need in zip(args, needs, strict=True)]
         results = op.plain(*args)
     wanted = [x for x, need in zip(args, needs, strict=True) if need]
-    found = iter(
-        torch.autograd.grad(
-            results, wanted, grads, create_graph=create_graph, materialize_grads=True
+    with no_autocast(args[0].device):
+        found = iter(
+            torch.autograd.grad(
+                results, wanted, grads, create_graph=create_graph, materialize_grads=True
+            )
         )
-    )
     return [next(found) if need else None for need in needs]

@@ -1,6 +1,7 @@
 """The `cpu` backend: vectorised, threaded C++ with its own matrix product."""
 
 import ctypes
+import struct
 from collections.abc import Sequence
 
 import torch
@@ -14,6 +15,8 @@ from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Softma
 # One library for each instruction set. torch has probed the CPU, and obeys ATEN_CPU_CAPABILITY.
 _LIBRARIES = {"AVX512": "_cpu_avx512", "AVX2": "_cpu_avx2"}
 _HUGE_PAGES_FROM = 4 << 20  # bytes
+_PRODUCT = struct.Struct("5q" + 2 * "P2q" + "P")
+_PACKED_FROM = 16  # rows; fewer do not repay packing the right factor
 
 
 class CpuBackend(Backend):
@@ -25,6 +28,7 @@ class CpuBackend(Backend):
         self.library = Library(locate(module), torch.get_num_threads)
         self._prefer_huge_pages = self.library.dll.hk_prefer_huge_pages
         self._prefer_huge_pages.argtypes = (ctypes.c_void_p, ctypes.c_int64)
+        self.library.dll.hk_multiply.restype = ctypes.c_char_p
 
     def obstacle(self, device: torch.device) -> str | None:
         return None if device.type == "cpu" else "it takes CPU tensors"
@@ -37,6 +41,14 @@ class CpuBackend(Backend):
 
     def bind(self, layout: Layout) -> Runner:
         return self.library.bind(layout)
+
+    def multiply(self, a: Tensor, b: Tensor, out: Tensor) -> None:
+        (rows, depth), columns = a.shape, b.shape[1]
+        if rows < _PACKED_FROM or not (rows and depth and columns):
+            return super().multiply(a, b, out)
+        sizes = (torch.get_num_threads(), a.dtype == torch.float64, rows, depth, columns)
+        factors = (a.data_ptr(), *a.stride(), b.data_ptr(), *b.stride())
+        self.library.call("hk_multiply", _PRODUCT.pack(*sizes, *factors, out.data_ptr()))
 
     def _call(self, name: str, pairs: Pairs, *args: int | bytes) -> None:
         self.library.call(name, self.library.pack_pairs(pairs), *args)
