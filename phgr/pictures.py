@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from phgr.errors import PhgrError
 from phgr.metrics import case_metrics
@@ -56,6 +56,10 @@ def _long_tail(figure: Figure, run: Run) -> None:
         counts = np.sort(counts[counts > 0])[::-1]
         ranks = np.unique(np.geomspace(1, len(counts), 1000).round().astype(int))
         axes.loglog(ranks, counts[ranks - 1])
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_formatter("{x:,g}")
+            axis.set_minor_formatter(NullFormatter())
         share = counts[: -(-len(counts) // 10)].sum() / log.n_events
         _label(axes, f"{name}: the top tenth has {share:.0%} of the events", "rank", "events")
 
@@ -89,7 +93,7 @@ def _breakdown(figure: Figure, run: Run) -> None:
     split, values = run.split, case_metrics(run.ranks("test").filtered)
     log, test = split.log, split.test
     panels = {
-        "the target's training events": split.train_popularity()[log.events[test.positions]],
+        "item popularity": split.train_popularity()[log.events[test.positions]],
         "history length": test.positions - log.offsets[test.users],
     }
     both = figure.subplots(1, 2, sharey=True)
@@ -102,7 +106,7 @@ def _breakdown(figure: Figure, run: Run) -> None:
             axes.bar(places + shift, means, 0.4, yerr=errors, ecolor="0.3", label=name.upper())
         ticks = [f"{label}\nn={size:,}" for label, size in zip(labels, sizes, strict=True)]
         axes.set_xticks(places, ticks, fontsize=8)
-        _label(axes, f"Test metrics by {by}", by, "")
+        _label(axes, f"Test metrics by {by}", "events", "")
     both[0].set(ylim=(0, None), ylabel="mean, with 95% interval")
     both[0].legend(frameon=False)
 

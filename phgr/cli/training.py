@@ -134,9 +134,6 @@ def _see_through(fit: Callable[..., Any], data: Any, out: Path, **options: Any) 
         say("Stopped. To go on from the last checkpoint, run the command with --resume.")
         raise typer.Exit(130) from None
     if is_lead():
-        from phgr.pictures import draw_run
-
-        draw_run(out)
         say(f"The run is in {out}, and its pictures in {out / 'pictures'}.")
         if run.has_metrics:
             print_metrics(run.metrics)

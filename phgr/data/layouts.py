@@ -160,9 +160,11 @@ def _has_shape(lines: Sequence[str], layout: Layout) -> bool:
     # Most lines, not all: a broken one should be refused by its number, not hide the layout.
     if 2 * sum(bool(re.fullmatch(layout.shape or "", line)) for line in lines) <= len(lines):
         return False
+    if not layout.ragged:
+        return True
     rows = [line.split() for line in lines]
-    distinct_users = len({row[0] for row in rows}) == len(rows)
-    return not layout.ragged or (distinct_users and len({len(row) for row in rows}) > 1)
+    numbers = all(word.isdigit() for row in rows for word in row)
+    return numbers and len({row[0] for row in rows}) == len(rows) and len(set(map(len, rows))) > 1
 
 
 def _named(names: Sequence[str], role: str, name: str | None) -> list[int]:

@@ -131,7 +131,7 @@ class _Rows:
         if self.source.layout.ragged:
             ends = "SELECT sum(len(c1)) OVER (ORDER BY rowid) AS stop FROM lines"
             row = self.db.sql(f"SELECT count(*) FROM ({ends}) WHERE stop <= {row}").fetchall()[0][0]
-        return self.source.locate(row).capitalize()
+        return self.source.locate(row)
 
     def keep_events(self, kept: list[str]) -> None:
         if not kept:
@@ -163,7 +163,9 @@ class _Rows:
         for role in ("time", "step"):
             if role in self.columns:
                 asked = time_format if role == "time" else None
-                notation = self.notations[role] = choose_notation(self.db, "events", role, asked)
+                notation = self.notations[role] = choose_notation(
+                    self.db, "events", role, asked, self._locate
+                )
                 cause = (
                     "has the time {!r}, which is rounded, is no time, or is not written like the "
                     "others (--time-format takes a pattern)"
@@ -182,16 +184,18 @@ class _Rows:
                 if found := self.db.sql(query).fetchall():
                     first = f"{self._locate(row)} {cause.format(found[0][0][:60])}."
                     break
+            if count == self._count("true"):
+                raise PhgrError(f"{first} No row can be read: check --user, --item and --time.")
             if not skip:
                 raise PhgrError(
                     f"{first} Correct it, or pass --skip-bad-rows to skip such rows ({count:,})."
                 )
             self.dropped["bad_rows"] = self._delete(bad)
-            self.notes.append(f"Skipped {count:,} bad rows. {first}")
+            self.notes.append(f"Skipped {count:,} bad rows. The first: {first}")
         if not self._count("true"):
             raise PhgrError(" ".join(["There are no events.", *self.notes]))
         if "time" in self.notations:
-            check_one_clock(self.db, "events", "time", self.notations["time"])
+            check_one_clock(self.db, "events", "time", self.notations["time"], self._locate)
 
     def to_log(self, label: str) -> Log:
         users, items = self._number("user"), self._number("item")
@@ -239,4 +243,10 @@ class _Rows:
         odd = f"SELECT id FROM {role}s WHERE lower(id) IN {_PLACEHOLDERS} ORDER BY n"
         for (name,) in self.db.sql(odd).fetchall():
             self.notes.append(f"The {role} {name!r} is read as an id, not as a missing value.")
+        floats = rf"SELECT id FROM {role}s WHERE regexp_full_match(id, '\d+\.0') ORDER BY n LIMIT 1"
+        for (name,) in self.db.sql(floats).fetchall():
+            self.notes.append(
+                f"The {role} {name!r} looks like an id that was saved as a float. "
+                f"Ids are text, so it is not the {role} {name[:-2]!r}."
+            )
         return self.db.sql(f"SELECT id FROM {role}s ORDER BY n").fetchnumpy()["id"].tolist()

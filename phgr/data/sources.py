@@ -23,7 +23,7 @@ from typing import IO, Any
 
 import duckdb
 
-from phgr.data.layouts import Layout, Request, unknown_layout
+from phgr.data.layouts import FILE_ORDER, Layout, Request, unknown_layout
 from phgr.errors import PhgrError
 
 MAX_BYTES = 8 * 2**30
@@ -36,6 +36,11 @@ _NOT_TEXT = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".zip")
 _SEPARATORS = ("::", "\t", ",", ";", "|", " ")
 _HEAD_LINES = 200
 _SPARE_COLUMNS = 8  # catch the fields of a row that is wider than its header
+# When it pads short rows, DuckDB lets an open quote swallow the rest of the file. Inside a quote
+# this last line is an error, and outside one it is a row that is easy to leave out.
+_END_MARK = '\x1e"end'
+
+Locate = Callable[[int], str]
 
 
 @dataclass
@@ -53,7 +58,7 @@ class Source:
     layout: Layout
     names: list[str]
     query: str
-    locate: Callable[[int], str] = lambda row: f"row {row + 1}"
+    locate: Locate = lambda row: f"row {row + 1}"
     explain: Callable[[Exception], str] = lambda error: summary_of(error)
     notes: list[str] = field(default_factory=list)
     nested: list[int] = field(default_factory=list)
@@ -95,7 +100,7 @@ def open_source(
     if not isinstance(data, Path):
         if not hasattr(data, "columns"):
             raise PhgrError(f"A log is a path or a DataFrame, not a {type(data).__name__}.")
-        db.register("frame", data)
+        db.register("frame", _in_utc(data))
         return _typed(db, "frame", request)
     if data.is_dir() or data.suffix.lower() in (".parquet", ".pq"):
         parts = sorted(data.rglob("*.parquet")) if data.is_dir() else [data]
@@ -103,7 +108,11 @@ def open_source(
             raise PhgrError("This is a folder with no Parquet files. Name the log's file.")
         check_size(sum(part.stat().st_size for part in parts), MAX_BYTES, "bytes")
         files = ", ".join(literal(glob.escape(str(part.absolute()))) for part in parts)
-        return _typed(db, f"read_parquet([{files}], hive_partitioning={data.is_dir()})", request)
+        table = f"read_parquet([{files}], hive_partitioning={data.is_dir()})"
+        try:
+            return _typed(db, table, request)
+        except duckdb.InvalidInputException as error:
+            raise PhgrError(f"This is not whole Parquet: {summary_of(error)}.") from None
     if data.suffix.lower() in _NOT_TEXT:
         raise PhgrError("Workbooks and archives are not read. Save the sheet as CSV, or unpack it.")
     check_size(data.stat().st_size, MAX_BYTES, "bytes")
@@ -117,6 +126,15 @@ def open_source(
         ) from None
     except (EOFError, zlib.error, lzma.LZMAError) as error:
         raise PhgrError(f"The compressed file is cut short or damaged: {error}.") from None
+
+
+def _in_utc(frame: Any) -> Any:
+    """Zoned pandas times without their zone, for DuckDB would drop their nanoseconds."""
+    for index, dtype in enumerate(getattr(frame, "dtypes", ())):
+        if getattr(dtype, "tz", None):
+            frame = frame.copy(deep=False)
+            frame.isetitem(index, frame.iloc[:, index].dt.tz_convert(None))
+    return frame
 
 
 def _typed(db: duckdb.DuckDBPyConnection, table: str, request: Request) -> Source:
@@ -154,18 +172,19 @@ def _text(db: duckdb.DuckDBPyConnection, file: IO[str], copy: Path, request: Req
         raise PhgrError("The file is empty.")
     if "\0" in head[:4]:
         raise PhgrError("The file is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le.")
-    if re.match(r"\s*\[?\s*\{", head):
+    lines = head.split("\n", _HEAD_LINES)
+    objects = sum(bool(re.match(r'\s*\{\s*"', line)) for line in lines[:_HEAD_LINES])
+    if objects > 1 or re.match(r"\s*\[?\s*\{", head):
         _copy(head, file, copy, by_line=not head.lstrip().startswith("["))
         return _json(db, copy, request)
     if "\n" not in head[:MAX_LINE]:
         check_size(len(head), MAX_LINE, "characters in a line")
-    lines = head.split("\n", _HEAD_LINES)
     source, skipped = _delimited(lines[:_HEAD_LINES], copy, request)
-    _copy("\n".join(lines[skipped:]), file, copy)
+    _copy("\n".join(lines[skipped:]), file, copy, ending=f"\n{_END_MARK}\n")
     return source
 
 
-def _copy(head: str, file: IO[str], copy: Path, by_line: bool = True) -> None:
+def _copy(head: str, file: IO[str], copy: Path, *, by_line: bool = True, ending: str = "") -> None:
     with copy.open("w", encoding="utf-8", newline="\n") as out:
         size = out.write(head)
         while chunk := file.read(MAX_LINE + 1):
@@ -173,6 +192,7 @@ def _copy(head: str, file: IO[str], copy: Path, by_line: bool = True) -> None:
                 check_size(len(chunk), MAX_LINE, "characters in a line")
             size += out.write(chunk)
             check_size(size, MAX_BYTES, "bytes")
+        out.write(ending)
 
 
 def _json(db: duckdb.DuckDBPyConnection, copy: Path, request: Request) -> Source:
@@ -242,7 +262,14 @@ def _delimited(lines: list[str], copy: Path, request: Request) -> tuple[Source, 
     if layout.name in ("sequences", "pairs"):
         width = 2
     names = [str(position) for position in range(1, width + 1)]
-    return _Dialect(copy, separator, width, 0).source(layout, names), 0
+    # With no time to fail on, words above lines of numbers would pass for an event.
+    wordy = [any(map(str.isalpha, line)) for line in lines if line.strip()]
+    titled = layout.time == FILE_ORDER and len(wordy) > 1 and wordy[0] and not any(wordy[1:])
+    skipped = next(n for n, line in enumerate(lines, 1) if line.strip()) if titled else 0
+    source = _Dialect(copy, separator, width, skipped).source(layout, names)
+    if titled:
+        source.notes.append(f"Line {skipped} is taken for a header, and ignored.")
+    return source, skipped
 
 
 @dataclass(frozen=True)
@@ -261,20 +288,22 @@ class _Dialect:
         def locate(row: int) -> str:
             with self.copy.open(encoding="utf-8") as file:
                 found = next(islice(_records(file, separator), row, None), None)
-            return f"line {found[0] + self.skipped}" if found else f"row {row + 1}"
+            if found is None:
+                return f"row {row + 1}"
+            return f"line {found[0] + self.skipped} ({separator.join(found[2])[:60]!r})"
 
         return Source(layout, names, query, locate, self._explain)
 
     def _by_line(self, layout: Layout) -> bool:
         return layout.ragged or self.separator == " "
 
-    def _read_csv(self, separator: str, quote: str, width: int) -> str:
+    def _rows(self, separator: str, quote: str, width: int) -> str:
         columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
         return (
             f"read_csv({literal(self.copy)}, auto_detect=false, header=false, "
             f"delim={literal(separator)}, quote={literal(quote)}, escape={literal(quote)}, "
             f"columns={{{columns}}}, null_padding=true, parallel=false, "
-            f"max_line_size={4 * MAX_LINE})"
+            f"max_line_size={4 * MAX_LINE}) WHERE c0 IS DISTINCT FROM {literal(_END_MARK)}"
         )
 
     def _parse(self) -> str:
@@ -282,7 +311,7 @@ class _Dialect:
         spare = ", ".join(f"c{index}" for index in range(self.width, total))
         surplus = f"CASE WHEN coalesce({spare}) IS NULL THEN false "
         surplus += f"ELSE trim(concat({spare})) <> '' END"
-        table = self._read_csv(self.separator, '"', total)
+        table = self._rows(self.separator, '"', total)
         return f"SELECT * EXCLUDE ({spare}), {surplus} AS surplus FROM {table}"
 
     def _split_lines(self, ragged: bool) -> str:
@@ -293,7 +322,7 @@ class _Dialect:
         if ragged:
             cells[1], surplus = "if(len(fields) > 1, fields[2:], [NULL]) AS c1", "false"
         # With a second column, empty lines are skipped here as they are in any other table.
-        lines = f"SELECT {fields} AS fields FROM {self._read_csv(chr(1), '', 2)}"
+        lines = f"SELECT {fields} AS fields FROM {self._rows(chr(1), '', 2)}"
         return f"SELECT {', '.join(cells)}, {surplus} AS surplus FROM ({lines})"
 
     def _explain(self, error: Exception) -> str:
@@ -305,4 +334,4 @@ class _Dialect:
             cause = 'has a quote that is never closed. Write a quote inside a value as ""'
         elif "Maximum line size" in str(error):
             cause = f"is over the limit of {MAX_LINE:,} characters, or opens a quote by mistake"
-        return f"Line {int(found[1]) + self.skipped} {cause}."
+        return f"line {int(found[1]) + self.skipped} {cause}."

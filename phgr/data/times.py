@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import duckdb
 
-from phgr.data.sources import literal
+from phgr.data.sources import Locate, literal
 from phgr.errors import PhgrError
 
 _ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?:UTC|GMT|Z)?(?:([+-])(\d\d):?(\d\d)?)?$"
@@ -42,9 +42,19 @@ class Notation:
     rival: str | None = None
 
 
-def _number(name: str, pattern: str, drop: str = "", rival: str | None = None) -> Notation:
+def _decimal(t: str) -> str:
+    # Spreadsheets and printf round times to "1.38767E+09". R writes only exact ones as "1.5e+09".
+    decimals = rf"length(regexp_extract({t}, '\.(\d+)', 1))"
+    exponent = rf"TRY_CAST('0' || regexp_extract({t}, '[eE]\+?(\d+)', 1) AS INT)"
+    rounded = f"{decimals} < least({exponent}, 14) AND (contains({t}, 'E') OR {decimals} > 3)"
+    fixed = rf"regexp_full_match({t}, '-?\d*\.?\d+')"
+    scientific = rf"regexp_full_match({t}, '-?\d\.?\d*[eE][+-]?\d+') AND NOT ({rounded})"
+    return f"CASE WHEN {fixed} OR {scientific} THEN TRY_CAST({t} AS DECIMAL(38, 9)) END"
+
+
+def _number(name: str, pattern: str, drop: str, rival: str | None = None) -> Notation:
     def sql(t: str) -> str:
-        digits = f"replace(regexp_replace({t}, '[{drop}]', '', 'g'), ',', '.')" if drop else t
+        digits = f"replace(regexp_replace({t}, '[{drop}]', '', 'g'), ',', '.')"
         value = f"TRY_CAST({digits} AS DECIMAL(38, 9))"
         return f"CASE WHEN regexp_full_match({t}, {literal(pattern)}) THEN {value} END"
 
@@ -78,8 +88,7 @@ NOTATIONS = {
     notation.name: notation
     for notation in (
         Notation("integer", "int64", _integer),
-        # "1.38767E+09" is left out: it is how a spreadsheet rounds a time away.
-        _number("number", r"-?\d*\.?\d+(e[+-]?\d+)?|\d\.\d{9,}E\+?\d+", rival="point-thousands"),
+        Notation("number", "float64", _decimal, rival="point-thousands"),
         _number(
             "decimal-comma",
             r"-?\d+(,\d+)?|" + _GROUPS.format(_SPACES, "[.,]"),
@@ -100,7 +109,7 @@ NOTATIONS = {
 
 
 def choose_notation(
-    db: duckdb.DuckDBPyConnection, table: str, column: str, time_format: str | None
+    db: duckdb.DuckDBPyConnection, table: str, column: str, time_format: str | None, locate: Locate
 ) -> Notation:
     """The notation that reads most of a column, or the one that `time_format` names."""
     db.execute(_MACROS)
@@ -125,13 +134,20 @@ def choose_notation(
     rival = NOTATIONS.get(best.rival or "")
     if rival and failures(rival, sample) < size and failures(rival) == unread[best.name]:
         differ = f"{best.sql(column)} <> {rival.sql(column)}"
-        for (value,) in db.sql(f"SELECT {column} FROM {table} WHERE {differ} LIMIT 1").fetchall():
+        if example := _example(db, table, column, differ, locate):
             what = "Day and month" if best.name == "day-first" else "Decimals and thousands"
             raise PhgrError(
-                f"{what} are ambiguous in times such as {value!r}. "
+                f"{what} are ambiguous in times such as {example}. "
                 f"Pass --time-format {best.name} or --time-format {rival.name}."
             )
     return best
+
+
+def _example(
+    db: duckdb.DuckDBPyConnection, table: str, column: str, condition: str, locate: Locate
+) -> str | None:
+    found = db.sql(f"SELECT {column}, rowid FROM {table} WHERE {condition} LIMIT 1").fetchall()
+    return f"{found[0][0]!r} on {locate(found[0][1])}" if found else None
 
 
 def _named(time_format: str) -> Notation:
@@ -151,7 +167,7 @@ def _named(time_format: str) -> Notation:
 
 
 def check_one_clock(
-    db: duckdb.DuckDBPyConnection, table: str, column: str, notation: Notation
+    db: duckdb.DuckDBPyConnection, table: str, column: str, notation: Notation, locate: Locate
 ) -> None:
     """Refuse a column whose values all parse but cannot be compared with one another."""
     if notation.dtype.startswith("datetime"):
@@ -164,14 +180,13 @@ def check_one_clock(
         value = f"TRY_CAST({column} AS DOUBLE)"
         one, other = f"{value} BETWEEN 6e8 AND 4e9", f"{value} > 6e11"
         between = f"{value} BETWEEN 4e9 AND 6e11"  # then it is a counter that passes through both
-    examples = []
-    for condition in (one, other, between):
-        found = db.sql(f"SELECT {column} FROM {table} WHERE {condition} LIMIT 1").fetchall()
-        if not found:
-            break
-        examples.append(found[0][0])
-    if len(examples) == 2:
+
+    def occurs(condition: str) -> bool:
+        return bool(db.sql(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1").fetchall())
+
+    if occurs(one) and occurs(other) and not occurs(between):
+        examples = (str(_example(db, table, column, x, locate)) for x in (one, other))
         raise PhgrError(
-            f"Times are written both {fault}, such as {examples[0]!r} and {examples[1]!r}. "
+            f"Times are written both {fault}, such as {' and '.join(examples)}. "
             "Write them all one way."
         )
