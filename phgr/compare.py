@@ -27,7 +27,7 @@ def compare(paths: Sequence[StrPath], part: str = "test") -> dict[str, Any]:
     """
     if part not in PARTS:
         raise PhgrError(f"part must be valid or test, not {part!r}.")
-    runs = {path: Run(path) for path in paths if not Path(path).is_file()}
+    runs = {path: Run(path) for path in paths if Path(path).is_dir()}
     if len(paths) < 2 or not runs:
         raise PhgrError("Give at least two things to compare, of which one is a run folder.")
     reference, *others = runs.values()

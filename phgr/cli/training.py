@@ -36,7 +36,7 @@ def train(
     context: typer.Context,
     log: Annotated[
         Path | None,
-        typer.Argument(metavar="[LOG]", help=f"{reading.LOG_HELP} Without it, a synthetic one."),
+        typer.Argument(metavar="LOG", help=f"{reading.LOG_HELP} Without it, a synthetic one."),
     ] = None,
     out: Out = Path("run"),
     resume: Resume = False,

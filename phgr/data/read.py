@@ -144,7 +144,7 @@ class _Rows:
         wanted = ", ".join(f"lower({literal(event)})" for event in kept)
         count = self._delete(f"NOT surplus AND lower(coalesce(event, '')) NOT IN ({wanted})")
         self.dropped["other_events"] = count
-        self.notes.append(f"Left out {count:,} rows with other events.")
+        self.notes.append(f"Rows with other events, left out: {count:,}.")
 
     def check(self, time_format: str | None, skip: bool) -> None:
         """Refuse the first row that cannot be read or, with `skip`, drop and count them all."""
@@ -191,7 +191,7 @@ class _Rows:
                     f"{first} Correct it, or pass --skip-bad-rows to skip such rows ({count:,})."
                 )
             self.dropped["bad_rows"] = self._delete(bad)
-            self.notes.append(f"Skipped {count:,} bad rows. The first: {first}")
+            self.notes.append(f"Bad rows skipped: {count:,}. The first: {first}")
         if not self._count("true"):
             raise PhgrError(" ".join(["There are no events.", *self.notes]))
         if "time" in self.notations:

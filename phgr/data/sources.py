@@ -75,7 +75,12 @@ def database() -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
         }
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-            yield db, Path(scratch)
+            try:
+                yield db, Path(scratch)
+            except RuntimeError as error:
+                if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
+                    raise KeyboardInterrupt from None
+                raise
 
 
 def literal(text: object) -> str:
@@ -322,7 +327,8 @@ class _Dialect:
         if ragged:
             cells[1], surplus = "if(len(fields) > 1, fields[2:], [NULL]) AS c1", "false"
         # With a second column, empty lines are skipped here as they are in any other table.
-        lines = f"SELECT {fields} AS fields FROM {self._rows(chr(1), '', 2)}"
+        surplus += " OR rest IS NOT NULL"
+        lines = f"SELECT {fields} AS fields, c1 AS rest FROM {self._rows(chr(1), '', 2)}"
         return f"SELECT {', '.join(cells)}, {surplus} AS surplus FROM ({lines})"
 
     def _explain(self, error: Exception) -> str:

@@ -86,7 +86,7 @@ def test_inspect_runs_without_torch_or_pandas(tmp_path):
 def test_inspect_shows_what_was_left_out():
     result = call("inspect", Path(__file__).parent / "logs/missing-item.csv", "--skip-bad-rows")
     assert "A, B" in result.stdout
-    assert "Skipped 1 bad rows" in result.stderr
+    assert "Bad rows skipped: 1" in result.stderr
 
 
 def test_train_prints_the_metrics_that_evaluate_finds_again(home):

@@ -283,6 +283,8 @@ def test_broken_sequences_and_pairs(read):
     with pytest.raises(PhgrError, match=r"line 4 \('3'\) has no item"):
         read("1 5 0 12\n\n2 5 7\n3\n", format="sequences")
     with pytest.raises(PhgrError, match=r"line 2 .* has more fields"):
+        read("1 5 0\n2 5\x01 7\n", format="sequences")
+    with pytest.raises(PhgrError, match=r"line 2 .* has more fields"):
         read("1 5\n1 9 2\n2 5\n", format="pairs")
 
 
