@@ -12,6 +12,9 @@ template <class T> struct Block {
   static constexpr int ROWS = Scalar::size;
 
   int64_t d;
+  // How many elements ahead of each access to prefetch, or 0. Passes and scalar steps take turns,
+  // and the hardware's own prefetching stops with every turn.
+  int64_t ahead = 0;
   int count;    // of the rows in use
   bool writes;  // whether any row output is wanted; those that are not still need a place
   const T* in[HK_MAX_ROWS][ROWS];
@@ -41,17 +44,19 @@ template <class T> struct Block {
   template <bool Tail> struct Columns {
     const Block& block;
     int row;
-    int64_t first;
+    int64_t first, ahead;
     Chunk* sums;
     Mask<T> mask;
     int width;
 
     HK_INLINE Chunk load(int i) const {
       const T* from = block.in[i][row] + first;
+      if (ahead) __builtin_prefetch(from + ahead);
       return Tail ? Chunk{isa::load_some(from, mask.r[0], width)} : Chunk::load(from);
     }
     HK_INLINE void store(int i, Chunk value) const {
       T* to = block.out[i][row] + first;
+      if (ahead) __builtin_prefetch(to + ahead, 1);
       Tail ? isa::store_some(to, value.r[0], mask.r[0], width) : value.store(to);
     }
     HK_INLINE void add(int i, Chunk term) const {
@@ -62,17 +67,17 @@ template <class T> struct Block {
   template <int Sums, int Given, class Body>
   HK_INLINE void walk(Chunk (*partial)[ROWS], Body body, const Scalar* by_row) const {
     const int width = d % Chunk::size, rows = count;
-    const int64_t whole = d - width;
+    const int64_t whole = d - width, lead = ahead;
     const Mask<T> mask{isa::first<T>(width)};
     for (int row = 0; row < rows; ++row) {
       Chunk own[Given + 1], sums[Sums + 1] = {};
       HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk::all(((const T*)&by_row[i])[row]);
       for (int64_t first = 0; first < whole; first += Chunk::size) {
-        Columns<false> at{*this, row, first, sums, mask, width};
+        Columns<false> at{*this, row, first, lead, sums, mask, width};
         body(at, own);
       }
       if (width) {
-        Columns<true> at{*this, row, whole, sums, mask, width};
+        Columns<true> at{*this, row, whole, lead, sums, mask, width};
         body(at, own);
       }
       HK_UNROLL for (int i = 0; i < Sums; ++i) partial[i][row] = sums[i];

@@ -54,7 +54,7 @@ template <class T> class PullBack {
     const Task task = sweep_.task;
     const int64_t d = sweep_.p.d;
     for (int64_t first = task.items.begin; first < task.items.end; first += TILE_ITEMS) {
-      sweep_.load_tile(first);
+      sweep_.load_tile(first, first + TILE_ITEMS);
       const int64_t count = sweep_.items.size();
       memset(v_fields_, 0, sizeof v_fields_);
       sweep_.for_each_block([&] {

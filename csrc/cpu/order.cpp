@@ -2,6 +2,7 @@
 // formulas/screen.py, the matrix form with its error bound, and the exact formula.
 #include <numeric>
 
+#include "../half.h"
 #include "sweep.h"
 
 namespace {
@@ -52,34 +53,69 @@ template <class T, class Kind, bool Counting> class Screen {
 
   // The number of sure winners for query i.
   int64_t run(int64_t i, T threshold) {
-    const auto own = sweep_.template query<S>(i);
-    const T* products = sweep_.dots_of(i);
-    constexpr uint32_t ALL = (1u << S::size) - 1;
-    int count = 0;
     int64_t won = 0;
+    uint32_t any = 0;
     if constexpr (Kind::by_distance) {
+      const auto own = sweep_.template query<S>(i);
+      const T* products = sweep_.dots_of(i);
       const Lines& lines = lines_for(i, threshold);
-      const Line<S> above = lines.above, below = sweep_.is_usual(i) ? lines.below : Line<S>{S::all(NAN), S{}};
+      const Line<S> above = lines.above;
+      const Line<S> below = Counting && sweep_.is_usual(i) ? lines.below : Line<S>{S::all(NAN), S{}};
       const S slack = slack_;
-      for (int j = 0, end = sweep_.width; j < end; j += S::size) {
-        const S product = S::load(products + j), rise = S::load(rise_ + j);
-        const auto other = sweep_.template item<S>(j);
-        uint32_t left = ALL ^ loses(product, own, other, in_band(above, j), rise, slack).bits();
-        if (Counting) {
-          const uint32_t sure = wins(product, own, other, in_band(below, j), rise, slack).bits();
-          won += __builtin_popcount(sure), left &= ~sure;
+      for (int64_t first = 0, end = sweep_.width; first < end; first += Lanes<T>::size)
+        HK_UNROLL for (int64_t n = 0; n < Lanes<T>::size / S::size; ++n) {
+          const int64_t j = first + n * S::size;
+          const S product = S::load(products + j), rise = S::load(rise_ + j);
+          const auto other = sweep_.template item<S>(j);
+          uint32_t left = ALL ^ loses(product, own, other, in_band(above, j), rise, slack).bits();
+          if (Counting) {
+            const uint32_t sure = wins(product, own, other, in_band(below, j), rise, slack).bits();
+            won += __builtin_popcount(sure), left &= ~sure;
+          }
+          any |= open_[uint64_t(j) / S::size] = left;
         }
-        open_[count] = {j, left}, count += left != 0;  // listed without a branch
-      }
+      if (!any) return won;
     } else {
-      for (int j = 0; j < sweep_.width; j += S::size) open_[count++] = {j, ALL};
+      std::fill_n(open_, sweep_.width / S::size, ALL);
     }
-    return count ? won + estimate(i, S::all(threshold), count) : won;
+    int vectors = 0, pairs = 0;
+    for (int j = 0; j < sweep_.width; j += S::size) {  // listed without a branch
+      const uint32_t left = open_[j / S::size];
+      listed_[vectors] = j, vectors += left != 0, pairs += __builtin_popcount(left);
+    }
+    // For a few scattered pairs the exact formula, which gathers them, is the cheaper one.
+    if (pairs > 2 * vectors) won += estimate(i, S::all(threshold), vectors);
+    for (int n = 0; n < vectors; ++n) sweep_.queue(i, listed_[n], open_[listed_[n] / S::size], sweep_.bias);
+    return won;
+  }
+
+  // A score that `count` items of the tile surely reach, for a query that has no threshold yet.
+  T seed(int64_t i, int64_t count) {
+    const int groups = int(round_up(count + count / 2, S::size));
+    if (2 * groups > sweep_.width) return -INFINITY;
+    alignas(64) T best[TILE_ITEMS / 2];  // of each group of items
+    std::fill_n(best, groups, -INFINITY);
+    sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
+      for (int j = 0, group = 0; j < sweep_.width; j += S::size, group = (group + S::size) % groups) {
+        const auto [logit, doubt] = matrix_form(variant, i, j);
+        math::max(S::load(best + group), logit - doubt).store(best + group);
+      }
+    });
+    T found = -INFINITY;
+    for (int group = 0; group < groups; ++group) {
+      int reaching = 0;
+      for (int j = 0; j < groups; j += S::size)
+        reaching += __builtin_popcountll((S::all(best[group]) <= S::load(best + j)).bits());
+      found = std::max(found, reaching >= count ? best[group] : -INFINITY);
+    }
+    return found;
   }
 
  private:
-  HK_INLINE S in_band(S table, int j) const { return {isa::look_up<T>(table.r[0], bands_[j / S::size])}; }
-  HK_INLINE Line<S> in_band(Line<S> table, int j) const { return {in_band(table.start, j), in_band(table.slope, j)}; }
+  static constexpr uint32_t ALL = (1u << S::size) - 1;
+
+  HK_INLINE S in_band(S table, uint64_t j) const { return {isa::look_up<T>(table.r[0], bands_[j / S::size])}; }
+  HK_INLINE Line<S> in_band(Line<S> table, uint64_t j) const { return {in_band(table.start, j), in_band(table.slope, j)}; }
 
   const Lines& lines_for(int64_t i, T threshold) {
     Lines& lines = lines_[i - sweep_.task.queries.begin];
@@ -92,18 +128,21 @@ template <class T, class Kind, bool Counting> class Screen {
     return lines;
   }
 
-  // Tries the matrix form on the first `count` open vectors, and queues what it cannot decide.
-  int64_t estimate(int64_t i, S threshold, int count) {
-    const auto own = sweep_.template query<S>(i);
-    const T* products = sweep_.dots_of(i);
+  // The logits of query i from column j on, and their error bounds.
+  template <class Variant> HK_INLINE std::pair<S, S> matrix_form(Variant, int64_t i, int j) const {
+    const auto own = sweep_.template query<S>(i), other = sweep_.template item<S>(j);
+    const S product = S::load(sweep_.dots_of(i) + j), bias = S::load(sweep_.bias + j);
+    return {Variant::logit(product, own, other, c_, scale_, bias),
+            Variant::doubt(product, own, other, c_, scale_, bias, slack_)};
+  }
+
+  // Closes the pairs of the listed vectors that the matrix form decides, and counts the winners.
+  int64_t estimate(int64_t i, S threshold, int vectors) {
     int64_t won = 0;
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
-      for (int n = 0; n < count; ++n) {
-        auto& [j, left] = open_[n];
-        const S product = S::load(products + j), bias = S::load(sweep_.bias + j);
-        const auto other = sweep_.template item<S>(j);
-        const S logit = variant.logit(product, own, other, c_, scale_, bias);
-        const S doubt = variant.doubt(product, own, other, c_, scale_, bias, slack_);
+      for (int n = 0; n < vectors; ++n) {
+        const auto [logit, doubt] = matrix_form(variant, i, listed_[n]);
+        uint32_t& left = open_[listed_[n] / S::size];
         left &= ~((logit + doubt < threshold) | (logit <= S::all(-INFINITY))).bits();
         if (Counting) {
           const uint32_t sure = left & (threshold < logit - doubt).bits();
@@ -111,7 +150,6 @@ template <class T, class Kind, bool Counting> class Screen {
         }
       }
     });
-    for (int n = 0; n < count; ++n) sweep_.queue(i, open_[n].column, open_[n].lanes, sweep_.bias);
     return won;
   }
 
@@ -121,28 +159,39 @@ template <class T, class Kind, bool Counting> class Screen {
   std::vector<Lines> lines_;
   Integers<T> bands_[TILE_ITEMS / S::size];
   alignas(64) T rise_[TILE_ITEMS];
-  struct { int column; uint32_t lanes; } open_[TILE_ITEMS / S::size + 1];
+  uint32_t open_[TILE_ITEMS / S::size];   // the undecided pairs of each vector
+  int listed_[TILE_ITEMS / S::size + 1];  // the first columns of the vectors that have any
 };
 
-template <class T> struct Entry {
-  T value = -INFINITY;
-  int64_t index = -1;
+// A logit and an item as one integer that is larger for a better place in a top-k list: NaN, then
+// the higher logit, then the lower index. Comparing integers takes no branch.
+template <class T> class Entry {
+  using Bits = std::make_unsigned_t<typename Registers<T>::Integer>;
+  static constexpr Bits SIGN = Bits(1) << (8 * sizeof(T) - 1);
 
-  // The order of a top-k list: NaN, then the higher value, then the lower index.
-  bool operator<(const Entry& other) const {
-    if (value > other.value) return true;
-    if (value < other.value) return false;
-    const bool own_nan = value != value, other_nan = other.value != other.value;
-    return own_nan != other_nan ? own_nan : index < other.index;
+ public:
+  // An empty place beats every item at -inf.
+  Entry(T logit = -INFINITY, int64_t item = -1) {
+    const Bits bits = same_bits<Bits>(logit != logit ? T(NAN) : logit + 0);  // -0 ties with 0
+    key_ = (unsigned __int128)(bits ^ (bits & SIGN ? ~Bits(0) : SIGN)) << 64 | ~uint64_t(item + 1);
   }
+  T logit() const {
+    const Bits bits = Bits(key_ >> 64);
+    return same_bits<T>(Bits(bits ^ (bits & SIGN ? SIGN : ~Bits(0))));
+  }
+  int64_t item() const { return int64_t(~uint64_t(key_)) - 1; }
+  bool beats(const Entry& other) const { return key_ > other.key_; }
+
+ private:
+  unsigned __int128 key_;
 };
 
 // Puts `entry` in place of the worst of a heap.
 template <class T> void replace_worst(Entry<T>* heap, int64_t k, Entry<T> entry) {
   int64_t hole = 0;
   for (int64_t child = 1; child < k; hole = child, child = 2 * child + 1) {
-    child += child + 1 < k && heap[child] < heap[child + 1];
-    if (!(entry < heap[child])) break;
+    child += heap[child].beats(heap[std::min(child + 1, k - 1)]);
+    if (!entry.beats(heap[child])) break;
     heap[hole] = heap[child];
   }
   heap[hole] = entry;
@@ -151,8 +200,10 @@ template <class T> void replace_worst(Entry<T>* heap, int64_t k, Entry<T> entry)
 struct Exclusions {
   const int64_t* sorted;
   int64_t each;
-  bool has(int64_t query, int64_t item) const {
-    return std::binary_search(sorted + query * each, sorted + (query + 1) * each, item);
+  // How many of a query's exclusions name one of `items`.
+  int64_t among(int64_t query, Span items) const {
+    const int64_t *end = sorted + (query + 1) * each, *first = std::lower_bound(end - each, end, items.begin);
+    return first == end || *first >= items.end ? 0 : std::lower_bound(first, end, items.end) - first;
   }
 };
 
@@ -165,15 +216,18 @@ void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Entry<
   const int64_t tiles = (task.items.size() + TILE_ITEMS - 1) / TILE_ITEMS;
   int64_t leap = int64_t(tiles * 0.618);
   while (std::gcd(leap, tiles) != 1) ++leap;
+  const auto start = [&](int64_t tile) { return task.items.begin + tile % tiles * TILE_ITEMS; };
   for (int64_t n = 0, tile = 0; n < tiles; ++n, tile = (tile + leap) % tiles) {
-    sweep.load_tile(task.items.begin + tile * TILE_ITEMS);
+    sweep.load_tile(start(tile), start(tile + leap));
     screen.measure_tile();
     sweep.for_each_block([&] {
-      for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i) screen.run(i, heaps[i * k].value);
+      for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i)
+        screen.run(i, n ? heaps[i * k].logit() : screen.seed(i, k + excluded.among(i, sweep.items)));
       sweep.rescore();
       for (const Pair<T>& pair : sweep.queued) {
-        Entry<T>*heap = heaps + pair.query * k, entry{pair.value, sweep.items.begin + pair.column};
-        if (entry < heap[0] && !excluded.has(pair.query, entry.index)) replace_worst(heap, k, entry);
+        const int64_t item = sweep.items.begin + pair.column;
+        Entry<T>*heap = heaps + pair.query * k, entry(pair.value, item);
+        if (entry.beats(heap[0]) && !excluded.among(pair.query, {item, item + 1})) replace_worst(heap, k, entry);
       }
       sweep.queued.clear();
     });
@@ -213,8 +267,8 @@ const char* hk_topk(const hk_pairs* p, int64_t k, const int64_t* exclude, int64_
       std::vector<Entry<T>> all(parts * k);
       for (int64_t i = own.begin; i < own.end; ++i) {
         for (int64_t part = 0; part < parts; ++part) std::copy_n(&heaps[(part * queries + i) * k], k, &all[part * k]);
-        std::sort(all.begin(), all.end());
-        for (int64_t n = 0; n < k; ++n) ((T*)values)[i * k + n] = all[n].value, indices[i * k + n] = all[n].index;
+        std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.beats(b); });
+        for (int64_t n = 0; n < k; ++n) ((T*)values)[i * k + n] = all[n].logit(), indices[i * k + n] = all[n].item();
       }
     });
   });

@@ -30,11 +30,3 @@ void multiply(Output<T> out, Strided<T> a, Matrix<T> b, int64_t rows, int64_t de
 
 // Rows as the right factor of a · rowsᵀ: panels of [d][PANEL], padded with zeros to `width` rows.
 template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t width, int64_t d);
-
-// out = a · rowsᵀ for `count` packed rows, in whole panels.
-template <class T>
-void multiply_packed(Output<T> out, Matrix<T> a, const T* panels, int64_t rows, int64_t d, int64_t count) {
-  for (int64_t first = 0; first < count; first += PANEL<T>)
-    multiply<T>({out.data + first, out.stride}, {a.data, a.stride, 1}, {panels + first * d, PANEL<T>},
-                rows, d, PANEL<T>, false);
-}

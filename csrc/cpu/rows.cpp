@@ -31,9 +31,14 @@ template <class T> class RowLoop {
   void run(Span rows) {
     const RowKernel<T> kernel = row_kernel<T>(layout_.kernel);
     const int64_t* size = layout_.size;
+    // A block's rows should stay in the first-level cache from one pass to the next.
+    const int64_t row_bytes = (layout_.row_inputs + layout_.row_outputs) * layout_.d * sizeof(T);
+    const int height = row_bytes * W > (28 << 10) ? W / 2 : W;
+    if (rows.size() * row_bytes > (4 << 20))
+      block_.ahead = std::clamp<int64_t>(height * layout_.d, 512, 2048);
     Place next{rows.begin / size[2] / size[1], rows.begin / size[2] % size[1], rows.begin % size[2]};
-    for (first_ = rows.begin; first_ < rows.end; first_ += W) {
-      count_ = block_.count = int(std::min<int64_t>(W, rows.end - first_));
+    for (first_ = rows.begin; first_ < rows.end; first_ += height) {
+      count_ = block_.count = int(std::min<int64_t>(height, rows.end - first_));
       even_ = next.at[2] + count_ < size[2] || first_ + count_ == rows.end && next.at[2] + count_ == size[2];
       places_[0] = next;
       if (even_) next.at[2] += count_;

@@ -81,7 +81,8 @@ struct Division {
 template <class T> struct Pair {
   int64_t query;
   int column;
-  T bias, value;  // `value` is its logit, or its weight on the way back
+  T bias, value = 0;  // `value` is its exact logit, once it is rescored
+  Pair(int64_t i, int j, T offset) : query(i), column(j), bias(offset) {}
 };
 
 template <class T> class Sweep {
@@ -104,10 +105,12 @@ template <class T> class Sweep {
   // Calls on_block() for every block of queries, for every tile in order.
   template <class OnBlock> void run(OnBlock on_block) {
     for (int64_t first = task.items.begin; first < task.items.end; first += TILE_ITEMS)
-      load_tile(first), for_each_block(on_block);
+      load_tile(first, first + TILE_ITEMS), for_each_block(on_block);
   }
 
-  void load_tile(int64_t first) {
+  // `next` is the first item of the tile that will follow.
+  void load_tile(int64_t first, int64_t next) {
+    upcoming_ = {next, std::min(next + TILE_ITEMS, task.items.end)};
     items = {first, std::min(first + TILE_ITEMS, task.items.end)};
     const int count = int(items.size());
     width = int(round_up(count, V::size));
@@ -131,7 +134,12 @@ template <class T> class Sweep {
   template <class OnBlock> void for_each_block(OnBlock on_block) {
     for (int64_t first = task.queries.begin; first < task.queries.end; first += TILE_QUERIES) {
       queries = {first, std::min(first + TILE_QUERIES, task.queries.end)};
-      multiply_packed<T>(dots, u(), panels_, queries.size(), p.d, width);
+      for (int j = 0; j < width; j += PANEL<T>)
+        for (int64_t i = 0; i < queries.size(); i += PREFETCH_EVERY) {
+          prefetch(PREFETCH_EVERY * PANEL<T> / task.queries.size() + 1);
+          multiply<T>({dots[i] + j, dots.stride}, {u()[i], u_.stride, 1}, {panels_ + j * p.d, PANEL<T>},
+                      std::min<int64_t>(PREFETCH_EVERY, queries.size() - i), p.d, PANEL<T>, false);
+        }
       on_block();
     }
   }
@@ -143,7 +151,7 @@ template <class T> class Sweep {
   template <class S = V> HK_INLINE Radial<S> query(int64_t i) const {
     return make_radial([&](int field) HK_LAMBDA { return S::all(field_of(p.u, field)[i]); });
   }
-  template <class S = V> HK_INLINE Radial<S> item(int column) const {
+  template <class S = V> HK_INLINE Radial<S> item(int64_t column) const {
     return make_radial([&](int field) HK_LAMBDA { return S::load(radial_[field] + column); });
   }
 
@@ -174,7 +182,7 @@ template <class T> class Sweep {
   void queue(int64_t i, int j, uint64_t lanes, const T* biases) {
     for (; lanes; lanes &= lanes - 1) {
       const int column = j + __builtin_ctzll(lanes);
-      if (column < items.size()) queued.push_back({i, column, biases[column], 0});
+      if (column < items.size()) queued.emplace_back(i, column, biases[column]);
     }
   }
 
@@ -254,6 +262,18 @@ template <class T> class Sweep {
   static T number(hk_number x) { return x.data ? *(const T*)x.data : T(x.value); }
   const void* rows_of(const hk_side& x) const { return advance(x.rows, x.dtype, task.group * x.group_stride); }
 
+  // Fetches some rows of the next tile, so that they arrive while this one is multiplied.
+  HK_INLINE void prefetch(int64_t rows) {
+    if (p.v.step != 1 || task.queries.size() < 16) return;
+    const int64_t bytes = p.d * size_of(p.v.dtype);
+    for (; rows && upcoming_.begin < upcoming_.end; --rows, ++upcoming_.begin) {
+      const char* row = (const char*)advance(rows_of(p.v), p.v.dtype, upcoming_.begin * p.v.row_stride);
+      for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(row + at, 0, 2);
+    }
+  }
+
+  static constexpr int PREFETCH_EVERY = 24;  // queries; a longer burst of prefetches stalls the core
+  Span upcoming_;
   const T usual_from_;
   StagedRows<T> staged_u_, staged_v_;
   Scratch<T> panels_, buffer_;

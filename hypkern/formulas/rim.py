@@ -26,6 +26,14 @@ class Point(NamedTuple):
     gap: Tensor  # 1 − c‖x‖²
 
 
+class Sum(NamedTuple):
+    """A point computed from others, which need not be measured if it is surely well inside."""
+
+    row: Tensor
+    gap: Tensor  # what its 1 − c‖x‖² would be without rounding
+    least: Tensor  # the smallest gap among those others, by which roundings are divided
+
+
 def admit(x: Tensor, c: Tensor, margin: Tensor) -> Point:
     """Measure an input: within a margin of the rim it lies on the margin; beyond, it is NaN."""
     norm2 = dot(x, x)
@@ -35,9 +43,17 @@ def admit(x: Tensor, c: Tensor, margin: Tensor) -> Point:
     return Point(x, norm2, with_slope(held, gap))
 
 
-def settle(x: Tensor | Point, c: Tensor, margin: Tensor) -> Tensor:
+def _norm2(x: Tensor | Point | Sum, margin: Tensor) -> Tensor:
+    """‖x‖², or any lower number if x is inside the margin."""
+    if isinstance(x, Sum):
+        doubtful = ~((x.gap * x.least > 2**-13) & (x.gap > 2 * margin))
+        return dot(x.row, x.row, doubtful)
+    return x.norm2 if isinstance(x, Point) else dot(x, x)
+
+
+def settle(x: Tensor | Point | Sum, c: Tensor, margin: Tensor) -> Tensor:
     """Bring a result inside the margin. That only repairs rounding, so the gradient ignores it."""
-    row, norm2 = (x.row, x.norm2) if isinstance(x, Point) else (x, dot(x, x))
+    row, norm2 = x.row if isinstance(x, Point | Sum) else x, _norm2(x, margin)
     limit, fill = 1 - margin, c * norm2
     return with_slope(sqrt(limit / where(fill < limit, limit, fill)) * row, row)
 

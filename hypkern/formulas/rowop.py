@@ -8,11 +8,11 @@ from typing import Annotated, Any, Literal
 import torch
 from torch import Tensor
 
-from hypkern.formulas.rim import MARGINS, Point, admit, settle, valid_curvature
+from hypkern.formulas.rim import MARGINS, Point, Sum, admit, settle, valid_curvature
 
 Row = Annotated[Tensor, "row"]
 """A vector, `[..., d]`. An argument annotated `Point` is a row that must lie in the ball."""
-Inside = Annotated[Tensor | Point, "inside"]
+Inside = Annotated[Tensor | Point | Sum, "inside"]
 """A result that is a point, and so is kept inside the margin."""
 Scalar = Annotated[Tensor, "scalar"]
 """A number for each row: an argument is `[..., 1]` or a float, and a result is `[...]`."""
@@ -42,12 +42,12 @@ class RowOp:
     Calling it runs the bare formula, so one row op may be built from others.
     """
 
-    def __init__(self, formula: Callable[..., Any]) -> None:
+    def __init__(self, formula: Callable[..., Any], differentiable: bool = True) -> None:
         signature = inspect.signature(formula)
         roles = {name: _role(p.annotation) for name, p in signature.parameters.items()}
         returned = signature.return_annotation
         several = typing.get_origin(returned) is tuple
-        self.formula = formula
+        self.formula, self.differentiable = formula, differentiable
         self.name = formula.__name__
         self.takes_margin = "margin" in roles.values()
         self.names = tuple(name for name, role in roles.items() if role != "margin")
@@ -59,6 +59,11 @@ class RowOp:
         self.curvature = self.names.index("c")
         self.margin_count = len(self.points) + (self.takes_margin or "inside" in self.results)
         ROW_OPS[self.name] = self
+
+    @classmethod
+    def without_gradient(cls, formula: Callable[..., Any]) -> "RowOp":
+        """The decorator for a formula that needs no backward kernel."""
+        return cls(formula, differentiable=False)
 
     def __call__(self, *args: Any) -> Any:
         return self.formula(*args)

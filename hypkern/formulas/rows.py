@@ -2,8 +2,8 @@
 
 from torch import Tensor
 
-from hypkern.formulas.primitives import dot, sqrt, where, with_slope
-from hypkern.formulas.rim import Point
+from hypkern.formulas.primitives import at_most, dot, sqrt, where, with_slope
+from hypkern.formulas.rim import Point, Sum
 from hypkern.formulas.rowop import Inside, Margin, Row, RowOp, Scalar
 from hypkern.formulas.special import arsinh_ratio, long_length, short_length, tanh_ratio
 
@@ -50,7 +50,8 @@ def _denominators(x: Point, y: Point, c: Tensor) -> tuple[Tensor, Tensor]:
 @RowOp
 def mobius_add(x: Point, y: Point, c: Scalar) -> Inside:
     weight = x.gap / with_slope(*_denominators(x, y, c))
-    return (1 + weight * _fill(y, c)) * x.row + weight * y.row
+    row = (1 + weight * _fill(y, c)) * x.row + weight * y.row
+    return Sum(row, weight * y.gap, at_most(x.gap, y.gap))
 
 
 @RowOp
@@ -66,19 +67,25 @@ def logmap0(y: Point, c: Scalar) -> Row:
     return log_factor(y, c) * y.row
 
 
+def stepped(x: Point, y: Point, u: Tensor, ratio: Tensor, c: Tensor) -> Sum:
+    """x ⊕ y for a step y = ratio · u/gₓ whose gap is known in closed form."""
+    stable, expanded = _denominators(x, y, c)
+    # A long step can nearly cancel x, and its radius is then known better than y's rows say.
+    long = y.gap < 0.5
+    inverse = 1 / with_slope(stable, where(long, stable, expanded))
+    along_x = 1 + x.gap * inverse * where(long, -y.gap, c * y.norm2)
+    along_u = where(long, 0.0, ratio * inverse)
+    row = along_x * x.row + along_u * u + where(long, x.gap * inverse, 0.0) * (x.row + y.row)
+    return Sum(row, x.gap * y.gap * inverse, at_most(x.gap, y.gap))
+
+
 @RowOp
 def expmap(x: Point, u: Row, c: Scalar) -> Inside:
     norm2 = dot(u, u)
     norm = long_length(u, norm2)
     ratio, gap = tanh_ratio(c / (x.gap * x.gap), norm2, norm)
     y = _shrunk(u, norm2, norm, ratio / x.gap, gap)
-    stable, expanded = _denominators(x, y, c)
-    # A long step can nearly cancel x, and its radius is then known better than y's rows say.
-    long = gap < 0.5
-    inverse = 1 / with_slope(stable, where(long, stable, expanded))
-    along_x = 1 + x.gap * inverse * where(long, -gap, c * y.norm2)
-    along_u = where(long, 0.0, ratio * inverse)
-    return along_x * x.row + along_u * u + where(long, x.gap * inverse, 0.0) * (x.row + y.row)
+    return stepped(x, y, u, ratio, c)
 
 
 @RowOp

@@ -11,7 +11,7 @@ from hypkern.formulas.primitives import (
     detach,
     dot,
     exp,
-    log1p,
+    log,
     polynomial,
     sqrt,
     total,
@@ -71,7 +71,7 @@ def arsinh_ratio(s: Tensor) -> Tensor:
     small = s < SERIES_BELOW
     large = where(small, 1.0, s)
     x = sqrt(large)
-    closed = log1p(x + large / (1 + sqrt(1 + large))) / x
+    closed = log(x + sqrt(1 + large)) * (1 / x)
     return where(small, arsinh_series(where(small, s, 0.0)), closed)
 
 

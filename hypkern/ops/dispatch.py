@@ -88,7 +88,9 @@ def _unpacked(op: Op, results: Sequence[Tensor]) -> Any:
 
 def is_learning(*args: Any) -> bool:
     """Whether autograd will record an op on these arguments."""
-    return torch.is_grad_enabled() and any([getattr(x, "requires_grad", False) for x in args])
+    return torch.is_grad_enabled() and any(
+        [type(x) is not float and isinstance(x, Tensor) and x.requires_grad for x in args]
+    )
 
 
 def apply(op: Op, *args: Any) -> Any:
