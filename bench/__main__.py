@@ -8,14 +8,18 @@ from pathlib import Path
 import torch
 
 from bench import cases, report, results
-from bench.cases import BOTH, FORWARD, OPS, ROW_OPS, Shape
+from bench.cases import BLOCKS, BOTH, FORWARD, OPS, ROW_OPS, Shape
 from bench.measure import Bench
 from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED
 from bench.timing import default_device
 
-_GROUPS = {"rows": list(ROW_OPS), "catalogue": [name for name in OPS if name not in ROW_OPS]}
+_GROUPS = {
+    "rows": list(ROW_OPS),
+    "catalogue": [name for name in OPS if name not in ROW_OPS | BLOCKS],
+    "blocks": list(BLOCKS),
+}
 _SHORT_NAMES = {name.removeprefix("poincare_"): [name] for name in OPS}
-_NAMES = _GROUPS | {name: [name] for name in OPS} | _SHORT_NAMES
+_NAMES = _GROUPS | _SHORT_NAMES | {name: [name] for name in OPS}
 
 
 def _parser() -> argparse.ArgumentParser:

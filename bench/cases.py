@@ -1,16 +1,21 @@
 """What is measured: each op's arguments, sizes, floor and speed goal."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from bench import floors
+from bench.blocks import plain, steps
 
 TOP_K = 20
 INDEX_COLUMNS = 128
+DEGREE, SEQUENCE, QUERIES = 16, 128, 256
+"""In the blocks: edges a node, positions that attend to each other, and queries of a head."""
 FLOOR_GOAL = 1.3
 """An op within this factor of its floor meets its goal, whatever the peers take."""
 
@@ -82,6 +87,41 @@ ROW_OPS = {
     "poincare_inner": Op(("point", "point"), floors.read_two, _ROWS),
     "project": Op(("point",), torch.relu, _ROWS),
 }
+_BLOCK: Sizes = {"toy": "8x4", "small": "1024x64", "medium": "65536x64"}
+_LAYER: Sizes = {"toy": "8x4", "small": "1024x64", "medium": "16384x64"}
+_THREE = ("point", "point", "tangent")
+_PLANES = ("point", "normals", "offset")
+BLOCKS = {
+    "mobius_sub": Op(("point", "point"), torch.mul, _BLOCK),
+    "mobius_scalar_mul": Op(("factor", "point"), lambda r, x: x.relu(), _BLOCK),
+    "mobius_pointwise_mul": Op(("tangent", "point"), torch.mul, _BLOCK),
+    "gyration": Op(_THREE, torch.addcmul, _BLOCK),
+    "parallel_transport": Op(_THREE, torch.addcmul, _BLOCK),
+    "parallel_transport0": Op(("point", "tangent"), torch.mul, _BLOCK),
+    "parallel_transport0back": Op(("point", "tangent"), torch.mul, _BLOCK),
+    "egrad2rgrad": Op(("point", "tangent"), torch.mul, _BLOCK),
+    "geodesic": Op(("factor", "point", "point"), lambda t, x, y: x * y, _BLOCK),
+    "lambda_x": Op(("point",), floors.read_one, _BLOCK),
+    "inner": Op(("point", "tangent", "tangent"), floors.read_three, _BLOCK),
+    "norm": Op(("point", "tangent"), floors.read_two, _BLOCK),
+    "dist2plane": Op(_THREE, floors.read_three, _BLOCK),
+    "to_lorentz": Op(("point",), torch.relu, _BLOCK),
+    "from_lorentz": Op(("point",), torch.relu, _BLOCK),
+    "weighted_midpoint": Op(("point", "weights"), lambda x, w: w @ x, _LAYER),
+    "graph_midpoint": Op(("point", "edges", "edge weights"), plain.edge_sum, _LAYER),
+    "embedding": Op(("point", "lookups"), lambda x, i: functional.embedding(i, x), _BLOCK),
+    "mobius_relu": Op(("point",), torch.relu, _BLOCK),
+    "mobius_linear": Op(("point", "matrix", "bias"), functional.linear, _LAYER),
+    "poincare_linear": Op(_PLANES, functional.linear, _LAYER),
+    "poincare_mlr": Op(_PLANES, functional.linear, _LAYER),
+    "poincare_attention": Op(("sequences",) * 3, lambda q, k, v: plain.attend(q @ k.mT, v), _LAYER),
+    "head_loss": Op(("queries", "point", "item bias", "labels"), plain.flat_head_loss, _LAYER),
+    # These keep state, so each case gets a floor of its own from `bench.blocks.libraries`.
+    "adam": Op(("point", "tangent"), steps.torch_adam, _BLOCK, passes=(FORWARD,)),
+    "sparse_adam": Op(("point", "sparse"), steps.torch_adam, _BLOCK, passes=(FORWARD,)),
+    "training": Op(("point",), steps.flat_training, _LAYER, 3.0, (FORWARD,)),
+    "training_ball": Op(("point",), steps.flat_training, _LAYER, 3.0, (FORWARD,)),
+}
 OPS = ROW_OPS | {
     "poincare_score": Op(("point", "table"), floors.product, _MATRIX),
     "poincare_cdist": Op(("point", "table"), floors.product, _MATRIX),
@@ -90,6 +130,7 @@ OPS = ROW_OPS | {
     "poincare_topk": Op(("point", "table", "k"), None, _RETRIEVED, 4.0, (FORWARD,)),
     "poincare_rank": Op(("point", "table", "target"), None, _RETRIEVED, 4.0, (FORWARD,)),
 }
+OPS |= BLOCKS
 
 
 @dataclass(frozen=True)
@@ -115,7 +156,15 @@ class Case:
             return x.mul_(norms / x.norm(dim=-1, keepdim=True)).to(self.dtype)
 
         def indices(*shape: int) -> Tensor:
-            return torch.randint(items, shape, generator=generator, device=device)
+            return torch.randint(items or rows, shape, generator=generator, device=device)
+
+        def uniform(*shape: int) -> Tensor:
+            return torch.rand(shape, generator=generator, device=device).to(self.dtype)
+
+        def sparse() -> Tensor:
+            touched = indices(1, rows // 8 + 1)
+            values = points(touched.shape[1])
+            return torch.sparse_coo_tensor(touched, values, (rows, d), check_invariants=True)
 
         make: dict[str, Callable[[], object]] = {
             "point": lambda: points(rows),
@@ -125,6 +174,19 @@ class Case:
             "target": lambda: indices(rows),
             "index": lambda: indices(rows, INDEX_COLUMNS),
             "k": lambda: min(TOP_K, items),
+            "factor": lambda: uniform(rows, 1),
+            "weights": lambda: uniform(min(QUERIES, rows), rows),
+            "edges": lambda: indices(2, DEGREE * rows),
+            "edge weights": lambda: uniform(DEGREE * rows),
+            "lookups": lambda: indices(rows),
+            "bias": lambda: points(1, 0.3)[0],
+            "normals": lambda: points(d, 0.3),
+            "offset": lambda: uniform(d) - 0.5,
+            "sequences": lambda: points(rows).view(-1, math.gcd(rows, SEQUENCE), d),
+            "queries": lambda: points(QUERIES),
+            "item bias": lambda: uniform(rows),
+            "labels": lambda: indices(QUERIES),
+            "sparse": sparse,
         }
         return [make[kind]() for kind in self.op.arguments]
 
@@ -136,7 +198,7 @@ def select(
 
     def shapes_of(name: str) -> list[Shape]:
         if shapes:
-            return [shape for shape in shapes if bool(shape.items) != (name in ROW_OPS)]
+            return [shape for shape in shapes if bool(shape.items) != (name in ROW_OPS | BLOCKS)]
         return [Shape.parse(text) for p in presets for text in OPS[name].sizes.get(p, "").split()]
 
     return [Case(name, shape, dtype) for name in names for shape in shapes_of(name)]

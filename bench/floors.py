@@ -32,6 +32,10 @@ def read_one(x: Tensor) -> Tensor:
     return _ReadOne.apply(x) if x.requires_grad else x.sum()
 
 
+def read_three(x: Tensor, y: Tensor, z: Tensor) -> Tensor:
+    return read_two(x, y) + read_one(z)
+
+
 def read_at(u: Tensor, v: Tensor, index: Tensor) -> Tensor:
     """Read the indexed rows with no gathered copy."""
     return u * torch.nn.functional.embedding_bag(index, v, mode="sum")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import torch
 from torch import Tensor
 
 from bench import floors, plain
-from bench.cases import BOTH, ROW_OPS, Case
+from bench.blocks import libraries
+from bench.cases import BLOCKS, BOTH, ROW_OPS, Case
 from bench.memory import free_bytes, peak_bytes
 from bench.oracle import dense
 from bench.oracle.promise import exact
@@ -43,13 +45,23 @@ def step(function: Callable[..., Any], args: list, direction: str) -> Callable[[
         out = function(*args)
         if not ones:
             ones.append(torch.ones_like(out))
-        return torch.autograd.grad(out, leaves, ones)
+        return torch.autograd.grad(out, leaves, ones, allow_unused=True)
 
     return forward_and_backward
 
 
+def _block_error_measure(case: Case, args: list, direction: str) -> Callable[[Any], float]:
+    """The relative error of the whole result, or of the first argument's gradient."""
+    wide = [x.double() if _is_float(x) else x for x in args]
+    found = step(libraries.reference(case.name, wide[0]), wide, direction)()
+    want = found[0] if direction == BOTH else found
+    return lambda got: float(((got[0] if direction == BOTH else got) - want).norm() / want.norm())
+
+
 def _error_measure(case: Case, args: list, direction: str) -> Callable[[Any], float]:
     """The relative error of a step's first rows: of the result, or of the first row gradient."""
+    if case.name in BLOCKS:
+        return _block_error_measure(case, args, direction)
     kinds = case.op.arguments
     few = [x[:_CHECKED_ROWS] if k in _PER_ROW else x for x, k in zip(args, kinds, strict=True)]
     few = [x.double() if _is_float(x) else x for x in few]
@@ -167,7 +179,8 @@ class Bench:
 
     def _obstacle(self, case: Case, direction: str, one: Contender) -> str:
         if one.function is None:
-            return "skipped: not installed"
+            absent = one.name in ("geoopt", "hypll") and not find_spec(one.name)
+            return "skipped: not installed" if absent else "skipped: has no such op"
         needed = one.scratch_bytes * (3 if direction == BOTH else 1)
         if needed > (limit := min(self.memory_limit, 0.7 * free_bytes(self.device))):
             return f"skipped: needs about {needed / 2**30:.3g} GiB, limit {limit / 2**30:.3g}"

@@ -14,7 +14,8 @@ from torch import Tensor
 
 import hypkern
 from bench import chunked, plain
-from bench.cases import INDEX_COLUMNS, ROW_OPS, Case
+from bench.blocks import libraries
+from bench.cases import BLOCKS, INDEX_COLUMNS, QUERIES, ROW_OPS, SEQUENCE, Case
 
 Function = Callable[..., Any]
 Library = dict[str, Function]
@@ -30,7 +31,7 @@ class Contender:
 
     name: str
     function: Function | None
-    """None where the library is not installed."""
+    """None where the library is not installed, or lacks the op."""
     scratch_bytes: int = 0
     """An estimate of the forward pass's peak memory; backward takes up to three times that."""
 
@@ -106,8 +107,27 @@ def ours(name: str) -> Function:
     return partial(function, reduction="none") if name == "poincare_cross_entropy" else function
 
 
+def _block_contenders(case: Case, like: Tensor, wanted: tuple[str, ...]) -> Iterator[Contender]:
+    rows, _, d = case.shape
+    # The libraries broadcast these over a third axis.
+    third = {"weighted_midpoint": QUERIES, "head_loss": QUERIES, "poincare_attention": SEQUENCE}
+    scratch = 3 * rows * d * case.dtype.itemsize * (third | {"poincare_mlr": d}).get(case.name, 1)
+    if OURS in wanted:
+        yield Contender(OURS, libraries.ours(like)[case.name])
+    if FLOOR in wanted:
+        yield Contender(FLOOR, libraries.stateful_floors(like).get(case.name, case.op.floor))
+    for peer in (name for name in PEERS if name in wanted and name != "chunked"):
+        is_library = peer in ("geoopt", "hypll")
+        found = getattr(libraries, peer)(like) if not is_library or find_spec(peer) else {}
+        broadcasts = is_library and (peer, case.name) != ("hypll", "poincare_mlr")
+        yield Contender(peer, found.get(case.name), scratch if broadcasts else 0)
+
+
 def contenders(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Contender]:
     """Those of `wanted` that have this op."""
+    if case.name in BLOCKS:
+        yield from _block_contenders(case, args[0], wanted)
+        return
     name, (rows, items, d), device = case.name, case.shape, args[0].device
     if "index" in case.op.arguments:
         matrix = broadcast = rows * INDEX_COLUMNS * d * case.dtype.itemsize

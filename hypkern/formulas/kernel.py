@@ -28,4 +28,8 @@ class Kernel:
         self.outputs = tuple([arguments[i] for i in op.learnable] if backward else results)
 
 
-KERNELS = {(name, back): Kernel(op, back) for name, op in ROW_OPS.items() for back in (False, True)}
+KERNELS = {
+    (name, backward): Kernel(op, backward)
+    for name, op in ROW_OPS.items()
+    for backward in ((False, True) if op.differentiable else (False,))
+}

@@ -28,7 +28,7 @@ def test_every_contender_computes_every_op(run, tmp_path, capsys):
     assert {row.op for row in rows} == set(OPS)
     assert {row.contender for row in rows} >= {"hypkern", "floor", "euclidean", *PEERS}
     for row in rows:
-        if row.note != "skipped: not installed":
+        if row.note not in ("skipped: not installed", "skipped: has no such op"):
             assert 0 < row.q20_ms <= row.median_ms <= row.q80_ms, row
             # Rounding may put the target above itself in a peer's rank.
             bound = 0.05 if row.op == "poincare_rank" else 1e-4

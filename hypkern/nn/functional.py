@@ -1,0 +1,127 @@
+"""The layers of `hypkern.nn` as functions of their inputs and weights."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from hypkern.formulas import layers as formulas
+from hypkern.formulas.rim import MARGINS
+from hypkern.formulas.rowop import compute_dtype
+from hypkern.ops import checks
+from hypkern.ops.catalogue import Coords, poincare_score
+from hypkern.ops.dispatch import apply
+from hypkern.ops.gyro import lambda_x
+from hypkern.ops.matvec import mobius_linear
+from hypkern.ops.product import product
+from hypkern.ops.rows import Curvature, project
+from hypkern.ops.rowwise import RowwiseOp
+
+__all__ = [
+    "embedding",
+    "mobius_linear",
+    "mobius_relu",
+    "poincare_attention",
+    "poincare_linear",
+    "poincare_mlr",
+]
+
+_RELU = RowwiseOp(formulas.mobius_relu)
+_TERMS = RowwiseOp(formulas.plane_terms)
+_LOGITS = RowwiseOp(formulas.plane_logits)
+_FROM_HEIGHTS = {dtype: RowwiseOp(formulas.from_heights, dtype) for dtype in MARGINS}
+
+
+def embedding(
+    index: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    *,
+    sparse: bool = False,
+    c: Curvature = 1.0,
+) -> Tensor:
+    """The rows `index` of a table of points, projected into the ball."""
+    return project(torch.nn.functional.embedding(index, weight, padding_idx, sparse=sparse), c=c)
+
+
+def mobius_relu(
+    x: Tensor, negative_slope: float = 0.0, *, c: Curvature = 1.0, c_out: Curvature | None = None
+) -> Tensor:
+    """expmap0(leaky_relu(logmap0(x))), from the ball `c` to the ball `c_out`, by default `c`."""
+    c_out = c if c_out is None else c_out
+    if isinstance(c_out, float | int) and not 0 <= c_out < math.inf:
+        raise ValueError(f"c_out must be finite and at least 0, got {c_out}")
+    return apply(_RELU, x, c, c_out, negative_slope)
+
+
+def poincare_mlr(
+    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Curvature = 1.0
+) -> Tensor:
+    """The logits `[..., classes]` of hyperbolic multinomial logistic regression (HNN++).
+
+    Class k has the hyperplane that is normal to z = weight[k] at expmap0(offset[k] · z/‖z‖). Its
+    logit is 2‖z‖ times the point's signed distance from that plane.
+    """
+    checks.floats("x", x)
+    checks.floats("weight", weight, x.device)
+    checks.same_width(("x", "weight"), (x, weight))
+    checks.scalar("c", c, x.device, per_row=False)
+    if weight.ndim != 2:
+        raise ValueError(f"weight must have shape [out, in], got {tuple(weight.shape)}")
+    if offset is not None:
+        checks.floats("offset", offset, x.device)
+        if offset.shape != weight.shape[:1]:
+            raise ValueError(f"offset must have shape [{len(weight)}], got {tuple(offset.shape)}")
+    c = c.reshape(()) if isinstance(c, Tensor) and c.ndim else c
+    wide = compute_dtype(torch.promote_types(x.dtype, weight.dtype))
+    along = weight.new_zeros(len(weight), 1) if offset is None else offset[:, None]
+    normals, shift, scale = apply(_TERMS, weight.to(wide), along, c)
+    products = product(x.to(wide), normals.mT)
+    return apply(_LOGITS, products, shift, scale, lambda_x(x, c=c)[..., None], c)
+
+
+def poincare_linear(
+    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Curvature = 1.0
+) -> Tensor:
+    """The fully connected layer of HNN++ (Shimizu et al., 2021).
+
+    The result's signed distances from the coordinate hyperplanes are the logits of `poincare_mlr`.
+    """
+    heights = poincare_mlr(x, weight, offset, c=c)
+    c = c.reshape(()) if isinstance(c, Tensor) and c.ndim else c
+    return apply(_FROM_HEIGHTS[torch.promote_types(x.dtype, weight.dtype)], heights, c)
+
+
+def poincare_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    *,
+    scale: Tensor | float | None = None,
+    c: Curvature = 1.0,
+    coords: Coords = "tangent",
+) -> Tensor:
+    """`scaled_dot_product_attention`, with the hyperbolic inner product D for the dot product.
+
+    `scale` defaults to 1/(4√d), so that the two agree at c = 0. A boolean `attn_mask` is true where
+    a query may attend, and a float one is added to the scores. A query with no key gets zeros.
+    """
+    checks.floats("query", query, axes=2)
+    checks.floats("value", value, query.device, axes=2)
+    scale = 0.25 / math.sqrt(max(query.shape[-1], 1)) if scale is None else scale
+    scores = poincare_score(query, key, c=c, scale=scale, coords=coords)
+    if is_causal:
+        scores = scores + scores.new_full(scores.shape[-2:], -math.inf).triu_(1)
+    if attn_mask is None:
+        weights = scores.softmax(-1)
+    else:
+        if attn_mask.dtype == torch.bool:
+            scores = torch.where(attn_mask, scores, -math.inf)
+        else:
+            scores = scores + attn_mask
+        blind = (scores == -math.inf).all(-1, keepdim=True)
+        weights = scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
+    return torch.nn.functional.dropout(weights, dropout_p).to(value.dtype) @ value

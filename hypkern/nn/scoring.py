@@ -1,0 +1,131 @@
+"""Layers that score ordinary vectors by D, reading them as tangent vectors at the origin."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from hypkern.nn.curvature import Curvature, Curved, value_of
+from hypkern.nn.functional import poincare_attention
+from hypkern.ops import catalogue
+from hypkern.ops.catalogue import Coords, Kind, TopK
+from hypkern.ops.rows import project
+
+
+class PoincareAttention(Curved):
+    """Multi-head attention scored by D, on inputs `[..., T, embed_dim]`.
+
+    It loads the weights of an `nn.MultiheadAttention`, and at c = 0 gives the same output.
+    """
+
+    def __init__(
+        self,
+        embed_dim: int,
+        num_heads: int = 1,
+        dropout: float = 0.0,
+        *,
+        c: Curvature | float = 1.0,
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(c)
+        if num_heads < 1 or embed_dim % num_heads:
+            raise ValueError(f"num_heads must divide embed_dim {embed_dim}, got {num_heads}")
+        self.embed_dim, self.num_heads, self.dropout = embed_dim, num_heads, dropout
+        placement = {"device": device, "dtype": dtype}
+        self.in_proj_weight = nn.Parameter(torch.empty(3 * embed_dim, embed_dim, **placement))
+        self.in_proj_bias = nn.Parameter(torch.zeros(3 * embed_dim, **placement))
+        self.out_proj = nn.Linear(embed_dim, embed_dim, **placement)
+        nn.init.xavier_uniform_(self.in_proj_weight)
+        nn.init.zeros_(self.out_proj.bias)
+
+    def forward(
+        self,
+        query: Tensor,
+        key: Tensor | None = None,
+        value: Tensor | None = None,
+        *,
+        key_padding_mask: Tensor | None = None,
+        attn_mask: Tensor | None = None,
+        is_causal: bool = False,
+    ) -> Tensor:
+        """`key` defaults to `query`, and `value` to `key`.
+
+        As in `nn.MultiheadAttention`, a boolean mask is true where attention is forbidden, and a
+        float one is added. `key_padding_mask` is `[..., S]`, and `attn_mask` broadcasts to
+        `[..., heads, T, S]`.
+        """
+        key = query if key is None else key
+        inputs = (query, key, key if value is None else value)
+        weights, biases = self.in_proj_weight.chunk(3), self.in_proj_bias.chunk(3)
+        q, k, v = (
+            nn.functional.linear(*each).unflatten(-1, (self.num_heads, -1)).transpose(-2, -3)
+            for each in zip(inputs, weights, biases, strict=True)
+        )
+        padding = None if key_padding_mask is None else key_padding_mask[..., None, None, :]
+        mask = None
+        for given in (attn_mask, padding):
+            if given is not None:
+                added = torch.where(given, -math.inf, 0.0) if given.dtype == torch.bool else given
+                mask = added if mask is None else mask + added
+        dropout = self.dropout if self.training else 0.0
+        mixed = poincare_attention(q, k, v, mask, dropout, is_causal, c=value_of(self.c))
+        return self.out_proj(mixed.transpose(-2, -3).flatten(-2))
+
+
+class CatalogueHead(Curved):
+    """Scores queries `[..., dim]` against a table of items, in place of `nn.Linear(dim, items)`.
+
+    Assign `head.weight = embedding.weight` to share a table. The scale is learned, and starts where
+    D equals the dot product for short vectors. `score` and `coords` are as in `poincare_score`.
+    """
+
+    def __init__(
+        self,
+        dim: int,
+        num_items: int,
+        bias: bool = True,
+        *,
+        c: Curvature | float = 1.0,
+        score: Kind = "inner",
+        coords: Coords = "tangent",
+        device: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(c)
+        self.score, self.coords = score, coords
+        placement = {"device": device, "dtype": dtype}
+        self.weight = nn.Parameter(torch.empty(num_items, dim, **placement))
+        self.bias = nn.Parameter(torch.zeros(num_items, **placement)) if bias else None
+        self.log_scale = nn.Parameter(torch.tensor(math.log(0.25), **placement))
+        nn.init.normal_(self.weight, std=0.1 / math.sqrt(max(dim, 1)))
+
+    def _scoring(self) -> tuple[Tensor, dict[str, Any]]:
+        c = value_of(self.c)
+        table = project(self.weight, c=c) if self.coords == "ball" else self.weight
+        options = {"c": c, "scale": self.log_scale.exp(), "bias": self.bias}
+        return table, options | {"score": self.score, "coords": self.coords}
+
+    def forward(self, u: Tensor) -> Tensor:
+        """All scores, `[..., num_items]`. `loss`, `topk` and `rank` never hold them."""
+        table, scoring = self._scoring()
+        return catalogue.poincare_score(u, table, **scoring)
+
+    def loss(self, u: Tensor, target: Tensor, **options: Any) -> Tensor:
+        """The cross-entropy over all items, with the options of `poincare_cross_entropy`."""
+        table, scoring = self._scoring()
+        return catalogue.poincare_cross_entropy(u, table, target, **options, **scoring)
+
+    def topk(self, u: Tensor, k: int, *, exclude: Tensor | None = None) -> TopK:
+        """The k best items for each query, as `poincare_topk` gives them."""
+        table, scoring = self._scoring()
+        return catalogue.poincare_topk(u, table, k, exclude=exclude, **scoring)
+
+    def rank(self, u: Tensor, target: Tensor, *, exclude: Tensor | None = None) -> Tensor:
+        """The rank of each query's target, as `poincare_rank` gives it."""
+        table, scoring = self._scoring()
+        return catalogue.poincare_rank(u, table, target, exclude=exclude, **scoring)
+
+    def extra_repr(self) -> str:
+        return f"{self.weight.shape[1]}, {len(self.weight)}, bias={self.bias is not None}"

@@ -1,0 +1,233 @@
+"""Riemannian Adam, with one kernel a step for each table of points."""
+
+import math
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+from torch.optim.optimizer import ParamsT
+
+from hypkern.backends import choose, forced
+from hypkern.backends.layout import AXES
+from hypkern.formulas.adam import adam_step
+from hypkern.formulas.kernel import KERNELS
+from hypkern.formulas.rim import MARGINS
+from hypkern.formulas.rowop import compute_dtype
+from hypkern.nn.curvature import value_of
+
+_MOMENTS = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
+Group = dict[str, Any]
+Moments = list[Tensor]  # the last of `_MOMENTS` only with amsgrad
+
+
+class _Ball(NamedTuple):
+    c: Tensor | float
+    rim: float
+    exact: bool
+
+
+def _ball_of(parameter: Tensor) -> _Ball | None:
+    """The ball that a parameter lies in, if the kernel can step in it."""
+    if (c := getattr(parameter, "ball_curvature", None)) is not None:
+        return _Ball(value_of(c), MARGINS[parameter.dtype], True)
+    manifold, geoopt = getattr(parameter, "manifold", None), sys.modules.get("geoopt")
+    if manifold is None or geoopt is None:
+        return None
+    from hypkern.geoopt import ball  # geoopt is optional
+
+    # Not their subclasses, which may move in other ways.
+    exact = type(manifold) in (geoopt.PoincareBallExact, ball.PoincareBallExact)
+    if not exact and type(manifold) not in (geoopt.PoincareBall, ball.PoincareBall):
+        return None
+    rim = ball.clipped_rim if getattr(manifold, "clip", True) else MARGINS.__getitem__
+    return _Ball(manifold.c, rim(parameter.dtype), exact)
+
+
+def _kernel_reaches(x: Tensor, ball: _Ball, rows: Tensor | None) -> bool:
+    """Whether the kernel can write the points where they lie, with no copy."""
+    if rows is None:
+        return x.ndim <= AXES + 1 or x.is_contiguous()
+    return x.ndim == 2 and not (isinstance(ball.c, Tensor) and ball.c.numel() > 1)
+
+
+def _flat_step(x: Tensor, grad: Tensor, moments: Moments, step: int, group: Group) -> None:
+    """torch's own Adam, on a copy in the dtype of the moments if x is narrower."""
+    wide, grad = x.to(moments[0].dtype), grad.to(moments[0].dtype)
+    contiguous = all(each.is_contiguous() for each in (wide, grad, *moments))
+    fused = contiguous and (x.is_cpu or x.is_cuda) and not x.is_complex()
+    done = torch.full((), step - 1.0, device=x.device if fused else "cpu")
+    adam(
+        *([wide], [grad], moments[:1], moments[1:2], moments[2:], [done]),
+        fused=fused,
+        has_complex=x.is_complex(),
+        beta1=group["betas"][0],
+        beta2=group["betas"][1],
+        lr=float(group["lr"]),
+        maximize=False,
+        **{key: group[key] for key in ("amsgrad", "weight_decay", "eps")},
+    )
+    if wide is not x:
+        x.copy_(wide)
+
+
+def _manifold_step(
+    manifold: Any, x: Tensor, grad: Tensor, moments: Moments, step: int, group: Group
+) -> None:
+    """The same step by the methods of any other geoopt manifold."""
+    (beta1, beta2), (mean, square, *peak) = group["betas"], moments
+    grad = manifold.egrad2rgrad(x, grad.add(x, alpha=group["weight_decay"]))
+    mean.mul_(beta1).add_(grad, alpha=1 - beta1)
+    square.mul_(beta2).add_(manifold.component_inner(x, grad), alpha=1 - beta2)
+    if peak:
+        square = torch.maximum(square, peak[0], out=peak[0])
+    direction = mean / (1 - beta1**step) / ((square / (1 - beta2**step)).sqrt() + group["eps"])
+    moved, carried = manifold.retr_transp(x, -group["lr"] * direction, mean)
+    if group["stabilize"] and step % group["stabilize"] == 0:
+        moved = manifold.projx(moved)
+        carried = manifold.proju(moved, carried)
+    x.copy_(moved)
+    mean.copy_(carried)
+
+
+class RiemannianAdam(torch.optim.Optimizer):
+    """Adam for a whole model, with the arguments, update and checkpoints of geoopt's.
+
+    Points of the ball (`hypkern.nn.Embedding`, `hypkern.nn.on_ball`, geoopt's `ManifoldParameter`)
+    take one fused kernel each. Other geoopt manifolds use their own methods, and are projected
+    every `stabilize` steps. All other parameters take torch's Adam. A sparse gradient updates only
+    its own rows and their moments.
+    """
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+        amsgrad: bool = False,
+        *,
+        stabilize: int | None = None,
+    ) -> None:
+        numbers = {"lr": lr, "eps": eps, "weight_decay": weight_decay}
+        for name, value in numbers.items():
+            if not 0 <= value < math.inf:
+                raise ValueError(f"{name} must be finite and at least 0, got {value}")
+        if len(betas) != 2 or not all(0 <= beta < 1 for beta in betas):
+            raise ValueError(f"betas must be two numbers from 0 to below 1, got {betas}")
+        options = {"betas": betas, "amsgrad": amsgrad, "stabilize": stabilize}
+        super().__init__(params, numbers | options)
+        self._buffers: dict[Any, tuple[Tensor, tuple[Tensor, ...]]] = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._buffers = {}
+        for group in self.param_groups:
+            group.setdefault("weight_decay", 0.0)  # geoopt's sparse optimiser has none
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Load a state of this optimiser, of geoopt's Adam or of torch's."""
+        super().load_state_dict(state_dict)
+        keys = (key for group in state_dict["param_groups"] for key in group["params"])
+        parameters = (x for group in self.param_groups for x in group["params"])
+        for key, x in zip(keys, parameters, strict=True):
+            # From the saved moments, as torch has rounded them to the parameter's dtype.
+            if saved := state_dict["state"].get(key):
+                state = self.state[x] = {"step": int(saved["step"])}
+                for name in (name for name in _MOMENTS if name in saved):
+                    blank = self._blank(x, name)
+                    # geoopt repeats a point's one second moment along its row.
+                    found = saved[name] if blank.shape == x.shape else saved[name][..., :1]
+                    state[name] = blank.copy_(found)
+
+    def _blank(self, x: Tensor, name: str) -> Any:
+        on_ball = _ball_of(x) is not None
+        if hasattr(x, "manifold") and not on_ball:
+            return torch.zeros_like(x)
+        dtype = torch.promote_types(x.dtype, torch.float32)
+        if on_ball and name != "exp_avg":
+            return torch.zeros((*x.shape[:-1], 1), dtype=dtype, device=x.device)
+        return torch.zeros_like(x, dtype=dtype)
+
+    @torch._disable_dynamo  # unlike torch.compiler.disable, it does not import dynamo at once
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update every parameter that has a gradient, and give the closure's result."""
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
+        with torch.no_grad():
+            learning = [(x, group) for group in self.param_groups for x in group["params"]]
+            # A learned curvature is read before any update, as the gradients belong to that value.
+            learning_in = [(x, g, _ball_of(x)) for x, g in learning if x.grad is not None]
+            for each in learning_in:
+                self._update(*each)
+        return loss
+
+    def _update(self, x: Tensor, group: Group, ball: _Ball | None) -> None:
+        state, grad, rows = self.state[x], x.grad, None
+        assert grad is not None
+        if grad.is_sparse:
+            if grad.sparse_dim() != 1 or (x.ndim < 2 and ball):
+                raise ValueError(f"a sparse gradient must hold whole rows, got {grad}")
+            grad = grad.coalesce()
+            rows, grad = grad.indices()[0], grad.values()
+        names = _MOMENTS[: 3 if group["amsgrad"] else 2]
+        state.update({name: self._blank(x, name) for name in names if name not in state})
+        step = state["step"] = state.get("step", 0) + 1
+        moments = [state[name] for name in names]
+
+        tables = [x, *moments]
+        if ball and _kernel_reaches(x, ball, rows):
+            return self._ball_step(x, grad, moments, step, group, ball, rows)
+        parts = tables if rows is None else [each[rows] for each in tables]
+        if ball:
+            parts = [each.contiguous() for each in parts]
+        own, *own_moments = parts
+        if ball:
+            self._ball_step(own, grad, own_moments, step, group, ball, None)
+        elif hasattr(x, "manifold"):
+            _manifold_step(x.manifold, own, grad, own_moments, step, group)
+        else:
+            _flat_step(own, grad, own_moments, step, group)
+        for table, part in zip(tables, parts, strict=True):
+            if part is not table:
+                table[... if rows is None else rows] = part
+
+    def _settings(self, x: Tensor, step: int, group: Group) -> tuple[Tensor, ...]:
+        """The numbers of a step, as tensors: a float that changes would need a new launch plan."""
+        beta1, beta2 = group["betas"]
+        values = [float(group["lr"]) / (1 - beta1**step), 1 / (1 - beta2**step), beta1, beta2]
+        values += [1 - beta1, 1 - beta2, group["eps"], group["weight_decay"]]
+        dtype = compute_dtype(x.dtype)
+        if (x.device, dtype) not in self._buffers:
+            fresh = torch.empty(len(values), dtype=dtype, device=x.device)
+            self._buffers[x.device, dtype] = fresh, fresh.unbind()
+        buffer, views = self._buffers[x.device, dtype]
+        buffer.copy_(torch.tensor(values, dtype=dtype, device="cpu"), non_blocking=True)
+        return views
+
+    def _ball_step(
+        self,
+        x: Tensor,
+        grad: Tensor,
+        moments: Moments,
+        step: int,
+        group: Group,
+        ball: _Ball,
+        rows: Tensor | None,
+    ) -> None:
+        mean, square, *peak = moments
+        c = ball.c.to(x.device) if isinstance(ball.c, Tensor) else ball.c
+        inputs = (x, grad, mean, square, peak[0] if peak else 0.0, c, ball.rim, float(ball.exact))
+        outputs = (x, mean, square[..., 0], peak[0][..., 0] if peak else None)
+        operands = (*inputs, *self._settings(x, step, group), *outputs)
+        backend, kernel = choose(forced.name, x.device), KERNELS[adam_step.name, False]
+        if rows is not None:
+            tables = (0, 2, 3, 4, *range(len(kernel.inputs), len(operands)))
+            gathered = [i for i in tables if isinstance(operands[i], Tensor)]
+            backend.prepare(kernel, operands, rows.shape, gathered)(operands, rows.contiguous())
+        else:
+            backend.launch(kernel, operands, x.shape[:-1])
+        torch.autograd.graph.increment_version(x)
