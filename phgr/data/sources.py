@@ -9,6 +9,7 @@ import bz2
 import csv
 import glob
 import gzip
+import json
 import lzma
 import re
 import zlib
@@ -180,8 +181,9 @@ def _text(db: duckdb.DuckDBPyConnection, file: IO[str], copy: Path, request: Req
     lines = head.split("\n", _HEAD_LINES)
     objects = sum(bool(re.match(r'\s*\{\s*"', line)) for line in lines[:_HEAD_LINES])
     if objects > 1 or re.match(r"\s*\[?\s*\{", head):
-        _copy(head, file, copy, by_line=not head.lstrip().startswith("["))
-        return _json(db, copy, request)
+        by_line = not head.lstrip().startswith("[")
+        _copy(head, file, copy, by_line=by_line)
+        return _json(db, copy, request, by_line)
     if "\n" not in head[:MAX_LINE]:
         check_size(len(head), MAX_LINE, "characters in a line")
     source, skipped = _delimited(lines[:_HEAD_LINES], copy, request)
@@ -200,12 +202,25 @@ def _copy(head: str, file: IO[str], copy: Path, *, by_line: bool = True, ending:
         out.write(ending)
 
 
-def _json(db: duckdb.DuckDBPyConnection, copy: Path, request: Request) -> Source:
+def _json(db: duckdb.DuckDBPyConnection, copy: Path, request: Request, by_line: bool) -> Source:
+    def explain(error: Exception) -> str:
+        # DuckDB's own count of records is off by one, so JSON lines are checked again here.
+        with copy.open(encoding="utf-8") as file:
+            for number, line in enumerate(file if by_line else (), 1):
+                try:
+                    json.loads(line.strip() or "{}")
+                except ValueError:
+                    return f"line {number} ({line.strip()[:60]!r}) is not a whole JSON object."
+        return summary_of(error)
+
     first = f"SELECT json FROM read_json_objects({literal(copy)}, format='auto') LIMIT 1000"
     keys = f"SELECT json, unnest(json_keys(json)) AS key FROM ({first})"
     is_nested = "bool_or(json_type(json, '/' || key) IN ('ARRAY', 'OBJECT'))"
     found = db.sql(f"SELECT key, {is_nested} FROM ({keys}) WHERE key <> '' GROUP BY 1 ORDER BY 1")
-    rows = found.fetchall()
+    try:
+        rows = found.fetchall()
+    except duckdb.InvalidInputException as error:
+        raise PhgrError(explain(error)) from None
     names = [name for name, _ in rows]
     layout = request.by_header(names)
     if layout is None:
@@ -215,7 +230,7 @@ def _json(db: duckdb.DuckDBPyConnection, copy: Path, request: Request) -> Source
     table = f"read_json({literal(copy)}, format='auto', records=true, columns={{{columns}}})"
     query = f"SELECT {cells}, false AS surplus FROM {table}"
     nested = [index for index, row in enumerate(rows) if row[1]]
-    return Source(layout, names, query, lambda row: f"record {row + 1}", nested=nested)
+    return Source(layout, names, query, lambda row: f"record {row + 1}", explain, nested=nested)
 
 
 def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
