@@ -44,7 +44,7 @@ class Config:
     geometry: str = _one_of("poincare", "euclidean")
     score: str = _one_of("inner", "projected")
     curvature: float = _positive(1.0)
-    scale: float = _positive(3.0)
+    scale: float = _positive(4.0)
     item_bias: bool = True
     dim: int = _number(64, least=2)
     max_length: int = _number(50, least=1)
@@ -60,7 +60,7 @@ class Config:
     blocks: int = _number(2, least=1)
     heads: int = _number(2, least=1)
 
-    label_smoothing: float = _number(0.0, below=1)
+    label_smoothing: float = _number(0.3, below=1)
     ranking_weight: float = _number(0.1)
     ranking_margin: float = _number(0.5)
     ranking_negatives: int = _number(2, least=1)
@@ -70,7 +70,7 @@ class Config:
     patience: int = _number(6, least=1)
     batch_size: int = _number(1536, least=1)
     learning_rate: float = _positive(3e-3)
-    weight_decay: float = _number(0.1)
+    weight_decay: float = _number(0.3)
     average_decay: float = _number(0.995, below=1)
     seed: int = _number(0, below=2**63)
 
@@ -86,10 +86,6 @@ class Config:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
         if self.model in ("phgr", "sasrec") and self.dim % self.heads:
             raise PhgrError(f"dim ({self.dim}) must be a multiple of heads ({self.heads}).")
-        if self.sampled_negatives and self.label_smoothing:
-            raise PhgrError(
-                "label_smoothing needs the exact loss: set it or sampled_negatives to 0."
-            )
 
     @classmethod
     def from_dict(cls, settings: Mapping[str, Any]) -> "Config":

@@ -25,6 +25,8 @@ from phgr.world import World, joined
 
 logger = logging.getLogger("phgr")
 
+_LARGE_CATALOGUE = 200_000
+
 
 def train(
     log: Log | None,
@@ -91,6 +93,8 @@ def train(
             _count_popularity(model, split, out, world)
         else:
             loop = Loop(Trainer(model, split, world), out, progress)
+            if world.rank == 0:
+                _advise(config, split)
             if saved:
                 loop.restore(saved)
             if started and config != started.config:
@@ -150,6 +154,14 @@ def _split(log: Log | None, config: Config, source: Run | None) -> Split:
             "See `phgr inspect`."
         )
     return split
+
+
+def _advise(config: Config, split: Split) -> None:
+    if split.log.n_items >= _LARGE_CATALOGUE and not config.sampled_negatives:
+        logger.info(
+            f"The exact loss scores all {split.log.n_items:,} items for every event. "
+            "If that is too slow here, set sampled_negatives, to 4096 for example."
+        )
 
 
 @torch.no_grad()

@@ -27,12 +27,14 @@ class SampledSoftmax:
     """Cross-entropy against one sample of items a step, so that a step touches few rows.
 
     Half the draws follow popularity and half are uniform. Each sampled item stands for one over
-    its chance of being in the sample, so the estimate of the softmax's denominator is unbiased.
+    its chance of being in the sample, so the estimates of the softmax's denominator and of the
+    mean score, which label smoothing needs, are unbiased.
     """
 
-    def __init__(self, popularity: np.ndarray, draws: int) -> None:
+    def __init__(self, popularity: np.ndarray, draws: int, label_smoothing: float) -> None:
         chance = (popularity / popularity.sum() + 1 / len(popularity)) / 2
         self._draws, self._cumulative = draws, np.cumsum(chance)
+        self._smoothing = label_smoothing
         with np.errstate(divide="ignore"):  # a catalogue of one item
             self._log_inclusion = np.log(-np.expm1(draws * np.log1p(-chance)))
 
@@ -40,18 +42,26 @@ class SampledSoftmax:
         uniform = noise.words(0, 1, self._draws)[0] / 2.0**64
         drawn = np.unique(np.searchsorted(self._cumulative[:-1], uniform))
         sample = torch.as_tensor(drawn, device=users.device)
-        bias = -torch.as_tensor(self._log_inclusion[drawn], device=users.device).float()
+        log_weight = -torch.as_tensor(self._log_inclusion[drawn], device=users.device).float()
         wanted = _score_own_rows(users, items(target[:, None]).to(users.dtype), **items.scoring)
         wanted = wanted[:, 0]
+        bias = torch.zeros_like(log_weight)
         if items.bias is not None:
-            bias = bias + items.pick(items.bias, sample)
+            bias = items.pick(items.bias, sample)
             wanted = wanted + items.pick(items.bias, target)
 
         place = torch.searchsorted(sample, target).clamp(max=len(sample) - 1)
         skip = torch.where(sample[place] == target, place, -1)
         rows = items(sample).to(users.dtype)
-        others = hypkern.poincare_logsumexp(users, rows, skip=skip, bias=bias, **items.scoring)
-        return F.softplus(others - wanted)
+        weighted = bias + log_weight
+        others = hypkern.poincare_logsumexp(users, rows, skip=skip, bias=weighted, **items.scoring)
+        losses = F.softplus(others - wanted)
+        if self._smoothing:
+            scores = hypkern.poincare_score(users, rows, bias=bias, **items.scoring)
+            # Differences from the target, or the weights' chance total would push all scores.
+            spread = (wanted[:, None] - scores) @ log_weight.exp() / items.n_items
+            losses = losses + self._smoothing * spread
+        return losses
 
 
 def _score_own_rows(users: Tensor, rows: Tensor, **options: Any) -> Tensor:

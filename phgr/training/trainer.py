@@ -39,8 +39,10 @@ class Trainer:
         self.average = copy.deepcopy(model).requires_grad_(False)
         self.best: Model | None = None
         self.graph = Graph(split) if model.global_graph else None
-        draws = self.config.sampled_negatives
-        self.sampled = SampledSoftmax(split.train_popularity(), draws) if draws else None
+        self.sampled = None
+        if draws := self.config.sampled_negatives:
+            popularity, smoothing = split.train_popularity(), self.config.label_smoothing
+            self.sampled = SampledSoftmax(popularity, draws, smoothing)
         self.optimisers = _optimisers(model, self.config)
 
     def step(self, windows: Windows, number: int) -> float:

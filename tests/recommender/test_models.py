@@ -150,13 +150,15 @@ def test_the_ranking_loss_is_a_margin_on_geodesic_distance():
     torch.testing.assert_close(got, torch.stack([short[0] + short[1], short[2]]) / 2)
 
 
-@pytest.mark.parametrize(("draws", "repeats", "tolerance"), [(5000, 1, 1e-4), (20, 200, 0.1)])
-def test_the_sampled_denominator_averages_to_the_exact_one(draws, repeats, tolerance):
+@pytest.mark.parametrize(
+    ("draws", "smoothing", "repeats", "tolerance"), [(5000, 0.3, 1, 1e-4), (20, 0.0, 200, 0.1)]
+)
+def test_the_sampled_loss_averages_to_the_exact_one(draws, smoothing, repeats, tolerance):
     trainer = trainer_for(small_log(), scale=0.5)
     items, users, target = trainer.model.items, torch.randn(4, 8) / 4, torch.tensor([0, 5, 9, 30])
-    sampled = SampledSoftmax(trainer.split.train_popularity(), draws)
+    sampled = SampledSoftmax(trainer.split.train_popularity(), draws, smoothing)
     got = torch.stack([sampled(users, target, items, Noise(n)).exp() for n in range(repeats)])
-    want = items.cross_entropy(users, target, 0.0).exp()
+    want = items.cross_entropy(users, target, smoothing).exp()
     torch.testing.assert_close(got.mean(0), want, rtol=tolerance, atol=0)
 
 

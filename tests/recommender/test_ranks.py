@@ -22,9 +22,9 @@ from tests.recommender.training_support import (
 STEPS = [
     ({}, range(21)),
     ({}, [3]),
-    ({"graph_layers": 2, "label_smoothing": 0.1}, range(9)),
-    ({"sampled_negatives": 8, "label_smoothing": 0}, range(9)),
-    ({"sampled_negatives": 8, "label_smoothing": 0, "model": "srgnn"}, [3]),
+    ({"graph_layers": 2, "label_smoothing": 0}, range(9)),
+    ({"sampled_negatives": 8}, range(9)),
+    ({"sampled_negatives": 8, "model": "srgnn"}, [3]),
     ({"model": "gru4rec"}, [3]),
 ]
 
