@@ -238,8 +238,8 @@ struct mobius_add {
     const auto s7 = rows.scalar(2);
     const auto s8 = -s7;
     const auto s9 = splat<S>(2.0) * s0;
-    S sums16[3] = {};
-    rows.sum(sums16, [](auto& at, const auto* k) HK_LAMBDA {
+    S sums17[3] = {};
+    rows.sum(sums17, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = r0 * r0;
       const auto r2 = at.load(1);
@@ -250,20 +250,20 @@ struct mobius_add {
       at.add(1, r3);
       at.add(2, r5);
     });
-    const auto s10 = s4 * sums16[0];
+    const auto s10 = s4 * sums17[0];
     const auto s11 = splat<S>(1.0) - s10;
     const auto s12 = s11 < s5;
     const auto s13 = s11 < s6;
     const auto s14 = math::where(s13, splat<S>(NAN), s5);
     const auto s15 = math::where(s12, s14, s11);
-    const auto s16 = s4 * sums16[1];
+    const auto s16 = s4 * sums17[1];
     const auto s17 = splat<S>(1.0) - s16;
     const auto s18 = s17 < s7;
     const auto s19 = s17 < s8;
     const auto s20 = math::where(s19, splat<S>(NAN), s7);
     const auto s21 = math::where(s18, s20, s17);
     const auto s22 = s15 * s21;
-    const auto s23 = s4 * sums16[2];
+    const auto s23 = s4 * sums17[2];
     const auto s24 = s22 + s23;
     const auto s25 = s15 / s24;
     const auto s26 = s21 < splat<S>(0.5);
@@ -272,15 +272,24 @@ struct mobius_add {
     const auto s29 = s25 * s28;
     const auto s30 = splat<S>(1.0) + s29;
     const auto s31 = s25 * s21;
-    const auto s32 = s21 < s15;
-    const auto s33 = math::where(s32, s21, s15);
-    const auto s34 = s31 * s33;
-    const auto s35 = splat<S>(0.0001220703125) < s34;
-    const auto s36 = s9 < s31;
-    const auto s37 = s35 & s36;
+    const auto s32 = s9 < s31;
+    const auto s33 = s31 * s15;
+    const auto s34 = splat<S>(0.0001220703125) < s33;
+    const auto s35 = s32 & s34;
+    const auto s36 = s15 - s11;
+    const auto s37 = splat<S>(1.52587890625e-05) < s36;
     const auto s38 = !s37;
-    S sums46[1] = {};
-    if (rows.any(s38)) rows.sum(sums46, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s39 = s35 & s38;
+    const auto s40 = s31 * s21;
+    const auto s41 = splat<S>(0.0001220703125) < s40;
+    const auto s42 = s39 & s41;
+    const auto s43 = s21 - s17;
+    const auto s44 = splat<S>(1.52587890625e-05) < s43;
+    const auto s45 = !s44;
+    const auto s46 = s42 & s45;
+    const auto s47 = !s46;
+    S sums56[1] = {};
+    if (rows.any(s47)) rows.sum(sums56, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[0] * r0;
       const auto r2 = at.load(1);
@@ -289,11 +298,11 @@ struct mobius_add {
       const auto r5 = r4 * r4;
       at.add(0, r5);
     }, s30, s25);
-    const auto s39 = s4 * sums46[0];
-    const auto s40 = s39 < s1;
-    const auto s41 = math::where(s40, s1, s39);
-    const auto s42 = s1 / s41;
-    const auto s43 = math::sqrt(s42);
+    const auto s48 = s4 * sums56[0];
+    const auto s49 = s48 < s1;
+    const auto s50 = math::where(s49, s1, s48);
+    const auto s51 = s1 / s50;
+    const auto s52 = math::sqrt(s51);
     rows.write([](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[1] * r0;
@@ -302,7 +311,7 @@ struct mobius_add {
       const auto r4 = r1 + r3;
       const auto r5 = k[0] * r4;
       at.store(0, r5);
-    }, s43, s30, s25);
+    }, s52, s30, s25);
   }
 };
 
@@ -759,8 +768,8 @@ struct expmap {
     const auto s8 = by_precision<S>(1e+30, 1e+290);
     const auto s9 = by_precision<S>(1e-37, 1e-307);
     const auto s10 = splat<S>(2.0) * s0;
-    S sums21[2] = {};
-    rows.sum(sums21, [](auto& at, const auto* k) HK_LAMBDA {
+    S sums22[2] = {};
+    rows.sum(sums22, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = r0 * r0;
       const auto r2 = at.load(1);
@@ -768,7 +777,7 @@ struct expmap {
       at.add(0, r1);
       at.add(1, r3);
     });
-    const auto s11 = s4 * sums21[0];
+    const auto s11 = s4 * sums22[0];
     const auto s12 = splat<S>(1.0) - s11;
     const auto s13 = s12 < s5;
     const auto s14 = s12 < s6;
@@ -776,13 +785,13 @@ struct expmap {
     const auto s16 = math::where(s13, s15, s12);
     const auto s17 = s16 * s16;
     const auto s18 = s4 / s17;
-    const auto s19 = s18 * sums21[1];
+    const auto s19 = s18 * sums22[1];
     const auto s20 = s19 < splat<S>(0.25);
     const auto s21 = s18 <= splat<S>(0.0);
     const auto s22 = s20 | s21;
-    const auto s23 = sums21[1] < splat<S>(INFINITY);
+    const auto s23 = sums22[1] < splat<S>(INFINITY);
     const auto s24 = s22 & s23;
-    const auto s25 = math::where(s24, sums21[1], splat<S>(0.0));
+    const auto s25 = math::where(s24, sums22[1], splat<S>(0.0));
     const auto s26 = s18 * s25;
     const auto s27 = is_double<S> ? horner(s26, 1.0, -0.3333333333333333, 0.13333333333333333, -0.05396825396825397, 0.021869488536155203, -0.008863235529902197, 0.003592128036572481, -0.0014558343870513183, 0.000590027440945586, -0.00023912911424355248, 9.691537956929451e-05, -3.927832388331683e-05, 1.5918905069328964e-05, -6.451689215655431e-06, 2.6147711512907546e-06, -1.0597268320104654e-06, 4.294911078273806e-07, -1.7406618963571648e-07, 7.054636946400968e-08) : horner(s26, 1.0, -0.3333333333333333, 0.13333333333333333, -0.05396825396825397, 0.021869488536155203, -0.008863235529902197, 0.003592128036572481, -0.0014558343870513183, 0.000590027440945586);
     const auto s28 = s26 * s27;
@@ -790,85 +799,95 @@ struct expmap {
     const auto s30 = splat<S>(1.0) - s29;
     const auto s31 = math::where(s22, splat<S>(1.0), s18);
     const auto s32 = math::sqrt(s31);
-    const auto s33 = s8 < sums21[1];
-    const auto s34 = sums21[1] < splat<S>(1.0);
-    const auto s35 = math::where(s34, sums21[1], splat<S>(0.0));
-    S sums47[1] = {};
-    if (rows.any(s33)) rows.sum(sums47, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s33 = s8 < sums22[1];
+    const auto s34 = sums22[1] < splat<S>(1.0);
+    const auto s35 = math::where(s34, sums22[1], splat<S>(0.0));
+    const auto s36 = s16 - s12;
+    const auto s37 = splat<S>(1.52587890625e-05) < s36;
+    const auto s38 = !s37;
+    S sums51[1] = {};
+    if (rows.any(s33)) rows.sum(sums51, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(1);
       const auto r1 = math::abs(r0);
       at.add(0, r1);
     });
-    const auto s36 = sums47[0] + s9;
-    const auto s37 = math::where(s33, s36, splat<S>(1.0));
-    S sums50[1] = {};
-    if (rows.any(s33)) rows.sum(sums50, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s39 = sums51[0] + s9;
+    const auto s40 = math::where(s33, s39, splat<S>(1.0));
+    S sums54[1] = {};
+    if (rows.any(s33)) rows.sum(sums54, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(1);
       const auto r1 = r0 / k[0];
       const auto r2 = r1 * r1;
       at.add(0, r2);
-    }, s36);
-    const auto s38 = math::where(s33, sums50[0], sums21[1]);
-    const auto s39 = s38 <= splat<S>(0.0);
-    const auto s40 = math::where(s39, splat<S>(1.0), s38);
-    const auto s41 = math::sqrt(s40);
-    const auto s42 = math::where(s39, splat<S>(0.0), s41);
-    const auto s43 = s37 * s42;
-    const auto s44 = math::where(s22, splat<S>(1.0), s43);
-    const auto s45 = s32 * s44;
-    const auto s46 = s7 < s45;
-    const auto s47 = math::where(s46, s7, s45);
-    const auto s48 = splat<S>(-2.0) * s47;
-    const auto s49 = math::exp(s48);
-    const auto s50 = splat<S>(4.0) * s49;
-    const auto s51 = splat<S>(1.0) + s49;
-    const auto s52 = splat<S>(1.0) / s51;
-    const auto s53 = s50 * s52;
-    const auto s54 = s53 * s52;
-    const auto s55 = math::where(s22, s30, s54);
-    const auto s56 = s16 * s55;
-    const auto s57 = splat<S>(1.0) - s49;
-    const auto s58 = s57 * s52;
-    const auto s59 = s58 / s45;
-    const auto s60 = math::where(s22, s27, s59);
-    const auto s61 = s60 / s16;
-    const auto s62 = s55 < splat<S>(0.5);
-    const auto s63 = -s55;
-    const auto s64 = s61 * s61;
-    const auto s65 = s64 * s35;
-    const auto s66 = s61 * s43;
-    const auto s67 = s66 * s66;
-    const auto s68 = math::where(s34, s65, s67);
-    const auto s69 = s4 * s68;
-    const auto s70 = math::where(s62, s63, s69);
-    const auto s71 = s55 < s16;
-    const auto s72 = math::where(s71, s55, s16);
-    S sums86[1] = {};
-    rows.sum(sums86, [](auto& at, const auto* k) HK_LAMBDA {
+    }, s39);
+    const auto s41 = math::where(s33, sums54[0], sums22[1]);
+    const auto s42 = s41 <= splat<S>(0.0);
+    const auto s43 = math::where(s42, splat<S>(1.0), s41);
+    const auto s44 = math::sqrt(s43);
+    const auto s45 = math::where(s42, splat<S>(0.0), s44);
+    const auto s46 = s40 * s45;
+    const auto s47 = math::where(s22, splat<S>(1.0), s46);
+    const auto s48 = s32 * s47;
+    const auto s49 = s7 < s48;
+    const auto s50 = math::where(s49, s7, s48);
+    const auto s51 = splat<S>(-2.0) * s50;
+    const auto s52 = math::exp(s51);
+    const auto s53 = splat<S>(4.0) * s52;
+    const auto s54 = splat<S>(1.0) + s52;
+    const auto s55 = splat<S>(1.0) / s54;
+    const auto s56 = s53 * s55;
+    const auto s57 = s56 * s55;
+    const auto s58 = math::where(s22, s30, s57);
+    const auto s59 = s16 * s58;
+    const auto s60 = splat<S>(1.0) - s52;
+    const auto s61 = s60 * s55;
+    const auto s62 = s61 / s48;
+    const auto s63 = math::where(s22, s27, s62);
+    const auto s64 = s63 / s16;
+    const auto s65 = s58 < splat<S>(0.5);
+    const auto s66 = -s58;
+    const auto s67 = s64 * s64;
+    const auto s68 = s67 * s35;
+    const auto s69 = s64 * s46;
+    const auto s70 = s69 * s69;
+    const auto s71 = math::where(s34, s68, s70);
+    const auto s72 = s4 * s71;
+    const auto s73 = math::where(s65, s66, s72);
+    const auto s74 = splat<S>(1.0) - s72;
+    const auto s75 = s58 - s74;
+    const auto s76 = splat<S>(1.52587890625e-05) < s75;
+    const auto s77 = !s76;
+    S sums92[1] = {};
+    rows.sum(sums92, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = at.load(1);
       const auto r2 = k[0] * r1;
       const auto r3 = r0 + r2;
       const auto r4 = r3 * r3;
       at.add(0, r4);
-    }, s61);
-    const auto s73 = s4 * sums86[0];
-    const auto s74 = s56 + s73;
-    const auto s75 = splat<S>(1.0) / s74;
-    const auto s76 = s16 * s75;
-    const auto s77 = s76 * s70;
-    const auto s78 = splat<S>(1.0) + s77;
-    const auto s79 = s60 * s75;
-    const auto s80 = math::where(s62, splat<S>(0.0), s79);
-    const auto s81 = math::where(s62, s76, splat<S>(0.0));
-    const auto s82 = s56 * s75;
-    const auto s83 = s82 * s72;
-    const auto s84 = splat<S>(0.0001220703125) < s83;
-    const auto s85 = s10 < s82;
-    const auto s86 = s84 & s85;
-    const auto s87 = !s86;
-    S sums102[1] = {};
-    if (rows.any(s87)) rows.sum(sums102, [](auto& at, const auto* k) HK_LAMBDA {
+    }, s64);
+    const auto s78 = s4 * sums92[0];
+    const auto s79 = s59 + s78;
+    const auto s80 = splat<S>(1.0) / s79;
+    const auto s81 = s16 * s80;
+    const auto s82 = s81 * s73;
+    const auto s83 = splat<S>(1.0) + s82;
+    const auto s84 = s63 * s80;
+    const auto s85 = math::where(s65, splat<S>(0.0), s84);
+    const auto s86 = math::where(s65, s81, splat<S>(0.0));
+    const auto s87 = s59 * s80;
+    const auto s88 = s10 < s87;
+    const auto s89 = s87 * s16;
+    const auto s90 = splat<S>(0.0001220703125) < s89;
+    const auto s91 = s88 & s90;
+    const auto s92 = s91 & s38;
+    const auto s93 = s87 * s58;
+    const auto s94 = splat<S>(0.0001220703125) < s93;
+    const auto s95 = s92 & s94;
+    const auto s96 = s95 & s77;
+    const auto s97 = !s96;
+    S sums113[1] = {};
+    if (rows.any(s97)) rows.sum(sums113, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[0] * r0;
       const auto r2 = at.load(1);
@@ -880,12 +899,12 @@ struct expmap {
       const auto r8 = r4 + r7;
       const auto r9 = r8 * r8;
       at.add(0, r9);
-    }, s78, s80, s81, s61);
-    const auto s88 = s4 * sums102[0];
-    const auto s89 = s88 < s1;
-    const auto s90 = math::where(s89, s1, s88);
-    const auto s91 = s1 / s90;
-    const auto s92 = math::sqrt(s91);
+    }, s83, s85, s86, s64);
+    const auto s98 = s4 * sums113[0];
+    const auto s99 = s98 < s1;
+    const auto s100 = math::where(s99, s1, s98);
+    const auto s101 = s1 / s100;
+    const auto s102 = math::sqrt(s101);
     rows.write([](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[1] * r0;
@@ -898,7 +917,7 @@ struct expmap {
       const auto r8 = r4 + r7;
       const auto r9 = k[0] * r8;
       at.store(0, r9);
-    }, s92, s78, s80, s81, s61);
+    }, s102, s83, s85, s86, s64);
   }
 };
 
@@ -6451,8 +6470,8 @@ struct mobius_sub {
     const auto s7 = rows.scalar(2);
     const auto s8 = -s7;
     const auto s9 = splat<S>(2.0) * s0;
-    S sums16[3] = {};
-    rows.sum(sums16, [](auto& at, const auto* k) HK_LAMBDA {
+    S sums17[3] = {};
+    rows.sum(sums17, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = r0 * r0;
       const auto r2 = at.load(1);
@@ -6464,20 +6483,20 @@ struct mobius_sub {
       at.add(1, r3);
       at.add(2, r6);
     });
-    const auto s10 = s4 * sums16[0];
+    const auto s10 = s4 * sums17[0];
     const auto s11 = splat<S>(1.0) - s10;
     const auto s12 = s11 < s5;
     const auto s13 = s11 < s6;
     const auto s14 = math::where(s13, splat<S>(NAN), s5);
     const auto s15 = math::where(s12, s14, s11);
-    const auto s16 = s4 * sums16[1];
+    const auto s16 = s4 * sums17[1];
     const auto s17 = splat<S>(1.0) - s16;
     const auto s18 = s17 < s7;
     const auto s19 = s17 < s8;
     const auto s20 = math::where(s19, splat<S>(NAN), s7);
     const auto s21 = math::where(s18, s20, s17);
     const auto s22 = s15 * s21;
-    const auto s23 = s4 * sums16[2];
+    const auto s23 = s4 * sums17[2];
     const auto s24 = s22 + s23;
     const auto s25 = s15 / s24;
     const auto s26 = s21 < splat<S>(0.5);
@@ -6486,15 +6505,24 @@ struct mobius_sub {
     const auto s29 = s25 * s28;
     const auto s30 = splat<S>(1.0) + s29;
     const auto s31 = s25 * s21;
-    const auto s32 = s21 < s15;
-    const auto s33 = math::where(s32, s21, s15);
-    const auto s34 = s31 * s33;
-    const auto s35 = splat<S>(0.0001220703125) < s34;
-    const auto s36 = s9 < s31;
-    const auto s37 = s35 & s36;
+    const auto s32 = s9 < s31;
+    const auto s33 = s31 * s15;
+    const auto s34 = splat<S>(0.0001220703125) < s33;
+    const auto s35 = s32 & s34;
+    const auto s36 = s15 - s11;
+    const auto s37 = splat<S>(1.52587890625e-05) < s36;
     const auto s38 = !s37;
-    S sums46[1] = {};
-    if (rows.any(s38)) rows.sum(sums46, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s39 = s35 & s38;
+    const auto s40 = s31 * s21;
+    const auto s41 = splat<S>(0.0001220703125) < s40;
+    const auto s42 = s39 & s41;
+    const auto s43 = s21 - s17;
+    const auto s44 = splat<S>(1.52587890625e-05) < s43;
+    const auto s45 = !s44;
+    const auto s46 = s42 & s45;
+    const auto s47 = !s46;
+    S sums56[1] = {};
+    if (rows.any(s47)) rows.sum(sums56, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[0] * r0;
       const auto r2 = at.load(1);
@@ -6504,11 +6532,11 @@ struct mobius_sub {
       const auto r6 = r5 * r5;
       at.add(0, r6);
     }, s30, s25);
-    const auto s39 = s4 * sums46[0];
-    const auto s40 = s39 < s1;
-    const auto s41 = math::where(s40, s1, s39);
-    const auto s42 = s1 / s41;
-    const auto s43 = math::sqrt(s42);
+    const auto s48 = s4 * sums56[0];
+    const auto s49 = s48 < s1;
+    const auto s50 = math::where(s49, s1, s48);
+    const auto s51 = s1 / s50;
+    const auto s52 = math::sqrt(s51);
     rows.write([](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[1] * r0;
@@ -6518,7 +6546,7 @@ struct mobius_sub {
       const auto r5 = r1 + r4;
       const auto r6 = k[0] * r5;
       at.store(0, r6);
-    }, s43, s30, s25);
+    }, s52, s30, s25);
   }
 };
 
@@ -7674,8 +7702,8 @@ struct geodesic {
     const auto s16 = math::where(s6, splat<S>(1.0), s15);
     const auto s17 = splat<S>(1.0) - s16;
     const auto s18 = splat<S>(2.0) * s0;
-    S sums29[3] = {};
-    rows.sum(sums29, [](auto& at, const auto* k) HK_LAMBDA {
+    S sums30[3] = {};
+    rows.sum(sums30, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(1);
       const auto r1 = r0 * r0;
       const auto r2 = at.load(0);
@@ -7686,20 +7714,20 @@ struct geodesic {
       at.add(1, r3);
       at.add(2, r5);
     });
-    const auto s19 = s4 * sums29[0];
+    const auto s19 = s4 * sums30[0];
     const auto s20 = splat<S>(1.0) - s19;
     const auto s21 = s20 < s7;
     const auto s22 = s20 < s8;
     const auto s23 = math::where(s22, splat<S>(NAN), s7);
     const auto s24 = math::where(s21, s23, s20);
-    const auto s25 = s4 * sums29[1];
+    const auto s25 = s4 * sums30[1];
     const auto s26 = splat<S>(1.0) - s25;
     const auto s27 = s26 < s9;
     const auto s28 = s26 < s10;
     const auto s29 = math::where(s28, splat<S>(NAN), s9);
     const auto s30 = math::where(s27, s29, s26);
     const auto s31 = math::where(s6, s24, s30);
-    const auto s32 = s4 * sums29[2];
+    const auto s32 = s4 * sums30[2];
     const auto s33 = s30 * s24;
     const auto s34 = s32 / s33;
     const auto s35 = s34 < splat<S>(0.25);
@@ -7721,7 +7749,7 @@ struct geodesic {
     const auto s51 = s47 / s50;
     const auto s52 = s51 * s51;
     const auto s53 = s33 + s32;
-    const auto s54 = sums29[2] * s53;
+    const auto s54 = sums30[2] * s53;
     const auto s55 = s52 * s54;
     const auto s56 = s4 * s55;
     const auto s57 = s56 < splat<S>(0.25);
@@ -7780,10 +7808,18 @@ struct geodesic {
     const auto s110 = s4 * s109;
     const auto s111 = math::where(s106, s107, s110);
     const auto s112 = s103 * s31;
-    const auto s113 = s86 < s31;
-    const auto s114 = math::where(s113, s86, s31);
-    S sums126[1] = {};
-    rows.sum(sums126, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s113 = math::where(s6, sums30[0], sums30[1]);
+    const auto s114 = s4 * s113;
+    const auto s115 = splat<S>(1.0) - s114;
+    const auto s116 = s31 - s115;
+    const auto s117 = splat<S>(1.52587890625e-05) < s116;
+    const auto s118 = !s117;
+    const auto s119 = splat<S>(1.0) - s110;
+    const auto s120 = s86 - s119;
+    const auto s121 = splat<S>(1.52587890625e-05) < s120;
+    const auto s122 = !s121;
+    S sums135[1] = {};
+    rows.sum(sums135, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(1);
       const auto r1 = k[0] * r0;
       const auto r2 = at.load(0);
@@ -7798,23 +7834,28 @@ struct geodesic {
       const auto r11 = r10 * r10;
       at.add(0, r11);
     }, s16, s17, s103, s105, s32);
-    const auto s115 = s4 * sums126[0];
-    const auto s116 = s87 + s115;
-    const auto s117 = splat<S>(1.0) / s116;
-    const auto s118 = s31 * s117;
-    const auto s119 = s118 * s111;
-    const auto s120 = splat<S>(1.0) + s119;
-    const auto s121 = s112 * s117;
-    const auto s122 = math::where(s106, splat<S>(0.0), s121);
-    const auto s123 = math::where(s106, s118, splat<S>(0.0));
-    const auto s124 = s87 * s117;
-    const auto s125 = s124 * s114;
-    const auto s126 = splat<S>(0.0001220703125) < s125;
-    const auto s127 = s18 < s124;
-    const auto s128 = s126 & s127;
-    const auto s129 = !s128;
-    S sums142[1] = {};
-    if (rows.any(s129)) rows.sum(sums142, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s123 = s4 * sums135[0];
+    const auto s124 = s87 + s123;
+    const auto s125 = splat<S>(1.0) / s124;
+    const auto s126 = s31 * s125;
+    const auto s127 = s126 * s111;
+    const auto s128 = splat<S>(1.0) + s127;
+    const auto s129 = s112 * s125;
+    const auto s130 = math::where(s106, splat<S>(0.0), s129);
+    const auto s131 = math::where(s106, s126, splat<S>(0.0));
+    const auto s132 = s87 * s125;
+    const auto s133 = s18 < s132;
+    const auto s134 = s132 * s31;
+    const auto s135 = splat<S>(0.0001220703125) < s134;
+    const auto s136 = s133 & s135;
+    const auto s137 = s136 & s118;
+    const auto s138 = s132 * s86;
+    const auto s139 = splat<S>(0.0001220703125) < s138;
+    const auto s140 = s137 & s139;
+    const auto s141 = s140 & s122;
+    const auto s142 = !s141;
+    S sums156[1] = {};
+    if (rows.any(s142)) rows.sum(sums156, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(1);
       const auto r1 = k[1] * r0;
       const auto r2 = at.load(0);
@@ -7833,12 +7874,12 @@ struct geodesic {
       const auto r15 = r11 + r14;
       const auto r16 = r15 * r15;
       at.add(0, r16);
-    }, s120, s16, s17, s122, s105, s32, s123, s103);
-    const auto s130 = s4 * sums142[0];
-    const auto s131 = s130 < s1;
-    const auto s132 = math::where(s131, s1, s130);
-    const auto s133 = s1 / s132;
-    const auto s134 = math::sqrt(s133);
+    }, s128, s16, s17, s130, s105, s32, s131, s103);
+    const auto s143 = s4 * sums156[0];
+    const auto s144 = s143 < s1;
+    const auto s145 = math::where(s144, s1, s143);
+    const auto s146 = s1 / s145;
+    const auto s147 = math::sqrt(s146);
     rows.write([](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(1);
       const auto r1 = k[2] * r0;
@@ -7858,7 +7899,7 @@ struct geodesic {
       const auto r15 = r11 + r14;
       const auto r16 = k[0] * r15;
       at.store(0, r16);
-    }, s134, s120, s16, s17, s122, s105, s32, s123, s103);
+    }, s147, s128, s16, s17, s130, s105, s32, s131, s103);
   }
 };
 
@@ -10670,8 +10711,8 @@ struct linear_end_with_bias {
     const auto s10 = rows.scalar(2);
     const auto s11 = -s10;
     const auto s12 = splat<S>(2.0) * s0;
-    S sums23[2] = {};
-    rows.sum(sums23, [](auto& at, const auto* k) HK_LAMBDA {
+    S sums24[2] = {};
+    rows.sum(sums24, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[0] * r0;
       const auto r2 = r1 * r1;
@@ -10680,12 +10721,12 @@ struct linear_end_with_bias {
       at.add(0, r2);
       at.add(1, r4);
     }, s5);
-    const auto s13 = s4 * sums23[0];
+    const auto s13 = s4 * sums24[0];
     const auto s14 = s13 < splat<S>(0.25);
     const auto s15 = s14 | s6;
-    const auto s16 = sums23[0] < splat<S>(INFINITY);
+    const auto s16 = sums24[0] < splat<S>(INFINITY);
     const auto s17 = s15 & s16;
-    const auto s18 = math::where(s17, sums23[0], splat<S>(0.0));
+    const auto s18 = math::where(s17, sums24[0], splat<S>(0.0));
     const auto s19 = s4 * s18;
     const auto s20 = is_double<S> ? horner(s19, 1.0, -0.3333333333333333, 0.13333333333333333, -0.05396825396825397, 0.021869488536155203, -0.008863235529902197, 0.003592128036572481, -0.0014558343870513183, 0.000590027440945586, -0.00023912911424355248, 9.691537956929451e-05, -3.927832388331683e-05, 1.5918905069328964e-05, -6.451689215655431e-06, 2.6147711512907546e-06, -1.0597268320104654e-06, 4.294911078273806e-07, -1.7406618963571648e-07, 7.054636946400968e-08) : horner(s19, 1.0, -0.3333333333333333, 0.13333333333333333, -0.05396825396825397, 0.021869488536155203, -0.008863235529902197, 0.003592128036572481, -0.0014558343870513183, 0.000590027440945586);
     const auto s21 = s19 * s20;
@@ -10693,8 +10734,8 @@ struct linear_end_with_bias {
     const auto s23 = splat<S>(1.0) - s22;
     const auto s24 = math::where(s15, splat<S>(1.0), s4);
     const auto s25 = math::sqrt(s24);
-    const auto s26 = s8 < sums23[0];
-    const auto s27 = s4 * sums23[1];
+    const auto s26 = s8 < sums24[0];
+    const auto s27 = s4 * sums24[1];
     const auto s28 = splat<S>(1.0) - s27;
     const auto s29 = s28 < s10;
     const auto s30 = s28 < s11;
@@ -10703,50 +10744,63 @@ struct linear_end_with_bias {
     const auto s33 = s32 < splat<S>(0.5);
     const auto s34 = splat<S>(1.0) - s32;
     const auto s35 = math::where(s33, s34, s27);
-    S sums47[1] = {};
-    if (rows.any(s26)) rows.sum(sums47, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s36 = sums24[0] < splat<S>(1.0);
+    const auto s37 = math::where(s36, sums24[0], splat<S>(0.0));
+    const auto s38 = s32 - s28;
+    const auto s39 = splat<S>(1.52587890625e-05) < s38;
+    const auto s40 = !s39;
+    S sums53[1] = {};
+    if (rows.any(s26)) rows.sum(sums53, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[0] * r0;
       const auto r2 = math::abs(r1);
       at.add(0, r2);
     }, s5);
-    const auto s36 = sums47[0] + s9;
-    const auto s37 = math::where(s26, s36, splat<S>(1.0));
-    S sums50[1] = {};
-    if (rows.any(s26)) rows.sum(sums50, [](auto& at, const auto* k) HK_LAMBDA {
+    const auto s41 = sums53[0] + s9;
+    const auto s42 = math::where(s26, s41, splat<S>(1.0));
+    S sums56[1] = {};
+    if (rows.any(s26)) rows.sum(sums56, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[0] * r0;
       const auto r2 = r1 / k[1];
       const auto r3 = r2 * r2;
       at.add(0, r3);
-    }, s5, s36);
-    const auto s38 = math::where(s26, sums50[0], sums23[0]);
-    const auto s39 = s38 <= splat<S>(0.0);
-    const auto s40 = math::where(s39, splat<S>(1.0), s38);
-    const auto s41 = math::sqrt(s40);
-    const auto s42 = math::where(s39, splat<S>(0.0), s41);
-    const auto s43 = s37 * s42;
-    const auto s44 = math::where(s15, splat<S>(1.0), s43);
-    const auto s45 = s25 * s44;
-    const auto s46 = s7 < s45;
-    const auto s47 = math::where(s46, s7, s45);
-    const auto s48 = splat<S>(-2.0) * s47;
-    const auto s49 = math::exp(s48);
-    const auto s50 = splat<S>(4.0) * s49;
-    const auto s51 = splat<S>(1.0) + s49;
-    const auto s52 = splat<S>(1.0) / s51;
-    const auto s53 = s50 * s52;
-    const auto s54 = s53 * s52;
-    const auto s55 = math::where(s15, s23, s54);
-    const auto s56 = s55 * s32;
-    const auto s57 = splat<S>(1.0) - s49;
-    const auto s58 = s57 * s52;
-    const auto s59 = s58 / s45;
-    const auto s60 = math::where(s15, s20, s59);
-    const auto s61 = s32 < s55;
-    const auto s62 = math::where(s61, s32, s55);
-    S sums76[1] = {};
-    rows.sum(sums76, [](auto& at, const auto* k) HK_LAMBDA {
+    }, s5, s41);
+    const auto s43 = math::where(s26, sums56[0], sums24[0]);
+    const auto s44 = s43 <= splat<S>(0.0);
+    const auto s45 = math::where(s44, splat<S>(1.0), s43);
+    const auto s46 = math::sqrt(s45);
+    const auto s47 = math::where(s44, splat<S>(0.0), s46);
+    const auto s48 = s42 * s47;
+    const auto s49 = math::where(s15, splat<S>(1.0), s48);
+    const auto s50 = s25 * s49;
+    const auto s51 = s7 < s50;
+    const auto s52 = math::where(s51, s7, s50);
+    const auto s53 = splat<S>(-2.0) * s52;
+    const auto s54 = math::exp(s53);
+    const auto s55 = splat<S>(4.0) * s54;
+    const auto s56 = splat<S>(1.0) + s54;
+    const auto s57 = splat<S>(1.0) / s56;
+    const auto s58 = s55 * s57;
+    const auto s59 = s58 * s57;
+    const auto s60 = math::where(s15, s23, s59);
+    const auto s61 = s60 * s32;
+    const auto s62 = splat<S>(1.0) - s54;
+    const auto s63 = s62 * s57;
+    const auto s64 = s63 / s50;
+    const auto s65 = math::where(s15, s20, s64);
+    const auto s66 = s65 * s65;
+    const auto s67 = s66 * s37;
+    const auto s68 = s65 * s48;
+    const auto s69 = s68 * s68;
+    const auto s70 = math::where(s36, s67, s69);
+    const auto s71 = s4 * s70;
+    const auto s72 = splat<S>(1.0) - s71;
+    const auto s73 = s60 - s72;
+    const auto s74 = splat<S>(1.52587890625e-05) < s73;
+    const auto s75 = !s74;
+    S sums90[1] = {};
+    rows.sum(sums90, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[1] * r0;
       const auto r2 = k[0] * r1;
@@ -10754,20 +10808,25 @@ struct linear_end_with_bias {
       const auto r4 = r2 + r3;
       const auto r5 = r4 * r4;
       at.add(0, r5);
-    }, s60, s5);
-    const auto s63 = s4 * sums76[0];
-    const auto s64 = s56 + s63;
-    const auto s65 = s55 / s64;
-    const auto s66 = s65 * s35;
-    const auto s67 = splat<S>(1.0) + s66;
-    const auto s68 = s65 * s32;
-    const auto s69 = s68 * s62;
-    const auto s70 = splat<S>(0.0001220703125) < s69;
-    const auto s71 = s12 < s68;
-    const auto s72 = s70 & s71;
-    const auto s73 = !s72;
-    S sums88[1] = {};
-    if (rows.any(s73)) rows.sum(sums88, [](auto& at, const auto* k) HK_LAMBDA {
+    }, s65, s5);
+    const auto s76 = s4 * sums90[0];
+    const auto s77 = s61 + s76;
+    const auto s78 = s60 / s77;
+    const auto s79 = s78 * s35;
+    const auto s80 = splat<S>(1.0) + s79;
+    const auto s81 = s78 * s32;
+    const auto s82 = s12 < s81;
+    const auto s83 = s81 * s60;
+    const auto s84 = splat<S>(0.0001220703125) < s83;
+    const auto s85 = s82 & s84;
+    const auto s86 = s85 & s75;
+    const auto s87 = s81 * s32;
+    const auto s88 = splat<S>(0.0001220703125) < s87;
+    const auto s89 = s86 & s88;
+    const auto s90 = s89 & s40;
+    const auto s91 = !s90;
+    S sums107[1] = {};
+    if (rows.any(s91)) rows.sum(sums107, [](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[2] * r0;
       const auto r2 = k[1] * r1;
@@ -10777,12 +10836,12 @@ struct linear_end_with_bias {
       const auto r6 = r3 + r5;
       const auto r7 = r6 * r6;
       at.add(0, r7);
-    }, s67, s60, s5, s65);
-    const auto s74 = s4 * sums88[0];
-    const auto s75 = s74 < s1;
-    const auto s76 = math::where(s75, s1, s74);
-    const auto s77 = s1 / s76;
-    const auto s78 = math::sqrt(s77);
+    }, s80, s65, s5, s78);
+    const auto s92 = s4 * sums107[0];
+    const auto s93 = s92 < s1;
+    const auto s94 = math::where(s93, s1, s92);
+    const auto s95 = s1 / s94;
+    const auto s96 = math::sqrt(s95);
     rows.write([](auto& at, const auto* k) HK_LAMBDA {
       const auto r0 = at.load(0);
       const auto r1 = k[3] * r0;
@@ -10793,7 +10852,7 @@ struct linear_end_with_bias {
       const auto r6 = r3 + r5;
       const auto r7 = k[0] * r6;
       at.store(0, r7);
-    }, s78, s67, s60, s5, s65);
+    }, s96, s80, s65, s5, s78);
   }
 };
 

@@ -22,7 +22,10 @@ CACHE_SIZE = 4096
 def signature(values: Sequence[Any]) -> list[Any]:
     """What a prepared call depends on: each tensor's shape, strides and type, and all else."""
     return [
-        (x.shape, x.stride(), x.dtype, x.device) if isinstance(x, Tensor) else x for x in values
+        (x.shape, x.stride(), x.dtype, x.device)
+        if type(x) is not float and isinstance(x, Tensor)
+        else x
+        for x in values
     ]
 
 
@@ -89,9 +92,13 @@ class Backend(abc.ABC):
         shape: Sequence[int],
         index: Tensor | None = None,
         gathered: Sequence[int] = (),
+        deciding: Sequence[Any] | None = None,
     ) -> None:
-        """Run a row kernel, keeping its runner for the next call like this one."""
-        key = (kernel, tuple(shape), tuple(gathered), *signature(operands))
+        """Run a row kernel, keeping its runner for the next call like this one.
+
+        `deciding` saves time: a few values whose signature settles that of all operands.
+        """
+        key = (kernel, tuple(shape), tuple(gathered), *signature(deciding or operands))
         runner = self._runners.get(key)
         if runner is None:
             if len(self._runners) >= CACHE_SIZE:

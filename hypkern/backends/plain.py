@@ -59,7 +59,7 @@ def _run(kernel: Kernel, inputs: list[Any], shape: Sequence[int]) -> Sequence[Te
         return evaluate(op, [replaced.get(i, x) for i, x in enumerate(inputs[:own])])
 
     tensors = (dense.number(inputs[i], like) for i in op.learnable)
-    found, pull = torch.func.vjp(
+    found, pull, *_ = torch.func.vjp(
         results, *(x.expand(*shape, *x.shape[-1:] or (1,)) for x in tensors)
     )
     return pull([dense.number(g, x).expand_as(x) for g, x in zip(inputs[own:], found, strict=True)])
@@ -120,7 +120,7 @@ class PlainBackend(TiledBackend):
         like = tile.v.radial
         bias = torch.zeros_like(like[0]) if tile.bias is None else tile.bias
         given = (tile.u.rows, tile.v.rows, tile.u.radial, like, tile.c, tile.scale, bias)
-        _, pull = torch.func.vjp(logits, *(dense.number(x, like) for x in given))
+        pull = torch.func.vjp(logits, *(dense.number(x, like) for x in given))[1]
         with dense.no_autocast(like.device):
             return Gradients(*pull(weights))
 
@@ -128,7 +128,7 @@ class PlainBackend(TiledBackend):
         arguments = dense.epilogue_arguments(tile)
         estimate = formulas.logit(tile.kind, True, *arguments)
         slack = dense.number(product_slack(tile), estimate)
-        doubt = formulas.doubt(tile.kind, True, *arguments, slack)
+        doubt = formulas.doubt(tile.kind, True, *(*arguments, slack))
         lost = estimate + doubt < threshold[:, None]
         won = (estimate - doubt > threshold[:, None]) & sure_wins
         undecided = (~lost & ~won).nonzero(as_tuple=True)

@@ -71,7 +71,7 @@ class TiledBackend(Backend):
             [slice(start, min(start + step, n)) for start in range(0, n, step)]
             for n, step in zip((groups, queries, items), steps, strict=True)
         )
-        return itertools.product(*spans)  # type: ignore[return-value]
+        return itertools.product(*spans)
 
     def _left_out(self, tile: Pairs, skip: Tensor | None, at: Tile) -> Tensor:
         mask = torch.zeros((), dtype=torch.bool, device=tile.u.rows.device)
@@ -117,7 +117,7 @@ class TiledBackend(Backend):
             on_u, on_v = (groups, queries), (groups, items)
             places = (on_u, on_v, (slice(None), *on_u), (slice(None), *on_v), (), (), on_v)
             for whole, place, part in zip(sums, places, found, strict=True):
-                if whole is not None:
+                if whole is not None and part is not None:
                     whole[place] += part
         return Gradients(*sums)
 

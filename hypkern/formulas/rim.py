@@ -27,11 +27,11 @@ class Point(NamedTuple):
 
 
 class Sum(NamedTuple):
-    """A point computed from others, which need not be measured if it is surely well inside."""
+    """A point computed from two others, which need not be measured if it is surely well inside."""
 
     row: Tensor
     gap: Tensor  # what its 1 − c‖x‖² would be without rounding
-    least: Tensor  # the smallest gap among those others, by which roundings are divided
+    terms: tuple[Point, Point]
 
 
 def admit(x: Tensor, c: Tensor, margin: Tensor) -> Point:
@@ -43,17 +43,21 @@ def admit(x: Tensor, c: Tensor, margin: Tensor) -> Point:
     return Point(x, norm2, with_slope(held, gap))
 
 
-def _norm2(x: Tensor | Point | Sum, margin: Tensor) -> Tensor:
+def _norm2(x: Tensor | Point | Sum, c: Tensor, margin: Tensor) -> Tensor:
     """‖x‖², or any lower number if x is inside the margin."""
     if isinstance(x, Sum):
-        doubtful = ~((x.gap * x.least > 2**-13) & (x.gap > 2 * margin))
-        return dot(x.row, x.row, doubtful)
+        inside = x.gap > 2 * margin
+        for term in x.terms:
+            # A term's rounding is divided by its gap, and one held on the margin may lie outside.
+            held = term.gap - (1 - c * term.norm2) > 2**-16
+            inside = inside & (x.gap * term.gap > 2**-13) & ~held
+        return dot(x.row, x.row, ~inside)
     return x.norm2 if isinstance(x, Point) else dot(x, x)
 
 
 def settle(x: Tensor | Point | Sum, c: Tensor, margin: Tensor) -> Tensor:
     """Bring a result inside the margin. That only repairs rounding, so the gradient ignores it."""
-    row, norm2 = x.row if isinstance(x, Point | Sum) else x, _norm2(x, margin)
+    row, norm2 = x.row if isinstance(x, Point | Sum) else x, _norm2(x, c, margin)
     limit, fill = 1 - margin, c * norm2
     return with_slope(sqrt(limit / where(fill < limit, limit, fill)) * row, row)
 

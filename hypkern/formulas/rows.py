@@ -2,7 +2,7 @@
 
 from torch import Tensor
 
-from hypkern.formulas.primitives import at_most, dot, sqrt, where, with_slope
+from hypkern.formulas.primitives import dot, sqrt, where, with_slope
 from hypkern.formulas.rim import Point, Sum
 from hypkern.formulas.rowop import Inside, Margin, Row, RowOp, Scalar
 from hypkern.formulas.special import arsinh_ratio, long_length, short_length, tanh_ratio
@@ -51,7 +51,7 @@ def _denominators(x: Point, y: Point, c: Tensor) -> tuple[Tensor, Tensor]:
 def mobius_add(x: Point, y: Point, c: Scalar) -> Inside:
     weight = x.gap / with_slope(*_denominators(x, y, c))
     row = (1 + weight * _fill(y, c)) * x.row + weight * y.row
-    return Sum(row, weight * y.gap, at_most(x.gap, y.gap))
+    return Sum(row, weight * y.gap, (x, y))
 
 
 @RowOp
@@ -76,7 +76,7 @@ def stepped(x: Point, y: Point, u: Tensor, ratio: Tensor, c: Tensor) -> Sum:
     along_x = 1 + x.gap * inverse * where(long, -y.gap, c * y.norm2)
     along_u = where(long, 0.0, ratio * inverse)
     row = along_x * x.row + along_u * u + where(long, x.gap * inverse, 0.0) * (x.row + y.row)
-    return Sum(row, x.gap * y.gap * inverse, at_most(x.gap, y.gap))
+    return Sum(row, x.gap * y.gap * inverse, (x, y))
 
 
 @RowOp

@@ -78,7 +78,7 @@ class _Function(torch.autograd.Function):
 
 
 # `Function.apply` first looks for functorch wrappers, which `apply` below has ruled out.
-_apply_function = super(torch.autograd.Function, _Function).apply  # type: ignore[attr-defined]
+_apply_function = super(torch.autograd.Function, _Function).apply
 _plans: dict[tuple[Any, ...], _Plan] = {}
 
 

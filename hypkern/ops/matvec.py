@@ -1,7 +1,8 @@
 """Möbius linear maps: one matrix product between two row kernels."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -41,7 +42,10 @@ class _Map:
             x = x.expand(*self.leading, x.shape[-1]).reshape(self.count, x.shape[-1])
         if isinstance(c, Tensor):
             c = c.to(x.device).expand(*self.leading, 1).reshape(self.count, 1)
-        return (x if x.dtype == self.wide else x.to(self.wide)), c
+        return self.widened(x), c
+
+    def widened(self, x: Tensor) -> Tensor:
+        return x if x.dtype == self.wide else x.to(self.wide)
 
     def end_inputs(self, product: Tensor, factor: Tensor, bias: Tensor | None, c: Any) -> tuple:
         return (product, factor, *(() if bias is None else (bias,)), c, *self.margins)
@@ -100,7 +104,7 @@ class Linear(Op):
             out = backend.empty(shape, call.dtype, device)
             rows = out if len(shape) == 2 else out.view(flat_shape)
             product = rows if in_place else backend.empty(flat_shape, call.wide, device)
-            backend.multiply(x, (m if m.dtype == call.wide else m.to(call.wide)).mT, product)
+            backend.multiply(x, call.widened(m).t(), product)
             inputs = call.end_inputs(product, factor.unsqueeze(1), bias, c)
             call.run(backend, call.end.name, (*inputs, rows))
             return [out, product, factor] if learning else [out]
@@ -108,14 +112,23 @@ class Linear(Op):
         return forward
 
     def backward(
+        self, backend: Backend, args: Sequence[Any], *rest: Any
+    ) -> Sequence[Tensor | None]:
+        return self.bind_backward(backend, args)(args, *rest)
+
+    def bind_backward(self, backend: Backend, args: Sequence[Any]) -> Callable[..., Any]:
+        return functools.partial(self._backward, backend, _Map(*args[:4]))
+
+    def _backward(
         self,
         backend: Backend,
+        call: _Map,
         args: Sequence[Any],
         saved: Sequence[Tensor],
         grads: Sequence[Tensor],
         needs: Sequence[bool],
     ) -> Sequence[Tensor | None]:
-        call, (x, m, bias, c, _), (product, factor) = _Map(*args[:4]), args, saved
+        (x, m, bias, c, _), (product, factor) = args, saved
         (x, c), shape = call.flat(x, c), (call.count,)
 
         def buffer(wanted: bool, width: int) -> Any:
@@ -125,21 +138,23 @@ class Linear(Op):
         d_bias, d_c = buffer(needs[2], call.width), buffer(needs[3], 1)
         inputs = call.end_inputs(product, factor.unsqueeze(1), bias, c)
         outputs = (d_product, d_factor, *(() if bias is None else (d_bias,)), d_c)
-        incoming = grads[0].reshape(product.shape)
+        incoming = grads[0] if grads[0].ndim == 2 else grads[0].reshape(product.shape)
         backend.launch(KERNELS[call.end.name, True], (*inputs, incoming, *outputs), shape)
         found: list[Tensor | None] = [None] * len(args)
         if needs[0] or needs[3]:
             d_x, d_c_start = buffer(True, x.shape[1]), buffer(needs[3], 1)
-            backend.multiply(d_product, m.to(call.wide), d_x)
-            operands = (x, c, call.start_margin, d_x, d_factor[:, 0], d_x, d_c_start)
-            backend.launch(KERNELS["linear_start", True], operands, shape)
+            backend.multiply(d_product, call.widened(m), d_x)
+            operands = (x, c, call.start_margin, d_x, d_factor.squeeze(1), d_x, d_c_start)
+            deciding = (*operands[:3], float(needs[3]))
+            backend.launch(KERNELS["linear_start", True], operands, shape, deciding=deciding)
             if needs[0]:
-                found[0] = like_argument(d_x.view(*call.leading, x.shape[1]), args[0])
+                d_x = d_x if len(call.leading) == 1 else d_x.view(*call.leading, x.shape[1])
+                found[0] = like_argument(d_x, args[0])
             if needs[3]:
                 found[3] = like_argument((d_c + d_c_start).view(*call.leading, 1), args[3])
         if needs[1]:
-            d_m = x.new_empty(m.shape)
-            backend.multiply(d_product.mT, x, d_m)
+            d_m = x.new_empty(*m.shape)
+            backend.multiply(d_product.t(), x, d_m)
             found[1] = like_argument(d_m, m)
         if bias is not None and needs[2]:
             found[2] = like_argument(d_bias, bias)

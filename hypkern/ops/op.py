@@ -68,4 +68,5 @@ def like_argument(grad: Tensor, arg: Tensor) -> Tensor:
     """A gradient summed over the axes that `arg` was broadcast along, in its dtype and place."""
     if grad.shape != arg.shape:
         grad = grad.sum_to_size(arg.shape) if grad.ndim >= arg.ndim else grad.reshape(arg.shape)
-    return grad.to(arg.device, arg.dtype)
+    same = grad.dtype == arg.dtype and grad.device == arg.device
+    return grad if same else grad.to(arg.device, arg.dtype)

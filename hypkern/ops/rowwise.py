@@ -26,7 +26,8 @@ def _allocator(backend: Backend, spec: Spec, model: Tensor) -> Callable[[Tensor]
     plain = type(model) in (Tensor, torch.nn.Parameter) and model.is_contiguous()
     if plain and (model.shape, model.dtype) == (tuple(shape), dtype):
         return torch.empty_like
-    return lambda _: torch.empty(shape, dtype=dtype, device=device)
+    sizes: Any = shape or [()]  # unpacked, they are parsed faster
+    return lambda _: torch.empty(*sizes, dtype=dtype, device=device)
 
 
 class RowwiseOp(Op):

@@ -13,6 +13,7 @@ from hypkern.backends.plain import evaluate
 from hypkern.backends.problem import Gradients, Needs, Pairs, Side, Softmax
 from hypkern.formulas.kernel import KERNELS
 from hypkern.formulas.radial import KINDS, PROLOGUES, Radial
+from hypkern.formulas.rim import MARGINS
 from hypkern.formulas.rowop import compute_dtype
 from hypkern.ops import checks
 from hypkern.ops.op import Spec, like_argument
@@ -34,7 +35,7 @@ class Scoring(NamedTuple):
 
     @property
     def dtype(self) -> torch.dtype:
-        return compute_dtype(torch.promote_types(self.u.dtype, self.v.dtype))
+        return compute_dtype(self.v.dtype if self.v.dtype == torch.float64 else self.u.dtype)
 
     @property
     def kind_number(self) -> float:
@@ -72,11 +73,11 @@ class Scoring(NamedTuple):
 
     def grouped(self) -> "Scoring":
         """These arguments with the shapes and dtypes of `Pairs`."""
-        u, v, bias, dtype = self.u, self.v, self.bias, self.dtype
+        u, v, c, scale, bias = self[:5]
         n, d = v.shape[-2:]
         if v.ndim == 2:
-            groups = 1
-            u, v = u.reshape(1, math.prod(u.shape[:-1]), d), v[None]
+            groups, v = 1, v.unsqueeze(0)
+            u = u.unsqueeze(0) if u.ndim == 2 else u.reshape(1, math.prod(u.shape[:-1]), d)
         else:
             batch = self.batch()
             groups, queries = math.prod(batch), u.shape[-2] if u.ndim > 1 else 1
@@ -84,12 +85,13 @@ class Scoring(NamedTuple):
             v = v.expand(*batch, n, d).reshape(groups, n, d)
             bias = None if bias is None else bias.expand(*batch, n)
         if bias is not None:
-            bias = bias.reshape(groups, n).to(dtype).contiguous()
-        c, scale = (
-            x.reshape(()).to(u.device, dtype) if isinstance(x, Tensor) else float(x)
-            for x in (self.c, self.scale)
-        )
-        return Scoring(u, v, c, scale, bias, self.kind, self.coords, self.prepared)
+            bias = bias.reshape(groups, n).to(self.dtype).contiguous()
+        c = c if type(c) is float else self._number(c)
+        scale = scale if type(scale) is float else self._number(scale)
+        return Scoring(u, v, c, scale, bias, *self[5:])
+
+    def _number(self, x: Any) -> Tensor | float:
+        return x.reshape(()).to(self.u.device, self.dtype) if isinstance(x, Tensor) else float(x)
 
     def radial_specs(self) -> list[Spec]:
         """The specs of the `Radial` scalars of u and, unless they were given, of v."""
@@ -102,28 +104,31 @@ class Scoring(NamedTuple):
         return [((FIELDS, groups, n), self.dtype) for n in counts]
 
 
+_SHARED = len(Scoring._fields)
+
+
 def split(args: Sequence[Any]) -> tuple[Any, ...]:
     """An op's arguments as a `Scoring` and then the rest."""
-    count = len(Scoring._fields)
-    return Scoring(*args[:count]), *args[count:]
+    return Scoring._make(args[:_SHARED]), *args[_SHARED:]
 
 
-def _prologue_inputs(rows: Tensor, grouped: Scoring) -> list[Any]:
-    prologue = PROLOGUES[grouped.coords]
-    margins = prologue.margins([rows], rows.dtype)
+def _prologue_inputs(rows: Tensor, grouped: Scoring, dtype: torch.dtype) -> tuple[Any, ...]:
+    margins = (MARGINS[rows.dtype],) * PROLOGUES[grouped.coords].margin_count
     # The narrower side of a float64 problem needs its scalars in float64 too.
-    rows = rows.double() if grouped.dtype == torch.float64 else rows
-    return [rows, grouped.c, grouped.kind_number, *margins]
+    rows = rows.double() if dtype == torch.float64 else rows
+    return rows, grouped.c, grouped.kind_number, *margins
 
 
 def radial(backend: Backend | None, rows: Tensor, grouped: Scoring) -> Tensor:
     """[5, G, n] `Radial` scalars of `rows`. With no backend, in plain PyTorch."""
-    prologue, inputs = PROLOGUES[grouped.coords], _prologue_inputs(rows, grouped)
+    prologue, dtype = PROLOGUES[grouped.coords], grouped.dtype
+    inputs = _prologue_inputs(rows, grouped, dtype)
     if backend is None:
         return torch.stack(evaluate(prologue, inputs)[1:])
     shape = rows.shape[:2]
-    out = backend.empty((FIELDS, *shape), grouped.dtype, rows.device)
-    backend.launch(KERNELS[prologue.name, False], (*inputs, None, *out.unbind()), shape)
+    out = backend.empty((FIELDS, *shape), dtype, rows.device)
+    kernel = KERNELS[prologue.name, False]
+    backend.launch(kernel, (*inputs, None, *out.unbind()), shape, deciding=inputs)
     return out
 
 
@@ -170,13 +175,12 @@ class Totals(NamedTuple):
 
     def for_arguments(self, args: Sequence[Any]) -> list[Tensor | None]:
         """One gradient for each of an op's arguments, in its shape and dtype."""
-        scoring = split(args)[0]
-        batch = scoring.batch()
+        batch = split(args)[0].batch()
         found: list[Tensor | None] = [None] * len(args)
         for i, grad in enumerate(self):
             if grad is not None:
                 if grad.ndim:
-                    grad = grad.view((*batch, *grad.shape[1:]) if batch else args[i].shape)
+                    grad = grad.view(*batch, *grad.shape[1:]) if batch else grad.view_as(args[i])
                 found[i] = like_argument(grad, args[i])
         return found
 
@@ -196,8 +200,9 @@ def through_prologue(backend: Backend, grouped: Scoring, found: Gradients, needs
         per_row = radial_grad.new_empty((*shape, 1)) if needs.c else None
         incoming = grad if need else radial_grad.new_zeros(()).expand(rows.shape)
         outputs = (grad if need else None, per_row)
-        inputs = (*_prologue_inputs(rows, grouped), incoming, *radial_grad.unbind())
-        backend.launch(kernel, (*inputs, *outputs), shape)
+        inputs = _prologue_inputs(rows, grouped, radial_grad.dtype)
+        operands = (*inputs, incoming, *radial_grad.unbind(), *outputs)
+        backend.launch(kernel, operands, shape, deciding=(*inputs, float(need), float(needs.c)))
         if c is not None and per_row is not None:
             c = c + per_row.sum()
     totals = (found.u, found.v, c, found.scale, found.bias)

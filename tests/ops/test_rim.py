@@ -151,3 +151,12 @@ def test_a_bad_item_gives_nan_in_its_column_alone(backend):
 def test_negative_tensor_curvature_gives_nan(backend, name):
     args = inputs(name, device=backend)
     assert op(name)(*args, c=curvature(-0.01, args[0])).isnan().all()
+
+
+@pytest.mark.parametrize("other", [torch.bfloat16, torch.float32], ids=str)
+@pytest.mark.parametrize("name", ["mobius_add", "expmap"])
+def test_a_step_inward_from_just_outside_the_rim_ends_inside(backend, name, other):
+    x = torch.tensor([[1.0, 0.09]], dtype=torch.bfloat16, device=backend)
+    lengths = torch.linspace(0, 0.9 if name == "mobius_add" else 0.03, 40, device=backend)
+    found = getattr(hk, name)(x, (-lengths[:, None] * x).to(other))
+    assert (found.double().square().sum(-1) < 1).all()

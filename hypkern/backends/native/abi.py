@@ -90,7 +90,8 @@ class Library:
 
     def pack_layout(self, layout: Layout) -> tuple[bytes, list[int]]:
         """An `hk_row_layout`, and the positions of the operands whose pointers a call passes."""
-        kernel, positions = layout.kernel, []
+        kernel = layout.kernel
+        positions: list[int] = []
         groups: list[list[bytes]] = [[], [], [], []]
         slots = kernel.inputs + kernel.outputs
         for i, (slot, operand) in enumerate(zip(slots, layout.operands, strict=True)):

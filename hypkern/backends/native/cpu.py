@@ -3,6 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -34,7 +35,8 @@ class CpuBackend(Backend):
         return None if device.type == "cpu" else "it takes CPU tensors"
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
-        out = torch.empty(shape, dtype=dtype, device=device)
+        sizes: Any = shape or [()]  # unpacked, they are parsed faster
+        out = torch.empty(*sizes, dtype=dtype, device=device)
         if out.nbytes >= _HUGE_PAGES_FROM:
             self._prefer_huge_pages(out.data_ptr(), out.nbytes)
         return out

@@ -1,0 +1,48 @@
+"""Every op passes `torch.library.opcheck` as the operator that tracers see."""
+
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import hypkern as hk
+from tests.ops.support import OPS, RETRIEVAL_OPS, curvature, inputs, learned, op, points
+
+
+class Recorder(TorchDispatchMode):
+    """Notes the arguments of hypkern's operator."""
+
+    def __init__(self):
+        super().__init__()
+        self.calls = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function is torch.ops.hypkern.forward.default:
+            self.calls.append(args)
+        return function(*args, **(kwargs or {}))
+
+
+def opcheck(function, differentiable=True):
+    with Recorder() as recorder:
+        function()
+    call, tensors, *numbers = recorder.calls[0]
+    tensors = [x.detach().requires_grad_(differentiable and x.is_floating_point()) for x in tensors]
+    report = torch.library.opcheck(torch.ops.hypkern.forward, (call, tensors, *numbers))
+    assert set(report.values()) == {"SUCCESS"}
+
+
+@pytest.mark.parametrize("name", [*OPS, *RETRIEVAL_OPS])
+def test_opcheck(name):
+    args = [x.requires_grad_() for x in inputs(name)]
+    opcheck(lambda: op(name)(*args, c=curvature(0.7, args[0])), name not in RETRIEVAL_OPS)
+
+
+@pytest.mark.parametrize("name", ["poincare_score", "poincare_cross_entropy", "poincare_logsumexp"])
+def test_opcheck_with_every_keyword_on_every_backend(backend, name):
+    u, v = points(2, 3, 4, device=backend).requires_grad_(), points(5, 4, device=backend)
+    opcheck(lambda: op(name)(u, v, coords="tangent", **learned(v)))
+
+
+def test_a_traced_function_computes_on_new_inputs():
+    x, y = points(2, 4, 3)
+    traced = torch.fx.experimental.proxy_tensor.make_fx(lambda x: hk.expmap0(x, c=0.5))(x)
+    assert torch.equal(traced(y), hk.expmap0(y, c=0.5))
