@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -66,7 +66,7 @@ class Op:
     """A public op. Its peers are the functions of the same name in `bench.peers`."""
 
     arguments: tuple[str, ...]
-    floor: Callable[..., Tensor] | None
+    floor: Callable[..., Any] | None
     """A torch op that moves the same bytes; None where bare matrix products are the floor."""
     sizes: Sizes
     goal: float = 2.0
@@ -116,12 +116,15 @@ BLOCKS = {
     "poincare_mlr": Op(_PLANES, functional.linear, _LAYER),
     "poincare_attention": Op(("sequences",) * 3, lambda q, k, v: plain.attend(q @ k.mT, v), _LAYER),
     "head_loss": Op(("queries", "point", "item bias", "labels"), plain.flat_head_loss, _LAYER),
-    # These keep state, so each case gets a floor of its own from `bench.blocks.libraries`.
+}
+# These keep state, so their floors are arguments for `steps.Stepper`.
+STEPS = {
     "adam": Op(("point", "tangent"), steps.torch_adam, _BLOCK, passes=(FORWARD,)),
     "sparse_adam": Op(("point", "sparse"), steps.torch_adam, _BLOCK, passes=(FORWARD,)),
     "training": Op(("point",), steps.flat_training, _LAYER, 3.0, (FORWARD,)),
     "training_ball": Op(("point",), steps.flat_training, _LAYER, 3.0, (FORWARD,)),
 }
+BLOCKS |= STEPS
 OPS = ROW_OPS | {
     "poincare_score": Op(("point", "table"), floors.product, _MATRIX),
     "poincare_cdist": Op(("point", "table"), floors.product, _MATRIX),

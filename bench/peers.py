@@ -14,8 +14,8 @@ from torch import Tensor
 
 import hypkern
 from bench import chunked, plain
-from bench.blocks import libraries
-from bench.cases import BLOCKS, INDEX_COLUMNS, QUERIES, ROW_OPS, SEQUENCE, Case
+from bench.blocks import libraries, steps
+from bench.cases import BLOCKS, INDEX_COLUMNS, QUERIES, ROW_OPS, SEQUENCE, STEPS, Case
 
 Function = Callable[..., Any]
 Library = dict[str, Function]
@@ -114,8 +114,8 @@ def _block_contenders(case: Case, like: Tensor, wanted: tuple[str, ...]) -> Iter
     scratch = 3 * rows * d * case.dtype.itemsize * (third | {"poincare_mlr": d}).get(case.name, 1)
     if OURS in wanted:
         yield Contender(OURS, libraries.ours(like)[case.name])
-    if FLOOR in wanted:
-        yield Contender(FLOOR, libraries.stateful_floors(like).get(case.name, case.op.floor))
+    if FLOOR in wanted and (floor := case.op.floor):
+        yield Contender(FLOOR, steps.Stepper(floor) if case.name in STEPS else floor)
     for peer in (name for name in PEERS if name in wanted and name != "chunked"):
         is_library = peer in ("geoopt", "hypll")
         found = getattr(libraries, peer)(like) if not is_library or find_spec(peer) else {}

@@ -1,5 +1,6 @@
 """Riemannian Adam, with one kernel a step for each table of points."""
 
+import importlib
 import math
 import sys
 from collections.abc import Callable
@@ -20,7 +21,13 @@ from hypkern.nn.curvature import value_of
 
 _MOMENTS = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
 Group = dict[str, Any]
-Moments = list[Tensor]  # the last of `_MOMENTS` only with amsgrad
+
+
+class _Step(NamedTuple):
+    x: Tensor
+    grad: Tensor
+    moments: list[Tensor]  # the last of `_MOMENTS` only with amsgrad
+    number: int  # from 1
 
 
 class _Ball(NamedTuple):
@@ -36,8 +43,7 @@ def _ball_of(parameter: Tensor) -> _Ball | None:
     manifold, geoopt = getattr(parameter, "manifold", None), sys.modules.get("geoopt")
     if manifold is None or geoopt is None:
         return None
-    from hypkern.geoopt import ball  # geoopt is optional
-
+    ball = importlib.import_module("hypkern.geoopt.ball")  # only now, as geoopt is optional
     # Not their subclasses, which may move in other ways.
     exact = type(manifold) in (geoopt.PoincareBallExact, ball.PoincareBallExact)
     if not exact and type(manifold) not in (geoopt.PoincareBall, ball.PoincareBall):
@@ -53,31 +59,36 @@ def _kernel_reaches(x: Tensor, ball: _Ball, rows: Tensor | None) -> bool:
     return x.ndim == 2 and not (isinstance(ball.c, Tensor) and ball.c.numel() > 1)
 
 
-def _flat_step(x: Tensor, grad: Tensor, moments: Moments, step: int, group: Group) -> None:
-    """torch's own Adam, on a copy in the dtype of the moments if x is narrower."""
-    wide, grad = x.to(moments[0].dtype), grad.to(moments[0].dtype)
-    contiguous = all(each.is_contiguous() for each in (wide, grad, *moments))
-    fused = contiguous and (x.is_cpu or x.is_cuda) and not x.is_complex()
-    done = torch.full((), step - 1.0, device=x.device if fused else "cpu")
+def _flat_steps(steps: list[_Step], group: Group) -> None:
+    """torch's own Adam in one call, on copies in the dtype of the moments where that is wider."""
+    parameters = [each.x.to(each.moments[0].dtype) for each in steps]
+    grads = [each.grad.to(each.moments[0].dtype) for each in steps]
+    means, squares, *peaks = map(list, zip(*(each.moments for each in steps), strict=True))
+    fused = all(x.is_floating_point() and (x.is_cpu or x.is_cuda) for x in parameters)
+    fused &= all(x.is_contiguous() for x in (*parameters, *grads, *means))
+    done = [
+        torch.full((), each.number - 1.0, device=each.x.device if fused else "cpu")
+        for each in steps
+    ]
     adam(
-        *([wide], [grad], moments[:1], moments[1:2], moments[2:], [done]),
+        *(parameters, grads, means, squares, peaks[0] if peaks else [], done),
         fused=fused,
-        has_complex=x.is_complex(),
+        has_complex=any(x.is_complex() for x in parameters),
         beta1=group["betas"][0],
         beta2=group["betas"][1],
         lr=float(group["lr"]),
         maximize=False,
         **{key: group[key] for key in ("amsgrad", "weight_decay", "eps")},
     )
-    if wide is not x:
-        x.copy_(wide)
+    for each, wide in zip(steps, parameters, strict=True):
+        if wide is not each.x:
+            each.x.copy_(wide)
+    torch.autograd.graph.increment_version([each.x for each in steps])
 
 
-def _manifold_step(
-    manifold: Any, x: Tensor, grad: Tensor, moments: Moments, step: int, group: Group
-) -> None:
+def _manifold_step(manifold: Any, given: _Step, group: Group) -> None:
     """The same step by the methods of any other geoopt manifold."""
-    (beta1, beta2), (mean, square, *peak) = group["betas"], moments
+    (beta1, beta2), (x, grad, (mean, square, *peak), step) = group["betas"], given
     grad = manifold.egrad2rgrad(x, grad.add(x, alpha=group["weight_decay"]))
     mean.mul_(beta1).add_(grad, alpha=1 - beta1)
     square.mul_(beta2).add_(manifold.component_inner(x, grad), alpha=1 - beta2)
@@ -120,7 +131,7 @@ class RiemannianAdam(torch.optim.Optimizer):
             raise ValueError(f"betas must be two numbers from 0 to below 1, got {betas}")
         options = {"betas": betas, "amsgrad": amsgrad, "stabilize": stabilize}
         super().__init__(params, numbers | options)
-        self._buffers: dict[Any, tuple[Tensor, tuple[Tensor, ...]]] = {}
+        self._buffers: dict[Any, tuple[Tensor, tuple[Tensor, ...], list[float]]] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -158,71 +169,76 @@ class RiemannianAdam(torch.optim.Optimizer):
         with torch.enable_grad():
             loss = None if closure is None else closure()
         with torch.no_grad():
-            learning = [(x, group) for group in self.param_groups for x in group["params"]]
             # A learned curvature is read before any update, as the gradients belong to that value.
-            learning_in = [(x, g, _ball_of(x)) for x, g in learning if x.grad is not None]
-            for each in learning_in:
-                self._update(*each)
+            work = [
+                (group, [(x, _ball_of(x)) for x in group["params"] if x.grad is not None])
+                for group in self.param_groups
+            ]
+            for group, learning in work:
+                flat = []
+                for x, ball in learning:
+                    step, rows = self._begin(x, group)
+                    if ball is None and rows is None and not hasattr(x, "manifold"):
+                        flat.append(step)
+                    elif ball and _kernel_reaches(x, ball, rows):
+                        self._ball_step(step, group, ball, rows)
+                    else:
+                        self._step_on_copies(step, group, ball, rows)
+                if flat:
+                    _flat_steps(flat, group)
         return loss
 
-    def _update(self, x: Tensor, group: Group, ball: _Ball | None) -> None:
+    def _begin(self, x: Tensor, group: Group) -> tuple[_Step, Tensor | None]:
+        """The next step of x and, if its gradient is sparse, the rows that it holds."""
         state, grad, rows = self.state[x], x.grad, None
         assert grad is not None
         if grad.is_sparse:
-            if grad.sparse_dim() != 1 or (x.ndim < 2 and ball):
+            if grad.sparse_dim() != 1 or (x.ndim < 2 and _ball_of(x)):
                 raise ValueError(f"a sparse gradient must hold whole rows, got {grad}")
             grad = grad.coalesce()
             rows, grad = grad.indices()[0], grad.values()
         names = _MOMENTS[: 3 if group["amsgrad"] else 2]
         state.update({name: self._blank(x, name) for name in names if name not in state})
-        step = state["step"] = state.get("step", 0) + 1
-        moments = [state[name] for name in names]
+        state["step"] = state.get("step", 0) + 1
+        return _Step(x, grad, [state[name] for name in names], state["step"]), rows
 
-        tables = [x, *moments]
-        if ball and _kernel_reaches(x, ball, rows):
-            return self._ball_step(x, grad, moments, step, group, ball, rows)
-        parts = tables if rows is None else [each[rows] for each in tables]
+    def _step_on_copies(
+        self, step: _Step, group: Group, ball: _Ball | None, rows: Tensor | None
+    ) -> None:
+        tables = [step.x, *step.moments]
+        parts = [each.contiguous() if rows is None else each[rows] for each in tables]
+        own = step._replace(x=parts[0], moments=parts[1:])
         if ball:
-            parts = [each.contiguous() for each in parts]
-        own, *own_moments = parts
-        if ball:
-            self._ball_step(own, grad, own_moments, step, group, ball, None)
-        elif hasattr(x, "manifold"):
-            _manifold_step(x.manifold, own, grad, own_moments, step, group)
+            self._ball_step(own, group, ball, None)
+        elif hasattr(step.x, "manifold"):
+            _manifold_step(step.x.manifold, own, group)
         else:
-            _flat_step(own, grad, own_moments, step, group)
+            _flat_steps([own], group)
         for table, part in zip(tables, parts, strict=True):
             if part is not table:
                 table[... if rows is None else rows] = part
 
-    def _settings(self, x: Tensor, step: int, group: Group) -> tuple[Tensor, ...]:
+    def _settings(self, step: _Step, group: Group) -> tuple[Tensor, ...]:
         """The numbers of a step, as tensors: a float that changes would need a new launch plan."""
-        beta1, beta2 = group["betas"]
-        values = [float(group["lr"]) / (1 - beta1**step), 1 / (1 - beta2**step), beta1, beta2]
+        (beta1, beta2), x, n = group["betas"], step.x, step.number
+        values = [float(group["lr"]) / (1 - beta1**n), 1 / (1 - beta2**n), beta1, beta2]
         values += [1 - beta1, 1 - beta2, group["eps"], group["weight_decay"]]
         dtype = compute_dtype(x.dtype)
         if (x.device, dtype) not in self._buffers:
             fresh = torch.empty(len(values), dtype=dtype, device=x.device)
-            self._buffers[x.device, dtype] = fresh, fresh.unbind()
-        buffer, views = self._buffers[x.device, dtype]
-        buffer.copy_(torch.tensor(values, dtype=dtype, device="cpu"), non_blocking=True)
+            self._buffers[x.device, dtype] = fresh, fresh.unbind(), []
+        buffer, views, held = self._buffers[x.device, dtype]
+        if held != values:
+            held[:] = values
+            buffer.copy_(torch.tensor(values, dtype=dtype, device="cpu"), non_blocking=True)
         return views
 
-    def _ball_step(
-        self,
-        x: Tensor,
-        grad: Tensor,
-        moments: Moments,
-        step: int,
-        group: Group,
-        ball: _Ball,
-        rows: Tensor | None,
-    ) -> None:
-        mean, square, *peak = moments
+    def _ball_step(self, step: _Step, group: Group, ball: _Ball, rows: Tensor | None) -> None:
+        x, grad, (mean, square, *peak), _ = step
         c = ball.c.to(x.device) if isinstance(ball.c, Tensor) else ball.c
         inputs = (x, grad, mean, square, peak[0] if peak else 0.0, c, ball.rim, float(ball.exact))
         outputs = (x, mean, square[..., 0], peak[0][..., 0] if peak else None)
-        operands = (*inputs, *self._settings(x, step, group), *outputs)
+        operands = (*inputs, *self._settings(step, group), *outputs)
         backend, kernel = choose(forced.name, x.device), KERNELS[adam_step.name, False]
         if rows is not None:
             tables = (0, 2, 3, 4, *range(len(kernel.inputs), len(operands)))

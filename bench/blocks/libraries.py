@@ -144,11 +144,6 @@ def compiled(like: Tensor) -> Library:
     return found | _optimisers(steps.plain_adam(chunked.compiled))
 
 
-def stateful_floors(like: Tensor) -> Library:
-    flat = {name: steps.Stepper(steps.flat_training) for name in ("training", "training_ball")}
-    return flat | _optimisers(steps.torch_adam)
-
-
 def reference(name: str, like: Tensor) -> Callable[..., Any]:
     """The function whose float64 answer a block is checked against."""
     return eager(like).get(name) or geoopt(like)[name]

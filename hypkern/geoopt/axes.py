@@ -37,34 +37,44 @@ class Groups:
 
     def __init__(self, reduced: Sequence[int], points: Tensor, weights: Tensor) -> None:
         self.rank = max(points.ndim, weights.ndim)
-        self.of_points, of_weights = (_with_rank(x, self.rank).shape for x in (points, weights))
+        of_points, of_weights = (_with_rank(x, self.rank).shape for x in (points, weights))
         self.reduced = sorted(axis + self.rank for axis in reduced)
-        self.sizes = [w if x == 1 else x for x, w in zip(self.of_points, of_weights, strict=True)]
-        self.kept = [axis for axis in range(self.rank - 1) if axis not in self.reduced]
-        self.shared = [axis for axis in self.kept if self.of_points[axis] == 1]
-        self.batch = [axis for axis in self.kept if axis not in self.shared]
+        self.sizes = [w if x == 1 else x for x, w in zip(of_points, of_weights, strict=True)]
+        kept = [axis for axis in range(self.rank - 1) if axis not in self.reduced]
+        self.shared = [axis for axis in kept if of_points[axis] == 1]
+        self.batch = [axis for axis in kept if axis not in self.shared]
+        self.order = [*self.batch, *self.shared, *self.reduced]
 
-    def _arranged(self, x: Tensor, whole: Sequence[int]) -> Tensor:
-        """`x` as [*batch, shared, reduced, last], after broadcasting the axes `whole`."""
+    def _arranged(self, x: Tensor, whole: Sequence[int], *own: int) -> Tensor:
+        """`x` as [*batch, *own], after broadcasting the axes `whole`."""
         x = _with_rank(x, self.rank)
-        x = x.expand([self.sizes[axis] if axis in whole else -1 for axis in range(self.rank)])
-        merged = (math.prod(x.shape[axis] for axis in each) for each in (self.shared, self.reduced))
-        shape = (*(x.shape[axis] for axis in self.batch), *merged, x.shape[-1])
-        return x.permute(*self.batch, *self.shared, *self.reduced, -1).reshape(shape)
+        # Autograd records even a view that changes nothing, so those are skipped.
+        if any(x.shape[axis] != self.sizes[axis] for axis in whole):
+            x = x.expand([self.sizes[axis] if axis in whole else -1 for axis in range(self.rank)])
+        shape = (*(x.shape[axis] for axis in self.batch), *own)
+        x = x if self.order == sorted(self.order) else x.permute(*self.order, -1)
+        return x if x.shape == shape else x.reshape(shape)
+
+    def _count(self, merged: Sequence[int]) -> int:
+        return math.prod(self.sizes[axis] for axis in merged)
 
     def points(self, x: Tensor) -> Tensor:
-        return self._arranged(x, self.reduced).squeeze(-3)
+        return self._arranged(x, self.reduced, self._count(self.reduced), x.shape[-1])
 
     def weights(self, w: Tensor) -> Tensor:
-        return self._arranged(w, self.reduced).squeeze(-1)
+        return self._arranged(w, self.reduced, self._count(self.shared), self._count(self.reduced))
 
     def constant(self, c: Tensor) -> Tensor:
         """A number for each group."""
-        return c.reshape(()) if c.numel() == 1 else self._arranged(c, ()).squeeze(-1)
+        if c.numel() > 1:
+            return self._arranged(c, (), 1, 1)
+        return c.reshape(()) if c.ndim else c
 
     def restored(self, found: Tensor) -> Tensor:
         """The result `[*batch, shared, d]` in the original order, with reduced axes of size 1."""
-        order = [*self.batch, *self.shared, *self.reduced]
-        shape = [1 if axis in self.reduced else self.sizes[axis] for axis in order]
-        found = found.reshape(*shape, found.shape[-1])
-        return found.movedim(tuple(range(len(order))), tuple(order))
+        shape = [1 if axis in self.reduced else self.sizes[axis] for axis in self.order]
+        if found.shape[:-1] != tuple(shape):
+            found = found.reshape(*shape, found.shape[-1])
+        if self.order == sorted(self.order):
+            return found
+        return found.movedim(tuple(range(len(self.order))), tuple(self.order))

@@ -5,78 +5,38 @@ difference of squares, which cancels by a factor of λ². Float64 sums have digi
 points. For float64 points the scale is taken from their spread about a first estimate.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from hypkern.backends.base import Backend
 from hypkern.backends.dense import no_autocast, number
-from hypkern.formulas import lorentz
+from hypkern.formulas.kernel import KERNELS
+from hypkern.formulas.lorentz import centre, lift
 from hypkern.formulas.primitives import dot
 from hypkern.formulas.rim import MARGINS, admit, settle, valid_curvature
-from hypkern.formulas.rowop import compute_dtype
 from hypkern.formulas.special import root
 from hypkern.ops import checks
-from hypkern.ops.catalogue import poincare_score
 from hypkern.ops.dispatch import apply
-from hypkern.ops.edges import EDGE_SUM
-from hypkern.ops.product import product
+from hypkern.ops.mixing import Edges, Matrix
+from hypkern.ops.op import Op, Spec, like_argument
 from hypkern.ops.rows import Curvature
-from hypkern.ops.rowwise import RowwiseOp
 
-_LIFT = RowwiseOp(lorentz.lift)
-_CENTRE = {dtype: RowwiseOp(lorentz.centre, dtype) for dtype in MARGINS}
-
-
-class _Matrix(NamedTuple):
-    """Weights `[..., M, N]`."""
-
-    weights: Tensor
-
-    def sums(self, rows: Tensor, numbers: Tensor) -> tuple[Tensor, Tensor]:
-        return product(self.weights, rows), self.weights @ numbers
-
-    def moments(self, x: Tensor, mass: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor]:
-        """Σ w · mass · (x − anchor) and Σ w · mass · ‖x − anchor‖²."""
-        if self.weights.shape[-2] == 1:
-            return self.sums(*_deviations(x, mass, anchor))
-        total, weight = self.sums(mass * x, mass)
-        # In flat space this score is −4‖x − anchor‖², and it is exact for close pairs.
-        squares = poincare_score(anchor, x, c=0.0, score="neg_dist2")
-        return total - weight * anchor, (self.weights * squares) @ mass / -4
-
-
-class _Edges(NamedTuple):
-    weights: Tensor
-    source: Tensor
-    target: Tensor
-    size: int
-
-    def sums(self, rows: Tensor, numbers: Tensor) -> tuple[Tensor, ...]:
-        both = apply(EDGE_SUM, torch.cat([rows, numbers], -1), *self)
-        return both.split([rows.shape[-1], 1], -1)
-
-    def moments(self, x: Tensor, mass: Tensor, anchor: Tensor) -> tuple[Tensor, ...]:
-        source, target = self.source.long(), self.target.long()
-        found = _deviations(x[source], mass[source], anchor[target])
-        return self._replace(source=torch.arange(len(source), device=x.device)).sums(*found)
-
-
-def _deviations(x: Tensor, mass: Tensor, anchor: Tensor) -> tuple[Tensor, Tensor]:
-    difference = x - anchor
-    return mass * difference, mass * dot(difference, difference)
+_WIDE = torch.float64
 
 
 def _nonzero(x: Tensor) -> Tensor:
     return torch.where(x == 0, 1.0, x)
 
 
-def _by_spread(x: Tensor, mix: _Matrix | _Edges, c: Tensor, margins: tuple[float, float]) -> Tensor:
-    mass = 2 / admit(x, c, number(margins[0], x)).gap
-    total, weight = mix.sums(torch.cat([mass * x, mass], -1), torch.ones_like(mass))
-    total_mass = total[..., -1:]
-    anchor = (total[..., :-1] / _nonzero(total_mass)).detach()
-    first, second = mix.moments(x, mass, anchor)
+def _by_spread(x: Tensor, mix: Matrix | Edges, c: Tensor, margin: Tensor) -> Tensor:
+    mass = 2 / admit(x, c, margin).gap
+    sums = mix.plain_sums(torch.cat([mass * x, mass, torch.ones_like(mass)], -1))
+    total, total_mass, weight = sums.split([x.shape[-1], 1, 1], -1)
+    anchor = (total / _nonzero(total_mass)).detach()
+    first, second = mix.moments(x, mass, anchor).split([x.shape[-1], 1], -1)
     mean = anchor + first / _nonzero(total_mass)
 
     # The sum's length on the hyperboloid is √(weight² + spread), with the sign of its height.
@@ -85,21 +45,98 @@ def _by_spread(x: Tensor, mix: _Matrix | _Edges, c: Tensor, margins: tuple[float
     length = torch.where(total_mass < weight, -length, length)
     alike = length * weight > 0
     excess = torch.where(alike, spread / torch.where(alike, length + weight, 1.0), length - weight)
-    point = mean / _nonzero(1 + excess / _nonzero(total_mass))
-    return settle(point, c, number(margins[1], x))
+    return mean / _nonzero(1 + excess / _nonzero(total_mass))
 
 
-def _midpoint(x: Tensor, mix: _Matrix | _Edges, c: Curvature) -> Tensor:
-    dtype = torch.promote_types(x.dtype, mix.weights.dtype)
-    wide = compute_dtype(dtype) if x.is_mps else torch.float64  # MPS has no float64
-    mix, points = mix._replace(weights=mix.weights.to(wide)), x.to(wide)
-    with no_autocast(x.device):
-        if wide == compute_dtype(dtype):
-            margins = MARGINS[x.dtype], MARGINS[dtype]
-            return _by_spread(points, mix, valid_curvature(number(c, points)), margins).to(dtype)
-        c = c.to(wide) if isinstance(c, Tensor) else c
-        space, height = apply(_LIFT, points, c, MARGINS[x.dtype])
-        return apply(_CENTRE[dtype], *mix.sums(space, height[..., None]), c)
+def _parts(args: Sequence[Any]) -> tuple[Tensor, Any, Matrix | Edges, torch.dtype]:
+    """The points, the curvature, the weights and the result's dtype."""
+    x, c, weights, *graph = args
+    mix = Edges(weights, *graph) if graph else Matrix(weights)
+    if isinstance(mix, Edges) and not torch.compiler.is_compiling():
+        mix = mix.checked(len(x))
+    c = c.to(x.device) if isinstance(c, Tensor) else c
+    return x, c, mix, torch.promote_types(x.dtype, weights.dtype)
+
+
+def _columns(table: Tensor) -> tuple[Tensor, Tensor]:
+    """The space parts and the heights of points on the hyperboloid."""
+    return table[..., :-1], table[..., -1:]
+
+
+class Midpoint(Op):
+    """Takes x, c and the fields of a `Matrix` or of `Edges`. `forward` is for narrow dtypes."""
+
+    def check(self, *args: Any) -> None:
+        """The callers have checked."""
+
+    def specs(self, backend: Backend, *args: Any) -> list[Spec]:
+        x, _, weights, *graph = args
+        shape, d = graph[-1:] or Matrix(weights).shape(x), x.shape[-1]
+        dtype = torch.promote_types(x.dtype, weights.dtype)
+        return [((*shape, d), dtype), ((*x.shape[:-1], d + 1), _WIDE), ((*shape, d + 1), _WIDE)]
+
+    def plain(self, *args: Any) -> Sequence[Tensor]:
+        x, c, mix, dtype = _parts(args)
+        points = x.to(torch.float32 if x.is_mps else _WIDE)  # MPS has no float64
+        c = valid_curvature(number(c, points))
+        with no_autocast(x.device):
+            found = _by_spread(points, mix, c, number(MARGINS[x.dtype], points))
+        return [settle(found, c, number(MARGINS[dtype], points)).to(dtype)]
+
+    def forward(self, backend: Backend, *args: Any) -> Sequence[Tensor]:
+        x, c, mix, dtype = _parts(args)
+        table = backend.empty((*x.shape[:-1], x.shape[-1] + 1), _WIDE, x.device)
+        space, height = _columns(table)
+        operands = (space.copy_(x), c, MARGINS[x.dtype], space, height[..., 0])
+        backend.launch(KERNELS[lift.name, False], operands, x.shape[:-1])
+        sums = mix.sums(backend, table)
+        shape = sums.shape[:-1]
+        out = backend.empty((*shape, x.shape[-1]), dtype, x.device)
+        backend.launch(
+            KERNELS[centre.name, False], (*_columns(sums), c, MARGINS[dtype], out), shape
+        )
+        return [out, table, sums]
+
+    def backward(
+        self,
+        backend: Backend,
+        args: Sequence[Any],
+        saved: Sequence[Tensor],
+        grads: Sequence[Tensor],
+        needs: Sequence[bool],
+    ) -> Sequence[Tensor | None]:
+        (x, c, mix, dtype), (table, sums) = _parts(args), saved
+        found: list[Tensor | None] = [None] * len(args)
+        c_late, c_early = (
+            each.new_empty((*each.shape[:-1], 1)) if needs[1] else None for each in (sums, table)
+        )
+        for_sums = backend.empty(sums.shape, _WIDE, x.device)
+        operands: Sequence[Any]
+        operands = (*_columns(sums), c, MARGINS[dtype], grads[0], *_columns(for_sums), c_late)
+        backend.launch(KERNELS[centre.name, True], operands, sums.shape[:-1])
+        for_table, found[2] = mix.pull_back(backend, table, for_sums, (any(needs[:2]), needs[2]))
+        if for_table is not None:
+            found[0] = backend.empty(x.shape, x.dtype, x.device) if needs[0] else None
+            wide = backend.empty(x.shape, _WIDE, x.device).copy_(x)
+            incoming = for_table[..., :-1], for_table[..., -1]
+            operands = (wide, c, MARGINS[x.dtype], *incoming, found[0], c_early)
+            backend.launch(KERNELS[lift.name, True], operands, x.shape[:-1])
+        if c_early is not None and c_late is not None:
+            # The two nearly cancel, so they are added before they are rounded.
+            total = c_early.sum_to_size(c.shape) + c_late.sum_to_size(c.shape)
+            found[1] = like_argument(total, args[1])
+        return found
+
+
+_MIDPOINT = Midpoint("midpoint")
+
+
+def _midpoint(x: Tensor, mix: Matrix | Edges, c: Curvature) -> Tensor:
+    if isinstance(c, Tensor) and c.ndim:
+        x = x.expand(*checks.broadcast(("x", "c"), (x, c), (1, 1)), x.shape[-1])
+    if x.is_mps or _WIDE in (x.dtype, mix.weights.dtype):
+        return _MIDPOINT.plain(x, c, *mix)[0]
+    return apply(_MIDPOINT, x, c, *mix)
 
 
 def _check_points(x: Tensor, c: Curvature) -> None:
@@ -127,8 +164,8 @@ def weighted_midpoint(x: Tensor, weights: Tensor | None = None, *, c: Curvature 
         )
     checks.broadcast(("x", "weights"), (x, weights), (2, 2))
     if weights.ndim == 1:
-        return _midpoint(x, _Matrix(weights[None]), c).squeeze(-2)
-    return _midpoint(x, _Matrix(weights), c)
+        return _midpoint(x, Matrix(weights[None]), c).squeeze(-2)
+    return _midpoint(x, Matrix(weights), c)
 
 
 def graph_midpoint(
@@ -163,4 +200,4 @@ def graph_midpoint(
     if size < 0:
         raise ValueError(f"size must be at least 0, got {size}")
     c = c.reshape(()) if isinstance(c, Tensor) else c
-    return _midpoint(x, _Edges(weights, edge_index[0], edge_index[1], size), c)
+    return _midpoint(x, Edges(weights, edge_index[0], edge_index[1], size), c)

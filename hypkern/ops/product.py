@@ -12,7 +12,8 @@ from hypkern.ops.dispatch import apply
 from hypkern.ops.op import Op, Spec
 
 
-def _multiplied(backend: Backend, a: Tensor, b: Tensor) -> Tensor:
+def multiplied(backend: Backend, a: Tensor, b: Tensor) -> Tensor:
+    """a @ b, with no gradient."""
     out = backend.empty((a.shape[0], b.shape[1]), a.dtype, a.device)
     backend.multiply(a, b, out)
     return out
@@ -34,7 +35,7 @@ class Product(Op):
             return [a @ b]
 
     def forward(self, backend: Backend, *args: Any) -> Sequence[Tensor]:
-        return [_multiplied(backend, *args)]
+        return [multiplied(backend, *args)]
 
     def backward(
         self,
@@ -46,8 +47,8 @@ class Product(Op):
     ) -> Sequence[Tensor | None]:
         (a, b), grad = args, grads[0]
         return (
-            _multiplied(backend, grad, b.mT) if needs[0] else None,
-            _multiplied(backend, a.mT, grad) if needs[1] else None,
+            multiplied(backend, grad, b.mT) if needs[0] else None,
+            multiplied(backend, a.mT, grad) if needs[1] else None,
         )
 
 
@@ -55,9 +56,7 @@ PRODUCT = Product("product")
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:
-    """`a @ b`. A `b` with batch axes is left to torch."""
-    if b.ndim != 2:
-        return a @ b
+    """`a @ b` for a matrix `b`."""
     if a.ndim == 2:
         return apply(PRODUCT, a, b)
     rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])

@@ -1,0 +1,112 @@
+"""Errors of hypkern, geoopt and HypLL against exact arithmetic: `python -m bench.errors`."""
+
+import argparse
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+import bench.oracle.gyro  # noqa: F401 (it fills FORMULAS)
+import hypkern
+from bench.oracle.promise import exact
+from bench.oracle.textbook import FORMULAS
+from bench.report import markdown
+
+Library = dict[str, Callable[..., Tensor]]
+
+# In an op's arguments, x and y are points, u is a vector, s a step at x and t a number.
+OPS = {
+    "dist": "xy",
+    "mobius_add": "xy",
+    "expmap": "xs",
+    "logmap": "xy",
+    "parallel_transport": "xyu",
+    "geodesic": "txy",
+    "signed_dist2plane": "xyu",
+    "weighted_midpoint": "Xw",
+}
+# The radius of x and of y, and the angle between them.
+PLACES = {
+    "ordinary": (0.5, 0.7, 1.2),
+    "close": (0.5, 0.5001, 1e-4),
+    "rim, apart": (0.9999, 0.999, 2.0),
+    "rim, close": (0.9999, 0.9999, 1e-4),
+}
+WIDTH = 8
+
+
+def _cases(place: str, dtype: torch.dtype, count: int) -> Iterator[dict[str, Tensor]]:
+    """Seeded arguments, with the pair in a random plane."""
+    generator, (first, second, angle) = torch.Generator().manual_seed(0), PLACES[place]
+    for _ in range(count):
+        noise = torch.randn(WIDTH, 3, generator=generator, dtype=torch.float64)
+        along, across = torch.linalg.qr(noise).Q.T[:2]
+        x, y = first * along, second * (math.cos(angle) * along + math.sin(angle) * across)
+        u = noise[:, 2] / WIDTH**0.5
+        found = {"x": x, "y": y, "u": u, "s": (1 - first**2) * u, "X": torch.stack([x, y])}
+        found |= {"t": x.new_tensor([0.3]), "w": x.new_tensor([0.3, 0.7])}
+        yield {name: value.to(dtype) for name, value in found.items()}
+
+
+def _ours(dtype: torch.dtype) -> Library:
+    found = {name: getattr(hypkern, name) for name in OPS if hasattr(hypkern, name)}
+    return found | {"signed_dist2plane": partial(hypkern.dist2plane, signed=True)}
+
+
+def _geoopt(dtype: torch.dtype) -> Library:
+    """Its bare functions, which do not project their results to a smaller ball."""
+    from geoopt.manifolds.stereographic import math
+
+    k = torch.tensor(-1.0, dtype=dtype)
+    found = {name: partial(getattr(math, name), k=k) for name in OPS if hasattr(math, name)}
+    return found | {"signed_dist2plane": partial(math.dist2plane, k=k, signed=True)}
+
+
+def _hypll(dtype: torch.dtype) -> Library:
+    from hypll.manifolds.poincare_ball.math import diffgeom
+
+    names = {name: name for name in ("dist", "mobius_add", "expmap", "logmap")}
+    names["parallel_transport"] = "transp"
+    c = torch.tensor(1.0, dtype=dtype)
+    return {name: partial(getattr(diffgeom, own), c=c) for name, own in names.items()}
+
+
+def errors(dtype: torch.dtype, count: int) -> dict[tuple[str, str], list[float | None]]:
+    """For each op and place, each library's largest relative error, or None if it lacks the op."""
+    libraries = [load(dtype) for load in (_ours, _geoopt, _hypll)]
+
+    def largest(function: Any, calls: list[tuple[list[Tensor], Tensor]]) -> float:
+        found = [(function(*args).flatten() - want).norm() / want.norm() for args, want in calls]
+        return torch.stack(found).max().item()
+
+    table = {}
+    for name, letters in OPS.items():
+        for place in PLACES:
+            arguments = [[case[each] for each in letters] for case in _cases(place, dtype, count)]
+            calls = [(args, exact(FORMULAS[name], args, 1.0)) for args in arguments]
+            table[name, place] = [
+                largest(library[name], calls) if name in library else None for library in libraries
+            ]
+    return table
+
+
+def main(argv: list[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.errors", description=__doc__)
+    parser.add_argument("--cases", type=int, default=20, help="cases a cell (%(default)s)")
+    count = parser.parse_args(argv).cases
+    if count < 1:
+        parser.error(f"--cases must be at least 1, got {count}")
+    single, double = (errors(dtype, count) for dtype in (torch.float32, torch.float64))
+    names = [f"{name}, {bits}" for bits in (32, 64) for name in ("hypkern", "geoopt", "HypLL")]
+    lines = [
+        [*key, *("–" if x is None else f"{x:.0e}" for x in (*single[key], *double[key]))]
+        for key in single
+    ]
+    print(markdown(["op", "points", *names], lines))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,153 @@
+"""Weighted sums of the rows of a table, by a matrix or over the edges of a graph.
+
+Each kind has `sums` and `pull_back` for the kernels' path, which records no gradients, and
+`plain_sums` and `moments` for autograd. Weights are widened to the dtype of the table.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding, embedding_bag
+
+from hypkern.backends.base import Backend
+from hypkern.formulas.primitives import dot
+from hypkern.ops import checks
+from hypkern.ops.catalogue import poincare_score
+from hypkern.ops.product import multiplied
+
+Gradients = tuple[Tensor | None, Tensor | None]  # of the table and of the weights
+
+_CPU_BLOCK = 1 << 17  # weights that are widened at once, so that they stay in the cache
+
+
+def _deviations(x: Tensor, mass: Tensor, anchor: Tensor) -> Tensor:
+    difference = x - anchor
+    return mass * torch.cat([difference, dot(difference, difference)], -1)
+
+
+class Matrix(NamedTuple):
+    """Weights `[..., M, N]`."""
+
+    weights: Tensor
+
+    def shape(self, table: Tensor) -> list[int]:
+        batch = checks.broadcast(("x", "weights"), (table, self.weights), (2, 2))
+        return [*batch, self.weights.shape[-2]]
+
+    def _blocks(self, table: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        matrix = self.weights.flatten(0, -2)
+        step = max(_CPU_BLOCK // max(len(matrix), 1), 256) if table.is_cpu else len(table) + 1
+        for start in range(0, len(table), step):
+            span = slice(start, start + step)
+            yield span, matrix[:, span].to(table.dtype)
+
+    def sums(self, backend: Backend, table: Tensor) -> Tensor:
+        if table.ndim > 2:
+            return self.plain_sums(table)
+        total = table.new_zeros((*self.weights.shape[:-1], table.shape[1]))
+        for span, block in self._blocks(table):
+            total += multiplied(backend, block, table[span]).view_as(total)
+        return total
+
+    def pull_back(
+        self, backend: Backend, table: Tensor, grad: Tensor, needs: tuple[bool, bool]
+    ) -> Gradients:
+        weights = self.weights
+        if table.ndim > 2:
+            return (
+                (weights.to(grad.dtype).mT @ grad).sum_to_size(table.shape) if needs[0] else None,
+                (grad @ table.mT).sum_to_size(weights.shape).to(weights.dtype)
+                if needs[1]
+                else None,
+            )
+        grad = grad.flatten(0, -2)
+        for_table = backend.empty(table.shape, table.dtype, table.device) if needs[0] else None
+        for_weights = backend.empty(weights.shape, weights.dtype, grad.device) if needs[1] else None
+        for span, block in self._blocks(table):
+            if for_table is not None:
+                backend.multiply(block.mT, grad, for_table[span])
+            if for_weights is not None:
+                for_weights.flatten(0, -2)[:, span] = multiplied(backend, grad, table[span].mT)
+        return for_table, for_weights
+
+    def plain_sums(self, table: Tensor) -> Tensor:
+        return self.weights.to(table.dtype) @ table
+
+    def moments(self, x: Tensor, mass: Tensor, anchor: Tensor) -> Tensor:
+        """Σ w · mass · (x − anchor), then Σ w · mass · ‖x − anchor‖² as one more column."""
+        if self.weights.shape[-2] == 1:
+            return self.plain_sums(_deviations(x, mass, anchor))
+        # In flat space this score is −4‖x − anchor‖², and it is exact for close pairs.
+        squares = poincare_score(anchor, x, c=0.0, score="neg_dist2")
+        first = self.plain_sums(mass * x) - self.plain_sums(mass) * anchor
+        return torch.cat([first, (self.weights * squares) @ mass / -4], -1)
+
+
+def _stable_order(keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
+    """`keys.sort(stable=True)` for keys below `size`."""
+    bits = len(keys).bit_length()
+    if not keys.is_cpu or size << bits >= 2**63:
+        return keys.sort(stable=True)
+    # On a CPU, NumPy's vectorised sort of packed pairs is several times faster.
+    packed = keys.numpy() << bits | np.arange(len(keys))
+    packed.sort()
+    return torch.from_numpy(packed >> bits), torch.from_numpy(packed & (1 << bits) - 1)
+
+
+class Edges(NamedTuple):
+    """Row i of the result sums weights[e] · table[source[e]] over the e with target[e] = i."""
+
+    weights: Tensor
+    source: Tensor
+    target: Tensor
+    size: int
+
+    def shape(self, table: Tensor) -> list[int]:
+        return [self.size]
+
+    def checked(self, rows: int) -> "Edges":
+        return self._replace(
+            source=checks.in_range("edge_index[0]", self.source, rows),
+            target=checks.in_range("edge_index[1]", self.target, self.size),
+        )
+
+    def sums(self, backend: Backend, table: Tensor) -> Tensor:
+        # Sorting by target costs less than scattering does, and fixes the order of the additions.
+        targets, order = _stable_order(self.target, self.size)
+        starts = torch.searchsorted(targets, torch.arange(self.size, device=table.device))
+        weights = self.weights.detach().index_select(0, order).to(table.dtype)
+        return embedding_bag(
+            self.source.index_select(0, order),
+            table,
+            starts,
+            mode="sum",
+            per_sample_weights=weights,
+        )
+
+    def pull_back(
+        self, backend: Backend, table: Tensor, grad: Tensor, needs: tuple[bool, bool]
+    ) -> Gradients:
+        weights, source, target, _ = self
+        for_table = (
+            Edges(weights, target, source, len(table)).sums(backend, grad) if needs[0] else None
+        )
+        if not needs[1] or not len(source):
+            return for_table, torch.zeros_like(weights) if needs[1] else None
+        # ⟨grad[target], table[source]⟩ for each edge, with no gathered copy and in any order.
+        dots = torch.ops.aten._embedding_bag_per_sample_weights_backward
+        return for_table, dots(grad, table, source, target[:0], target, 0).to(weights.dtype)
+
+    def _scattered(self, rows: Tensor) -> Tensor:
+        total = rows.new_zeros((self.size, rows.shape[1]))
+        return total.index_put((self.target.long(),), self.weights[:, None] * rows, accumulate=True)
+
+    def plain_sums(self, table: Tensor) -> Tensor:
+        return self._scattered(embedding(self.source.long(), table))
+
+    def moments(self, x: Tensor, mass: Tensor, anchor: Tensor) -> Tensor:
+        source, target = self.source.long(), self.target.long()
+        ends = embedding(source, x), embedding(source, mass), embedding(target, anchor)
+        return self._scattered(_deviations(*ends))
