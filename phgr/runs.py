@@ -7,6 +7,7 @@ when a run lacks it. This module does not import torch.
 
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -36,6 +37,7 @@ MODEL = "model.safetensors"
 RANKS = "ranks.safetensors"
 CURVE = "curve.json"
 METRICS = "metrics.json"
+DRAFTS = ".phgr-drafts"
 # In the order of removal: results go first, so that half a removal never looks like a whole run.
 FILES = (METRICS, RANKS, CURVE, MODEL, CHECKPOINT, DATA, IDS, MANIFEST)
 
@@ -196,26 +198,27 @@ def write(path: Path, files: Mapping[str, Any], remove: list[Path] | None = None
 
     Nothing is replaced or removed until every new file is whole on the disk.
     """
-    drafts = {name: path / f".{name}.partial" for name in files}
+    drafts = path / DRAFTS
     try:
+        shutil.rmtree(drafts, ignore_errors=True)  # what a killed run left
+        drafts.mkdir()
         for name, content in files.items():
-            _write_draft(drafts[name], content, as_json=name.endswith(".json"))
+            _write_draft(drafts / name, content)
         for stale in remove or []:
             stale.unlink(missing_ok=True)
-        for name, draft in drafts.items():
-            draft.replace(path / name)
+        for name in files:
+            (drafts / name).replace(path / name)
     except (OSError, SafetensorError) as error:
         raise PhgrError(
             f"Cannot write to {path}: {error}. What was saved before is whole; "
             "put that right and go on with --resume."
         ) from error
     finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)
+        shutil.rmtree(drafts, ignore_errors=True)
 
 
-def _write_draft(draft: Path, content: Any, *, as_json: bool) -> None:
-    if as_json:
+def _write_draft(draft: Path, content: Any) -> None:
+    if draft.suffix == ".json":
         draft.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
     else:
         # safetensors makes its files private; a run is as readable as any file of its owner's.

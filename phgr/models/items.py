@@ -33,7 +33,10 @@ class Items(nn.Module):
         self.register_buffer("context", None)
         self.sparse = config.sampled_negatives > 0
         self.geometry: dict[str, Any] = {"c": config.c, "coords": "tangent"}
-        self.scoring = self.geometry | {"scale": config.scale, "score": config.score}
+        self.scoring: dict[str, Any] = self.geometry | {
+            "scale": config.scale,
+            "score": config.score,
+        }
 
     def shard(self) -> None:
         """Keep only this rank's rows. From now on every method is a collective."""

@@ -122,6 +122,13 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, unbroken):
     assert_same_run(train(None, tmp_path, resume=True).run, unbroken)
 
 
+def test_what_a_killed_write_left_is_cleared_away(copy):
+    (copy / runs.DRAFTS).mkdir()
+    (copy / runs.DRAFTS / "half").write_text("a checkpoint")
+    train(None, copy, resume=True)
+    assert {path.name for path in copy.iterdir()} - {".lock"} == set(runs.FILES)
+
+
 def test_a_non_finite_loss_stops_with_a_message(tmp_path):
     with pytest.raises(PhgrError, match=r"the loss is (nan|inf) at step \d+.*learning_rate"):
         train(small_log(), tmp_path, learning_rate=1e30, **SMALL)
