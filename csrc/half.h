@@ -13,10 +13,15 @@
 #define HK_PORTABLE inline
 #endif
 
-struct BFloat16 { uint16_t bits; };
-struct Float16 { uint16_t bits; };
+struct BFloat16 {
+  uint16_t bits;
+};
+struct Float16 {
+  uint16_t bits;
+};
 
-template <class To, class From> HK_PORTABLE To same_bits(From x) {
+template <class To, class From>
+HK_PORTABLE To same_bits(From x) {
   To result;
   memcpy(&result, &x, sizeof result);
   return result;
@@ -33,7 +38,8 @@ HK_PORTABLE float widen(Float16 x) {
 }
 
 // Rounds to nearest, ties to even.
-template <class Stored, class T> HK_PORTABLE Stored narrow(T x) {
+template <class Stored, class T>
+HK_PORTABLE Stored narrow(T x) {
   if constexpr (sizeof(Stored) > 2) {
     return Stored(x);
   } else {
@@ -52,9 +58,14 @@ template <class Stored, class T> HK_PORTABLE Stored narrow(T x) {
 }
 
 // Calls `use` with a value of the type that `dtype` names.
-template <class Use> HK_PORTABLE void with_dtype(int64_t dtype, Use use) {
-  if (dtype == HK_FLOAT32) use(float());
-  else if (dtype == HK_BFLOAT16) use(BFloat16());
-  else if (dtype == HK_FLOAT16) use(Float16());
-  else use(double());
+template <class Use>
+HK_PORTABLE void with_dtype(int64_t dtype, Use use) {
+  if (dtype == HK_FLOAT32)
+    use(float());
+  else if (dtype == HK_BFLOAT16)
+    use(BFloat16());
+  else if (dtype == HK_FLOAT16)
+    use(Float16());
+  else
+    use(double());
 }

@@ -6,7 +6,8 @@
 #include "../hypkern.h"
 #include "vector_math.h"
 
-template <class T> struct Block {
+template <class T>
+struct Block {
   using Scalar = Vec<T, 2>;
   using Chunk = Vec<T>;
   static constexpr int ROWS = Scalar::size;
@@ -34,14 +35,16 @@ template <class T> struct Block {
     add_up((T*)totals, partial, Sums, count);
   }
 
-  template <class Body, class... Scalars> HK_INLINE void write(Body body, Scalars... given) {
+  template <class Body, class... Scalars>
+  HK_INLINE void write(Body body, Scalars... given) {
     const Scalar by_row[] = {given..., Scalar{}};
     if (writes) walk<0, sizeof...(given)>(nullptr, body, by_row);
   }
 
  private:
   // One vector's worth of columns of one row.
-  template <bool Tail> struct Columns {
+  template <bool Tail>
+  struct Columns {
     const Block& block;
     int row;
     int64_t first, ahead;
@@ -85,7 +88,8 @@ template <class T> struct Block {
   }
 
   // Each row's partial sums, as one lane of the totals. All kernels share this one copy.
-  static __attribute__((noinline)) void add_up(T* totals, Chunk (*partial)[ROWS], int sums, int count) {
+  static __attribute__((noinline)) void add_up(T* totals, Chunk (*partial)[ROWS], int sums,
+                                               int count) {
     for (int i = 0; i < sums; ++i)
       for (int first = 0; first < count; first += Chunk::size) {
         for (int row = count; row < first + Chunk::size; ++row) partial[i][row] = Chunk{};
@@ -94,7 +98,9 @@ template <class T> struct Block {
   }
 };
 
-template <class T> using RowKernel = void (*)(Block<T>&);
+template <class T>
+using RowKernel = void (*)(Block<T>&);
 
 // The kernel that hk_kernel gave this number.
-template <class T> RowKernel<T> row_kernel(int64_t number);
+template <class T>
+RowKernel<T> row_kernel(int64_t number);

@@ -4,12 +4,14 @@
 namespace {
 
 // What one task adds up for its rows of one side.
-template <class T> struct SideSums {
-  T* rows;  // [n, d], or null
+template <class T>
+struct SideSums {
+  T* rows;                // [n, d], or null
   T* fields[FIELDS + 1];  // [n] each, or null: the radial fields, then the bias
 
   // Points into contiguous gradients for all groups.
-  static SideSums of(void* rows, void* radial, void* bias, const hk_pairs& p, int64_t n, int64_t group) {
+  static SideSums of(void* rows, void* radial, void* bias, const hk_pairs& p, int64_t n,
+                     int64_t group) {
     SideSums sums{rows ? (T*)rows + group * n * p.d : nullptr, {}};
     for (int field = 0; radial && field < FIELDS; ++field)
       sums.fields[field] = (T*)radial + (field * p.groups + group) * n;
@@ -20,7 +22,8 @@ template <class T> struct SideSums {
   // The same outputs, in scratch memory.
   SideSums moved_to(T* scratch, int64_t n, int64_t d) const {
     SideSums sums{rows ? scratch + (FIELDS + 1) * n : nullptr, {}};
-    for (int field = 0; field <= FIELDS; ++field) sums.fields[field] = fields[field] ? scratch + field * n : nullptr;
+    for (int field = 0; field <= FIELDS; ++field)
+      sums.fields[field] = fields[field] ? scratch + field * n : nullptr;
     return sums;
   }
 
@@ -31,25 +34,35 @@ template <class T> struct SideSums {
   }
 };
 
-struct Parameters { double c = 0, scale = 0; };
+struct Parameters {
+  double c = 0, scale = 0;
+};
 
-template <class T> void copy_rows(T* to, Output<T> from, int64_t count, int64_t d) {
+template <class T>
+void copy_rows(T* to, Output<T> from, int64_t count, int64_t d) {
   for (int64_t i = 0; i < count; ++i)
-    for (int64_t k = 0; k < d; k += LANES<T>) Vec<T>::load(from[i] + k).store(to + i * d + k, d - k);
+    for (int64_t k = 0; k < d; k += LANES<T>)
+      Vec<T>::load(from[i] + k).store(to + i * d + k, d - k);
 }
 
-template <class T> class PullBack {
+template <class T>
+class PullBack {
   using V = Lanes<T>;
   using Walk = Sweep<T>;
 
  public:
   PullBack(const hk_pairs& p, Task task, const hk_weights& weights, const hk_gradients& wanted)
-      : sweep_(p, task, wanted.c), weights_(weights), wanted_(wanted), padded_(round_up(p.d, LANES<T>)),
+      : sweep_(p, task, wanted.c),
+        weights_(weights),
+        wanted_(wanted),
+        padded_(round_up(p.d, LANES<T>)),
         u_rows_(Scratch<T>::zeros(wanted.u ? task.queries.size() * padded_ : 0)),
-        v_rows_(wanted.v ? sweep_.most_items * padded_ : 0), pair_rows_(2 * Block<T>::ROWS * p.d + 1),
+        v_rows_(wanted.v ? sweep_.most_items * padded_ : 0),
+        pair_rows_(2 * Block<T>::ROWS * p.d + 1),
         u_fields_(task.queries.size() * FIELDS) {}
 
-  template <class Kind> void run(SideSums<T> u, SideSums<T> v, Parameters& parameters) {
+  template <class Kind>
+  void run(SideSums<T> u, SideSums<T> v, Parameters& parameters) {
     FlushSubnormals flush;
     const Task task = sweep_.task;
     const int64_t d = sweep_.p.d;
@@ -66,33 +79,42 @@ template <class T> class PullBack {
       for (int field = 0; field <= FIELDS; ++field)
         if (v.fields[field]) std::copy_n(v_fields_[field], count, v.fields[field] + first);
     }
-    if (u.rows) copy_rows(u.rows + task.queries.begin * d, {u_rows_, padded_}, task.queries.size(), d);
+    if (u.rows)
+      copy_rows(u.rows + task.queries.begin * d, {u_rows_, padded_}, task.queries.size(), d);
     for (int field = 0; field < FIELDS && u.fields[0]; ++field)
-      for (int64_t i = task.queries.begin; i < task.queries.end; ++i) u.fields[field][i] = T(u_field(i, field));
+      for (int64_t i = task.queries.begin; i < task.queries.end; ++i)
+        u.fields[field][i] = T(u_field(i, field));
     parameters = parameters_;
   }
 
  private:
-  double& u_field(int64_t i, int field) { return u_fields_[(i - sweep_.task.queries.begin) * FIELDS + field]; }
+  double& u_field(int64_t i, int field) {
+    return u_fields_[(i - sweep_.task.queries.begin) * FIELDS + field];
+  }
   T* u_row(int64_t i) const { return u_rows_ + (i - sweep_.task.queries.begin) * padded_; }
 
   const T* dense_row(int64_t i) const {
     const int64_t* stride = weights_.stride;
-    return (const T*)weights_.dense + sweep_.task.group * stride[0] + i * stride[1] + sweep_.items.begin * stride[2];
+    return (const T*)weights_.dense + sweep_.task.group * stride[0] + i * stride[1] +
+           sweep_.items.begin * stride[2];
   }
 
   // The softmax weights of query i, as a function of the logits and biases.
-  template <class S> HK_INLINE auto softmax_of(int64_t i) const {
-    const S lse = S::all(((const T*)weights_.lse)[i]), share = S::all(((const T*)weights_.share)[i]);
+  template <class S>
+  HK_INLINE auto softmax_of(int64_t i) const {
+    const S lse = S::all(((const T*)weights_.lse)[i]),
+            share = S::all(((const T*)weights_.share)[i]);
     const S uniform = S::all(weights_.uniform ? ((const T*)weights_.uniform)[i] : 0);
     return [=](S logit, S bias) HK_LAMBDA {
-      return math::where(bias <= S::all(-INFINITY), S{}, share * math::bounded_exp(logit - lse) + uniform);
+      return math::where(bias <= S::all(-INFINITY), S{},
+                         share * math::bounded_exp(logit - lse) + uniform);
     };
   }
 
   // Replaces the query's dot products by their gradients, and adds up those of the scalars. It
   // takes three loops, as one would be a chain too long for the core to overlap with the next.
-  template <class Kind> void query(int64_t i) {
+  template <class Kind>
+  void query(int64_t i) {
     const T* biases = sweep_.bias_for(i, weights_.skip);
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
       using Variant = decltype(variant);
@@ -103,10 +125,13 @@ template <class T> class PullBack {
         HK_UNROLL for (int n = 0; n < Variant::KEPT; ++n) kept[n].store(kept_[n] + j);
       });
       weigh(i, biases);
-      for (size_t n = earlier; n < sweep_.queued.size(); ++n) row_weights_[sweep_.queued[n].column] = 0;
+      for (size_t n = earlier; n < sweep_.queued.size(); ++n)
+        row_weights_[sweep_.queued[n].column] = 0;
       constexpr int fields = FIELDS - std::is_same_v<Variant, typename Kind::usual>;  // no excess
-      if (wanted_.c || wanted_.scale) distribute<Variant, fields, true>(i);
-      else distribute<Variant, fields, false>(i);
+      if (wanted_.c || wanted_.scale)
+        distribute<Variant, fields, true>(i);
+      else
+        distribute<Variant, fields, false>(i);
     });
   }
 
@@ -120,14 +145,16 @@ template <class T> class PullBack {
     } else if (weights_.stride[2] == 1 && count == width) {
       const T* given = dense_row(i);
       for (int j = 0; j < width; j += V::size) V::load(given + j).store(row_weights_ + j);
-      for (int j = 0; j < width; j += 64 / sizeof(T)) __builtin_prefetch(given + 2 * weights_.stride[1] + j);
+      for (int j = 0; j < width; j += 64 / sizeof(T))
+        __builtin_prefetch(given + 2 * weights_.stride[1] + j);
     } else {
       read_row(row_weights_, dense_row(i), DTYPE<T>, weights_.stride[2], count);
       std::fill(row_weights_ + count, row_weights_ + width, T(0));
     }
   }
 
-  template <class Variant, int Fields, bool WithParameters> void distribute(int64_t i) {
+  template <class Variant, int Fields, bool WithParameters>
+  void distribute(int64_t i) {
     using S = Vec<T>;
     const auto own = sweep_.template query<S>(i);
     const S c = S::all(sweep_.c), scale = S::all(sweep_.scale);
@@ -136,16 +163,21 @@ template <class T> class PullBack {
     for (int j = 0, end = sweep_.width; j < end; j += S::size) {
       S kept[Variant::KEPT + 1];
       HK_UNROLL for (int n = 0; n < Variant::KEPT; ++n) kept[n] = S::load(kept_[n] + j);
-      const auto found = Variant::logit_backward(S::load(products + j), own, sweep_.template item<S>(j), c,
-                                                 scale, S{}, S::load(row_weights_ + j), kept);
+      const auto found =
+          Variant::logit_backward(S::load(products + j), own, sweep_.template item<S>(j), c, scale,
+                                  S{}, S::load(row_weights_ + j), kept);
       found.product.store(products + j);
       for_fields(found.u, [&](int f, S term) HK_LAMBDA { sums[f] = sums[f] + term; });
-      for_fields(found.v, [&](int f, S term) HK_LAMBDA { if (f < Fields) term.add_to(v_fields_[f] + j); });
+      for_fields(found.v, [&](int f, S term) HK_LAMBDA {
+        if (f < Fields) term.add_to(v_fields_[f] + j);
+      });
       found.bias.add_to(v_fields_[FIELDS] + j);
       c_sum = c_sum + found.c, scale_sum = scale_sum + found.scale;
     }
-    HK_UNROLL for (int field = 0; field < Fields; ++field) u_field(i, field) += sum_lanes(sums[field]);
-    if (WithParameters) parameters_.c += sum_lanes(c_sum), parameters_.scale += sum_lanes(scale_sum);
+    HK_UNROLL for (int field = 0; field < Fields; ++field) u_field(i, field) +=
+        sum_lanes(sums[field]);
+    if (WithParameters)
+      parameters_.c += sum_lanes(c_sum), parameters_.scale += sum_lanes(scale_sum);
   }
 
   void products() {
@@ -153,10 +185,11 @@ template <class T> class PullBack {
     const int64_t queries = sweep_.queries.size(), items = sweep_.items.size();
     const bool later = sweep_.queries.begin > sweep_.task.queries.begin;
     if (wanted_.u)
-      multiply<T>({u_row(sweep_.queries.begin), padded_}, {dots.data, dots.stride, 1}, sweep_.v, queries,
-                  items, padded_, true);
+      multiply<T>({u_row(sweep_.queries.begin), padded_}, {dots.data, dots.stride, 1}, sweep_.v,
+                  queries, items, padded_, true);
     if (wanted_.v)
-      multiply<T>({v_rows_, padded_}, {dots.data, 1, dots.stride}, sweep_.u(), items, queries, padded_, later);
+      multiply<T>({v_rows_, padded_}, {dots.data, 1, dots.stride}, sweep_.u(), items, queries,
+                  padded_, later);
   }
 
   void close_pairs() {
@@ -164,24 +197,27 @@ template <class T> class PullBack {
     const int64_t d = sweep_.p.d;
     const auto before = [&](Block<T>& block, int lane, Pair<T>& pair) {
       block.scalars[Walk::WEIGHT][lane] =
-          weights_.dense ? dense_row(pair.query)[pair.column * weights_.stride[2]]
-                         : softmax_of<Vec<T>>(pair.query)(Vec<T>::all(pair.value), Vec<T>::all(pair.bias)).r[0][0];
+          weights_.dense
+              ? dense_row(pair.query)[pair.column * weights_.stride[2]]
+              : softmax_of<Vec<T>>(pair.query)(Vec<T>::all(pair.value), Vec<T>::all(pair.bias))
+                    .r[0][0];
       block.out[0][lane] = pair_rows_ + 2 * lane * d, block.out[1][lane] = block.out[0][lane] + d;
     };
     const auto add_row = [&](T* to, const T* from) {
       for (int64_t k = 0; k < d; k += LANES<T>) Vec<T>::load(from + k, d - k).add_to(to + k);
     };
-    sweep_.for_queued(sweep_.p.rescore_backward, before, [&](Block<T>& block, int lane, Pair<T>& pair) {
-      if (wanted_.u) add_row(u_row(pair.query), block.out[0][lane]);
-      if (wanted_.v) add_row(v_rows_ + pair.column * padded_, block.out[1][lane]);
-      for (int field = 0; field < FIELDS; ++field) {
-        u_field(pair.query, field) += block.results[field][lane];
-        v_fields_[field][pair.column] += block.results[FIELDS + field][lane];
-      }
-      v_fields_[FIELDS][pair.column] += block.results[Walk::BIAS][lane];
-      parameters_.c += block.results[Walk::C][lane];
-      parameters_.scale += block.results[Walk::SCALE][lane];
-    });
+    sweep_.for_queued(sweep_.p.rescore_backward, before,
+                      [&](Block<T>& block, int lane, Pair<T>& pair) {
+                        if (wanted_.u) add_row(u_row(pair.query), block.out[0][lane]);
+                        if (wanted_.v) add_row(v_rows_ + pair.column * padded_, block.out[1][lane]);
+                        for (int field = 0; field < FIELDS; ++field) {
+                          u_field(pair.query, field) += block.results[field][lane];
+                          v_fields_[field][pair.column] += block.results[FIELDS + field][lane];
+                        }
+                        v_fields_[FIELDS][pair.column] += block.results[Walk::BIAS][lane];
+                        parameters_.c += block.results[Walk::C][lane];
+                        parameters_.scale += block.results[Walk::SCALE][lane];
+                      });
     sweep_.queued.clear();
   }
 
@@ -195,14 +231,20 @@ template <class T> class PullBack {
   Parameters parameters_;
 };
 
-template <class T> void pull_back(const hk_pairs& p, const hk_weights& weights, const hk_gradients& out) {
+template <class T>
+void pull_back(const hk_pairs& p, const hk_weights& weights, const hk_gradients& out) {
   const Division division(p);
   // The side that is not split gets a sum from each task. All but the first wait in scratch memory.
-  const int64_t shared = division.by_items ? p.u.count : p.v.count, size = shared * (p.d + FIELDS + 1);
+  const int64_t shared = division.by_items ? p.u.count : p.v.count,
+                size = shared * (p.d + FIELDS + 1);
   const Scratch<T> scratch((division.parts - 1) * size);
   std::vector<Parameters> parameters(p.groups * division.parts);
-  const auto u_of = [&](int64_t group) { return SideSums<T>::of(out.u, out.u_radial, nullptr, p, p.u.count, group); };
-  const auto v_of = [&](int64_t group) { return SideSums<T>::of(out.v, out.v_radial, out.bias, p, p.v.count, group); };
+  const auto u_of = [&](int64_t group) {
+    return SideSums<T>::of(out.u, out.u_radial, nullptr, p, p.u.count, group);
+  };
+  const auto v_of = [&](int64_t group) {
+    return SideSums<T>::of(out.v, out.v_radial, out.bias, p, p.v.count, group);
+  };
   const auto waiting = [&](const SideSums<T>& sums, int64_t part) {
     return part ? sums.moved_to(scratch + (part - 1) * size, shared, p.d) : sums;
   };
@@ -216,7 +258,8 @@ template <class T> void pull_back(const hk_pairs& p, const hk_weights& weights, 
   };
   division.run(p, body, [&](int64_t group) {
     auto sums = division.by_items ? u_of(group) : v_of(group);
-    for (int64_t part = 1; part < division.parts; ++part) sums.add(waiting(sums, part), shared, p.d);
+    for (int64_t part = 1; part < division.parts; ++part)
+      sums.add(waiting(sums, part), shared, p.d);
   });
   Parameters all;
   for (const Parameters& each : parameters) all.c += each.c, all.scale += each.scale;
@@ -227,5 +270,6 @@ template <class T> void pull_back(const hk_pairs& p, const hk_weights& weights, 
 }  // namespace
 
 const char* hk_pull_back(const hk_pairs* p, const hk_weights* weights, const hk_gradients* out) {
-  return entry_point(p->is_double, [&](auto real) { pull_back<decltype(real)>(*p, *weights, *out); });
+  return entry_point(p->is_double,
+                     [&](auto real) { pull_back<decltype(real)>(*p, *weights, *out); });
 }

@@ -7,11 +7,15 @@ namespace {
 
 constexpr int64_t BLOCK_ROWS = 96, BLOCK_DEPTH = 256;
 
-template <class T> Strided<T> factor(const hk_matrix& x) { return {(const T*)x.data, x.row_stride, x.step}; }
+template <class T>
+Strided<T> factor(const hk_matrix& x) {
+  return {(const T*)x.data, x.row_stride, x.step};
+}
 
 // out[rows, :] = a[rows, depths] · b[depths, :]
 template <class T>
-void multiply_part(Output<T> out, Strided<T> a, Strided<T> b, Span rows, Span depths, int64_t columns) {
+void multiply_part(Output<T> out, Strided<T> a, Strided<T> b, Span rows, Span depths,
+                   int64_t columns) {
   const int64_t most = std::min(BLOCK_DEPTH, depths.size()), padded = round_up(columns, LANES<T>);
   const Scratch<T> panels(round_up(columns, PANEL<T>) * most), ragged(BLOCK_ROWS * PANEL<T>);
   StagedRows<T> transposed(DTYPE<T>, b.step, b.row_stride, most, b.step == 1 ? 0 : columns);
@@ -38,7 +42,8 @@ void multiply_part(Output<T> out, Strided<T> a, Strided<T> b, Span rows, Span de
           multiply<T>({out[i] + j, out.stride}, left, panel, height, depth, width, add);
           continue;
         }
-        multiply<T>({ragged, PANEL<T>}, left, panel, height, depth, round_up(width, LANES<T>), false);
+        multiply<T>({ragged, PANEL<T>}, left, panel, height, depth, round_up(width, LANES<T>),
+                    false);
         for (int64_t row = 0; row < height; ++row)
           for (int64_t n = 0; n < width; n += LANES<T>) {
             T* to = out[i + row] + j + n;
@@ -65,7 +70,8 @@ const char* hk_multiply(const hk_product* p) {
       const Span rows = by_rows ? piece(p->rows, 1, part, parts) : Span{0, p->rows};
       const Span depths = by_rows ? Span{0, p->depth} : piece(p->depth, 1, part, parts);
       T* to = by_rows || !part ? out : partial + (part - 1) * size;
-      multiply_part<T>({to, p->columns}, factor<T>(p->a), factor<T>(p->b), rows, depths, p->columns);
+      multiply_part<T>({to, p->columns}, factor<T>(p->a), factor<T>(p->b), rows, depths,
+                       p->columns);
     });
     for (int64_t part = 1; !by_rows && part < parts; ++part)
       for (int64_t i = 0; i < size; ++i) out[i] += partial[(part - 1) * size + i];

@@ -17,7 +17,8 @@ struct Span {
 // Part `part` of [0, n) cut into `parts` pieces that start at multiples of `grain`.
 inline Span piece(int64_t n, int64_t grain, int64_t part, int64_t parts) {
   const int64_t grains = (n + grain - 1) / grain;
-  return {std::min(n, grains * part / parts * grain), std::min(n, grains * (part + 1) / parts * grain)};
+  return {std::min(n, grains * part / parts * grain),
+          std::min(n, grains * (part + 1) / parts * grain)};
 }
 
 // How many threads to use for `work`, if each should get at least `least`.
@@ -26,7 +27,8 @@ inline int64_t thread_count(int64_t threads, double work, double least) {
 }
 
 // Runs body(part) for every part. OpenMP's pool is the one that torch uses.
-template <class Body> void for_each_part(int64_t parts, Body body) {
+template <class Body>
+void for_each_part(int64_t parts, Body body) {
   if (parts == 1) return body(0);
   bool exhausted = false;
 #pragma omp parallel for schedule(static, 1) num_threads(parts) reduction(|| : exhausted)
@@ -41,7 +43,8 @@ template <class Body> void for_each_part(int64_t parts, Body body) {
 }
 
 // Calls body(float()) or body(double()) for an entry point.
-template <class Body> const char* entry_point(bool is_double, Body body) {
+template <class Body>
+const char* entry_point(bool is_double, Body body) {
   try {
     is_double ? body(double()) : body(float());
     return nullptr;

@@ -8,15 +8,18 @@ constexpr int PANEL_VECTORS = 4;  // 6 × 4 sums, in 32 registers
 #else
 constexpr int PANEL_VECTORS = 2;  // 6 × 2 sums, in 16
 #endif
-template <class T> constexpr int PANEL = PANEL_VECTORS * LANES<T>;
+template <class T>
+constexpr int PANEL = PANEL_VECTORS * LANES<T>;
 
 // The left factor, read one number at a time, so it may have any strides.
-template <class T> struct Strided {
+template <class T>
+struct Strided {
   const T* data;
   int64_t row_stride, step;
 };
 
-template <class T> struct Output {
+template <class T>
+struct Output {
   T* data;
   int64_t stride;
   T* operator[](int64_t row) const { return data + row * stride; }
@@ -29,4 +32,5 @@ void multiply(Output<T> out, Strided<T> a, Matrix<T> b, int64_t rows, int64_t de
               int64_t columns, bool add);
 
 // Rows as the right factor of a · rowsᵀ: panels of [d][PANEL], padded with zeros to `width` rows.
-template <class T> void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t width, int64_t d);
+template <class T>
+void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t width, int64_t d);

@@ -4,10 +4,14 @@
 #include "../generated/rows.h"
 
 namespace {
-template <class Kernel, class T> void run(Block<T>& block) { Kernel::run(block); }
+template <class Kernel, class T>
+void run(Block<T>& block) {
+  Kernel::run(block);
+}
 }  // namespace
 
-template <class T> RowKernel<T> row_kernel(int64_t number) {
+template <class T>
+RowKernel<T> row_kernel(int64_t number) {
 #define HK_ADDRESS(name) run<kernels::name, T>,
   static constexpr RowKernel<T> table[] = {HK_ROW_KERNELS(HK_ADDRESS)};
   return table[number];

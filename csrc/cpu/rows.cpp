@@ -5,13 +5,16 @@
 
 namespace {
 
-template <class T> class RowLoop {
+template <class T>
+class RowLoop {
   using Scalar = typename Block<T>::Scalar;
   static constexpr int W = Block<T>::ROWS;
 
  public:
   RowLoop(const hk_row_layout& layout, const hk_row_call& call)
-      : layout_(layout), call_(call), row_inputs_(layout.operands),
+      : layout_(layout),
+        call_(call),
+        row_inputs_(layout.operands),
         scalar_inputs_(row_inputs_ + layout.row_inputs),
         row_outputs_(scalar_inputs_ + layout.scalar_inputs),
         scalar_outputs_(row_outputs_ + layout.row_outputs) {
@@ -34,23 +37,30 @@ template <class T> class RowLoop {
     // A block's rows should stay in the first-level cache from one pass to the next.
     const int64_t row_bytes = (layout_.row_inputs + layout_.row_outputs) * layout_.d * sizeof(T);
     const int height = row_bytes * W > (28 << 10) ? W / 2 : W;
-    if (rows.size() * row_bytes > (4 << 20))
+    if (rows.size() * row_bytes > (4 << 20) && !call_.index)
       block_.ahead = std::clamp<int64_t>(height * layout_.d, 512, 2048);
-    Place next{rows.begin / size[2] / size[1], rows.begin / size[2] % size[1], rows.begin % size[2]};
+    Place next{rows.begin / size[2] / size[1], rows.begin / size[2] % size[1],
+               rows.begin % size[2]};
     for (first_ = rows.begin; first_ < rows.end; first_ += height) {
       count_ = block_.count = int(std::min<int64_t>(height, rows.end - first_));
-      even_ = next.at[2] + count_ < size[2] || first_ + count_ == rows.end && next.at[2] + count_ == size[2];
+      even_ = next.at[2] + count_ < size[2] ||
+              first_ + count_ == rows.end && next.at[2] + count_ == size[2];
       places_[0] = next;
-      if (even_) next.at[2] += count_;
-      else for (int row = 0; row < count_; ++row) places_[row] = next, step(next);
+      if (even_)
+        next.at[2] += count_;
+      else
+        for (int row = 0; row < count_; ++row) places_[row] = next, step(next);
       read();
+      if (call_.index) prefetch_gathered(std::min<int64_t>(height, rows.end - first_ - count_));
       kernel(block_);
       write();
     }
   }
 
  private:
-  struct Place { int64_t at[3]; };
+  struct Place {
+    int64_t at[3];
+  };
 
   void step(Place& place) const {
     if (++place.at[2] < layout_.size[2]) return;
@@ -75,26 +85,32 @@ template <class T> class RowLoop {
     return const_cast<void*>(advance(call_.data[x.pointer], x.dtype, offset(x, row)));
   }
 
-  template <class Pointer> static void spread(Pointer (&rows)[W], T* first, int64_t stride) {
+  template <class Pointer>
+  static void spread(Pointer (&rows)[W], T* first, int64_t stride) {
     for (int row = 0; row < W; ++row) rows[row] = first + row * stride;
   }
 
-  template <class Pointer> void point(Pointer (&rows)[W], const hk_operand& x) const {
+  template <class Pointer>
+  void point(Pointer (&rows)[W], const hk_operand& x) const {
     if (even(x)) return spread(rows, (T*)address(x, 0), x.stride[2]);
     for (int row = 0; row < count_; ++row) rows[row] = (T*)address(x, row);
   }
 
   // Whether the block's rows of x, each n long, can be converted as one long row.
-  bool one_run(const hk_operand& x, int64_t n) const { return even(x) && x.stride[2] == n * x.step; }
+  bool one_run(const hk_operand& x, int64_t n) const {
+    return even(x) && x.stride[2] == n * x.step;
+  }
 
   void convert_in(T* to, const hk_operand& x, int64_t n) const {
     if (one_run(x, n)) return read_row(to, address(x, 0), x.dtype, x.step, count_ * n);
-    for (int row = 0; row < count_; ++row) read_row(to + row * n, address(x, row), x.dtype, x.step, n);
+    for (int row = 0; row < count_; ++row)
+      read_row(to + row * n, address(x, row), x.dtype, x.step, n);
   }
 
   void convert_out(const hk_operand& x, const T* from, int64_t n) const {
     if (one_run(x, n)) return write_row(address(x, 0), from, x.dtype, x.step, count_ * n);
-    for (int row = 0; row < count_; ++row) write_row(address(x, row), from + row * n, x.dtype, x.step, n);
+    for (int row = 0; row < count_; ++row)
+      write_row(address(x, row), from + row * n, x.dtype, x.step, n);
   }
 
   T* staging(int operand) const { return scratch_ + operand * W * layout_.d; }
@@ -117,15 +133,32 @@ template <class T> class RowLoop {
       const hk_operand& x = scalar_inputs_[i];
       T* to = block_.scalars[i];
       if (x.form == HK_CONSTANT) continue;
-      if (x.dtype != DTYPE<T>) convert_in(to, x, 1);
-      else if (even(x) && x.stride[2] == 0) Scalar::all(*(T*)address(x, 0)).store(to);
-      else if (one_run(x, 1)) Scalar::load((T*)address(x, 0), count_).store(to);
-      else for (int row = 0; row < count_; ++row) to[row] = *(T*)address(x, row);
+      if (x.dtype != DTYPE<T>)
+        convert_in(to, x, 1);
+      else if (even(x) && x.stride[2] == 0)
+        Scalar::all(*(T*)address(x, 0)).store(to);
+      else if (one_run(x, 1))
+        Scalar::load((T*)address(x, 0), count_).store(to);
+      else
+        for (int row = 0; row < count_; ++row) to[row] = *(T*)address(x, row);
     }
     for (int i = 0; i < layout_.row_outputs && block_.writes; ++i) {
       const hk_operand& x = row_outputs_[i];
-      if (in_place(x)) point(block_.out[i], x);
-      else spread(block_.out[i], staging(layout_.row_inputs + i), x.form == HK_ABSENT ? 0 : d);
+      if (in_place(x))
+        point(block_.out[i], x);
+      else
+        spread(block_.out[i], staging(layout_.row_inputs + i), x.form == HK_ABSENT ? 0 : d);
+    }
+  }
+
+  // Fetches the starts of the next block's gathered rows; the hardware follows on from there.
+  HK_INLINE void prefetch_gathered(int64_t count) const {
+    for (const hk_operand* x = row_inputs_; x != scalar_inputs_; ++x) {
+      if (x->form != HK_GATHERED) continue;
+      const int64_t bytes = std::min<int64_t>(layout_.d * size_of(x->dtype), 512);
+      for (int row = 0; row < count; ++row)
+        for (int64_t at = 0; at < bytes; at += 64)
+          __builtin_prefetch((char*)address(*x, count_ + row) + at, 0, 2);
     }
   }
 
@@ -137,8 +170,10 @@ template <class T> class RowLoop {
     for (int i = 0; i < layout_.scalar_outputs; ++i) {
       const hk_operand& x = scalar_outputs_[i];
       if (x.form == HK_ABSENT) continue;
-      if (in_place(x) && one_run(x, 1)) Scalar::load(block_.results[i]).store((T*)address(x, 0), count_);
-      else convert_out(x, block_.results[i], 1);
+      if (in_place(x) && one_run(x, 1))
+        Scalar::load(block_.results[i]).store((T*)address(x, 0), count_);
+      else
+        convert_out(x, block_.results[i], 1);
     }
   }
 

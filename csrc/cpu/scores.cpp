@@ -3,9 +3,12 @@
 
 namespace {
 
-template <class T, class Kind> void write_scores(const hk_pairs& p, Task task, T* out) {
+template <class T, class Kind>
+void write_scores(const hk_pairs& p, Task task, T* out) {
   Sweep<T> sweep(p, task);
-  const auto row = [&](int64_t i) { return out + (task.group * p.u.count + i) * p.v.count + sweep.items.begin; };
+  const auto row = [&](int64_t i) {
+    return out + (task.group * p.u.count + i) * p.v.count + sweep.items.begin;
+  };
   sweep.run([&] {
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i) {
       // Rows of the result lie far apart, where the hardware does not look ahead.
@@ -28,13 +31,15 @@ struct Running {
   }
 };
 
-template <class T> void accumulate(Running& state, const T* logits, const T* biases, int width, bool total) {
+template <class T>
+void accumulate(Running& state, const T* logits, const T* biases, int width, bool total) {
   using V = Lanes<T>;
   V top = V::all(-INFINITY), sum{};
   for (int j = 0; j < width; j += V::size) top = math::max(top, V::load(logits + j));
   if ((V::all(T(state.top)) < top).bits()) state.raise(math::greatest(top));
   const V shift = V::all(std::isfinite(state.top) ? T(state.top) : 0);
-  for (int j = 0; j < width; j += V::size) sum = sum + math::bounded_exp(V::load(logits + j) - shift);
+  for (int j = 0; j < width; j += V::size)
+    sum = sum + math::bounded_exp(V::load(logits + j) - shift);
   state.sum += sum_lanes(sum);
   if (!total) return;
   sum = V{};
@@ -54,7 +59,8 @@ void normalise(const hk_pairs& p, Task task, const int64_t* skip, bool total, Ru
     for (const Pair<T>& pair : sweep.queued) sweep.dots_of(pair.query)[pair.column] = pair.value;
     sweep.queued.clear();
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i)
-      accumulate(states[i], sweep.dots_of(i), total ? sweep.bias_for(i, skip) : nullptr, sweep.width, total);
+      accumulate(states[i], sweep.dots_of(i), total ? sweep.bias_for(i, skip) : nullptr,
+                 sweep.width, total);
   });
 }
 

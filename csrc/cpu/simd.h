@@ -27,52 +27,79 @@ constexpr int REGISTER_BYTES = 32;
 constexpr int REGISTER_BYTES = 16;
 #endif
 
-template <class T> constexpr int LANES = REGISTER_BYTES / sizeof(T);
+template <class T>
+constexpr int LANES = REGISTER_BYTES / sizeof(T);
 
-template <class T> struct Registers {
+template <class T>
+struct Registers {
   using Integer = std::conditional_t<sizeof(T) == 4, int32_t, int64_t>;
   typedef T Floats __attribute__((vector_size(REGISTER_BYTES)));
   typedef T Unaligned __attribute__((vector_size(REGISTER_BYTES), aligned(sizeof(T))));
   typedef Integer Integers __attribute__((vector_size(REGISTER_BYTES)));
 };
-template <class T> using Floats = typename Registers<T>::Floats;
-template <class T> using Integers = typename Registers<T>::Integers;
+template <class T>
+using Floats = typename Registers<T>::Floats;
+template <class T>
+using Integers = typename Registers<T>::Integers;
 
 // What differs between instruction sets, for one register.
 namespace isa {
 
 #ifdef HK_AVX512
-template <class T> using Flags = std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8>;
-#define HK_BY_TYPE(name, suffix, ...)                                           \
-  if constexpr (sizeof(T) == 4) return _mm512_##name##_ps##suffix(__VA_ARGS__); \
-  else return _mm512_##name##_pd##suffix(__VA_ARGS__)
+template <class T>
+using Flags = std::conditional_t<sizeof(T) == 4, __mmask16, __mmask8>;
+#define HK_BY_TYPE(name, suffix, ...)               \
+  if constexpr (sizeof(T) == 4)                     \
+    return _mm512_##name##_ps##suffix(__VA_ARGS__); \
+  else                                              \
+    return _mm512_##name##_pd##suffix(__VA_ARGS__)
 
-template <class T> HK_INLINE Flags<T> less(Floats<T> a, Floats<T> b) {
+template <class T>
+HK_INLINE Flags<T> less(Floats<T> a, Floats<T> b) {
   HK_BY_TYPE(cmp, _mask, a, b, _CMP_LT_OQ);
 }
-template <class T> HK_INLINE Flags<T> less_equal(Floats<T> a, Floats<T> b) {
+template <class T>
+HK_INLINE Flags<T> less_equal(Floats<T> a, Floats<T> b) {
   HK_BY_TYPE(cmp, _mask, a, b, _CMP_LE_OQ);
 }
-template <class T> HK_INLINE Floats<T> select(Flags<T> m, Floats<T> a, Floats<T> b) {
+template <class T>
+HK_INLINE Floats<T> select(Flags<T> m, Floats<T> a, Floats<T> b) {
   HK_BY_TYPE(mask_blend, , m, b, a);
 }
-template <class T> HK_INLINE uint64_t bits(Flags<T> m) { return m; }
-template <class T> HK_INLINE Flags<T> first(int n) { return Flags<T>((1u << n) - 1); }
-template <class T> HK_INLINE Floats<T> load_some(const T* p, Flags<T> m, int) {
+template <class T>
+HK_INLINE uint64_t bits(Flags<T> m) {
+  return m;
+}
+template <class T>
+HK_INLINE Flags<T> first(int n) {
+  return Flags<T>((1u << n) - 1);
+}
+template <class T>
+HK_INLINE Floats<T> load_some(const T* p, Flags<T> m, int) {
   HK_BY_TYPE(maskz_loadu, , m, p);
 }
-template <class T> HK_INLINE void store_some(T* p, Floats<T> a, Flags<T> m, int) {
+template <class T>
+HK_INLINE void store_some(T* p, Floats<T> a, Flags<T> m, int) {
   HK_BY_TYPE(mask_storeu, , p, m, a);
 }
 #else
-template <class T> using Flags = Integers<T>;
+template <class T>
+using Flags = Integers<T>;
 
-template <class T> HK_INLINE Flags<T> less(Floats<T> a, Floats<T> b) { return a < b; }
-template <class T> HK_INLINE Flags<T> less_equal(Floats<T> a, Floats<T> b) { return a <= b; }
-template <class T> HK_INLINE Floats<T> select(Flags<T> m, Floats<T> a, Floats<T> b) {
+template <class T>
+HK_INLINE Flags<T> less(Floats<T> a, Floats<T> b) {
+  return a < b;
+}
+template <class T>
+HK_INLINE Flags<T> less_equal(Floats<T> a, Floats<T> b) {
+  return a <= b;
+}
+template <class T>
+HK_INLINE Floats<T> select(Flags<T> m, Floats<T> a, Floats<T> b) {
   return m < 0 ? a : b;
 }
-template <class T> HK_INLINE uint64_t bits(Flags<T> m) {
+template <class T>
+HK_INLINE uint64_t bits(Flags<T> m) {
 #ifdef __AVX2__
   return sizeof(T) == 4 ? _mm256_movemask_ps((__m256)m) : _mm256_movemask_pd((__m256d)m);
 #else
@@ -81,15 +108,19 @@ template <class T> HK_INLINE uint64_t bits(Flags<T> m) {
   return found;
 #endif
 }
-template <class T> HK_INLINE Flags<T> first(int n) {
+template <class T>
+HK_INLINE Flags<T> first(int n) {
   Flags<T> lane{};
   for (int i = 0; i < LANES<T>; ++i) lane[i] = i;
   return lane < n;
 }
-template <class T> HK_INLINE Floats<T> load_some(const T* p, Flags<T> m, int n) {
+template <class T>
+HK_INLINE Floats<T> load_some(const T* p, Flags<T> m, int n) {
 #ifdef __AVX2__
-  if constexpr (sizeof(T) == 4) return _mm256_maskload_ps(p, (__m256i)m);
-  else return _mm256_maskload_pd(p, (__m256i)m);
+  if constexpr (sizeof(T) == 4)
+    return _mm256_maskload_ps(p, (__m256i)m);
+  else
+    return _mm256_maskload_pd(p, (__m256i)m);
 #else
   Floats<T> a{};
   for (int i = 0; i < LANES<T>; ++i) a[i] = i < n ? p[i] : 0;
@@ -97,13 +128,15 @@ template <class T> HK_INLINE Floats<T> load_some(const T* p, Flags<T> m, int n) 
 #endif
 }
 // AVX2 has a masked store, but it takes AMD cores longer than this.
-template <class T> HK_INLINE void store_some(T* p, Floats<T> a, Flags<T>, int n) {
+template <class T>
+HK_INLINE void store_some(T* p, Floats<T> a, Flags<T>, int n) {
   HK_UNROLL for (int i = 0; i < LANES<T>; ++i) if (i < n) p[i] = a[i];
 }
 #endif
 
 // One register's worth of an index pattern: lanes of b are numbered after those of a.
-template <class T, int... Index> HK_INLINE Floats<T> shuffle(Floats<T> a, Floats<T> b) {
+template <class T, int... Index>
+HK_INLINE Floats<T> shuffle(Floats<T> a, Floats<T> b) {
 #ifdef __clang__
   return __builtin_shufflevector(a, b, Index...);
 #else
@@ -111,7 +144,8 @@ template <class T, int... Index> HK_INLINE Floats<T> shuffle(Floats<T> a, Floats
 #endif
 }
 
-template <class T> HK_INLINE Floats<T> look_up(Floats<T> table, Integers<T> lanes) {
+template <class T>
+HK_INLINE Floats<T> look_up(Floats<T> table, Integers<T> lanes) {
 #ifdef __clang__
   Floats<T> found;
   for (int i = 0; i < LANES<T>; ++i) found[i] = table[lanes[i]];
@@ -123,12 +157,13 @@ template <class T> HK_INLINE Floats<T> look_up(Floats<T> table, Integers<T> lane
 
 }  // namespace isa
 
-#define HK_EACH(Result, expression)                          \
-  Result result;                                             \
+#define HK_EACH(Result, expression)                                 \
+  Result result;                                                    \
   HK_UNROLL for (int i = 0; i < N; ++i) result.r[i] = (expression); \
   return result
 
-template <class T, int N = 1> struct Mask {
+template <class T, int N = 1>
+struct Mask {
   isa::Flags<T> r[N];
 
   friend HK_INLINE Mask operator&(Mask a, Mask b) { HK_EACH(Mask, a.r[i] & b.r[i]); }
@@ -143,7 +178,8 @@ template <class T, int N = 1> struct Mask {
   }
 };
 
-template <class T, int N = 1> struct Vec {
+template <class T, int N = 1>
+struct Vec {
   using Element = T;
   using Flags = Mask<T, N>;
   using Unaligned = typename Registers<T>::Unaligned;
@@ -152,7 +188,9 @@ template <class T, int N = 1> struct Vec {
 
   static HK_INLINE Vec all(T x) { HK_EACH(Vec, x - Floats<T>{}); }
   static HK_INLINE Vec load(const T* p) { HK_EACH(Vec, ((const Unaligned*)p)[i]); }
-  HK_INLINE void store(T* p) const { HK_UNROLL for (int i = 0; i < N; ++i)((Unaligned*)p)[i] = r[i]; }
+  HK_INLINE void store(T* p) const {
+    HK_UNROLL for (int i = 0; i < N; ++i)((Unaligned*)p)[i] = r[i];
+  }
   HK_INLINE void add_to(T* p) const { (load(p) + *this).store(p); }
 
   // The first n lanes, for any n; the others are read as 0.
@@ -162,7 +200,7 @@ template <class T, int N = 1> struct Vec {
   HK_INLINE void store(T* p, int64_t n) const {
     if (n >= size) return store(p);
     HK_UNROLL for (int i = 0; i < N; ++i)
-      isa::store_some(p + i * LANES<T>, r[i], isa::first<T>(share(n, i)), share(n, i));
+        isa::store_some(p + i * LANES<T>, r[i], isa::first<T>(share(n, i)), share(n, i));
   }
   static HK_INLINE int share(int64_t n, int i) {
     n -= i * LANES<T>;
@@ -187,17 +225,20 @@ HK_INLINE void exchange(Floats<T>& a, Floats<T>& b, std::integer_sequence<int, I
   b = isa::shuffle<T, (I & Step ? LANES<T> + I : I + Step)...>(a, b);
   a = low;
 }
-template <class T> using EachLane = std::make_integer_sequence<int, LANES<T>>;
+template <class T>
+using EachLane = std::make_integer_sequence<int, LANES<T>>;
 
 // Transposes a square of registers.
-template <class T, int Step = 1> HK_INLINE void transpose(Vec<T> (&rows)[LANES<T>]) {
-  HK_UNROLL for (int i = 0; i < LANES<T>; ++i)
-    if (!(i & Step)) exchange<T, Step>(rows[i].r[0], rows[i + Step].r[0], EachLane<T>{});
+template <class T, int Step = 1>
+HK_INLINE void transpose(Vec<T> (&rows)[LANES<T>]) {
+  HK_UNROLL for (int i = 0; i < LANES<T>; ++i) if (!(i & Step))
+      exchange<T, Step>(rows[i].r[0], rows[i + Step].r[0], EachLane<T>{});
   if constexpr (2 * Step < LANES<T>) transpose<T, 2 * Step>(rows);
 }
 
 // Lane i of the result is the sum of rows[i], taken in the same order for every i.
-template <class T, int Count = LANES<T>> HK_INLINE Vec<T> sum_each(const Vec<T>* rows) {
+template <class T, int Count = LANES<T>>
+HK_INLINE Vec<T> sum_each(const Vec<T>* rows) {
   if constexpr (Count == 1) {
     return rows[0];
   } else {
@@ -220,6 +261,7 @@ HK_INLINE T fold(Vec<T, N> x, Combine combine) {
     return fold<2 * Step>(combine(a, b), combine);
   }
 }
-template <class T, int N> HK_INLINE T sum_lanes(Vec<T, N> x) {
+template <class T, int N>
+HK_INLINE T sum_lanes(Vec<T, N> x) {
   return fold(x, [](auto a, auto b) HK_LAMBDA { return a + b; });
 }

@@ -9,7 +9,8 @@
 namespace {
 
 // The loops with a step of 1 or 0 stand apart so that the compiler vectorises them.
-template <class Stored, class T> void read_as(T* __restrict to, const void* data, int64_t step, int64_t n) {
+template <class Stored, class T>
+void read_as(T* __restrict to, const void* data, int64_t step, int64_t n) {
   const Stored* __restrict from = (const Stored*)data;
   int64_t i = 0;
 #ifdef __F16C__
@@ -17,12 +18,16 @@ template <class Stored, class T> void read_as(T* __restrict to, const void* data
     for (; step == 1 && i + 8 <= n; i += 8)
       _mm256_storeu_ps(to + i, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i*)(from + i))));
 #endif
-  if (step == 1) for (; i < n; ++i) to[i] = T(widen(from[i]));
-  else if (step == 0) std::fill_n(to, n, n ? T(widen(*from)) : 0);
-  else for (; i < n; ++i) to[i] = T(widen(from[i * step]));
+  if (step == 1)
+    for (; i < n; ++i) to[i] = T(widen(from[i]));
+  else if (step == 0)
+    std::fill_n(to, n, n ? T(widen(*from)) : 0);
+  else
+    for (; i < n; ++i) to[i] = T(widen(from[i * step]));
 }
 
-template <class Stored, class T> void write_as(void* data, const T* __restrict from, int64_t step, int64_t n) {
+template <class Stored, class T>
+void write_as(void* data, const T* __restrict from, int64_t step, int64_t n) {
   Stored* __restrict to = (Stored*)data;
   int64_t i = 0;
 #ifdef __F16C__
@@ -30,17 +35,21 @@ template <class Stored, class T> void write_as(void* data, const T* __restrict f
     for (; step == 1 && i + 8 <= n; i += 8)
       _mm_storeu_si128((__m128i*)(to + i), _mm256_cvtps_ph(_mm256_loadu_ps(from + i), 0));
 #endif
-  if (step == 1) for (; i < n; ++i) to[i] = narrow<Stored>(from[i]);
-  else for (; i < n; ++i) to[i * step] = narrow<Stored>(from[i]);
+  if (step == 1)
+    for (; i < n; ++i) to[i] = narrow<Stored>(from[i]);
+  else
+    for (; i < n; ++i) to[i * step] = narrow<Stored>(from[i]);
 }
 
 }  // namespace
 
-template <class T> void read_row(T* to, const void* from, int64_t dtype, int64_t step, int64_t n) {
+template <class T>
+void read_row(T* to, const void* from, int64_t dtype, int64_t step, int64_t n) {
   with_dtype(dtype, [&](auto stored) { read_as<decltype(stored)>(to, from, step, n); });
 }
 
-template <class T> void write_row(void* to, const T* from, int64_t dtype, int64_t step, int64_t n) {
+template <class T>
+void write_row(void* to, const T* from, int64_t dtype, int64_t step, int64_t n) {
   with_dtype(dtype, [&](auto stored) { write_as<decltype(stored)>(to, from, step, n); });
 }
 

@@ -11,7 +11,8 @@
 constexpr int64_t round_up(int64_t n, int64_t step) { return (n + step - 1) / step * step; }
 
 // Uninitialised, and aligned to a cache line.
-template <class T> class Scratch {
+template <class T>
+class Scratch {
  public:
   explicit Scratch(int64_t count = 0)
       : data_(count ? (T*)::operator new(count * sizeof(T), std::align_val_t(64)) : nullptr) {}
@@ -29,7 +30,8 @@ template <class T> class Scratch {
   std::unique_ptr<T, Release> data_;
 };
 
-template <class T> constexpr int64_t DTYPE = sizeof(T) == 4 ? HK_FLOAT32 : HK_FLOAT64;
+template <class T>
+constexpr int64_t DTYPE = sizeof(T) == 4 ? HK_FLOAT32 : HK_FLOAT64;
 constexpr int64_t size_of(int64_t dtype) { return dtype == HK_FLOAT64 ? 8 : dtype ? 2 : 4; }
 
 inline const void* advance(const void* data, int64_t dtype, int64_t elements) {
@@ -37,21 +39,29 @@ inline const void* advance(const void* data, int64_t dtype, int64_t elements) {
 }
 
 // Convert n elements that lie `step` apart. Writing rounds to nearest.
-template <class T> void read_row(T* to, const void* from, int64_t dtype, int64_t step, int64_t n);
-template <class T> void write_row(void* to, const T* from, int64_t dtype, int64_t step, int64_t n);
+template <class T>
+void read_row(T* to, const void* from, int64_t dtype, int64_t step, int64_t n);
+template <class T>
+void write_row(void* to, const T* from, int64_t dtype, int64_t step, int64_t n);
 
 // Rows that the product can read: contiguous, and padded with zeros to whole vectors.
-template <class T> struct Matrix {
+template <class T>
+struct Matrix {
   const T* data;
   int64_t stride;
   const T* operator[](int64_t row) const { return data + row * stride; }
 };
 
 // Some rows of a tensor as a Matrix: where they lie if they already are one, or else a copy.
-template <class T> class StagedRows {
+template <class T>
+class StagedRows {
  public:
   StagedRows(int64_t dtype, int64_t row_stride, int64_t step, int64_t d, int64_t most_rows)
-      : dtype_(dtype), row_stride_(row_stride), step_(step), d_(d), padded_(round_up(d, LANES<T>)),
+      : dtype_(dtype),
+        row_stride_(row_stride),
+        step_(step),
+        d_(d),
+        padded_(round_up(d, LANES<T>)),
         in_place_(dtype == DTYPE<T> && step == 1 && d == padded_),
         copy_(Scratch<T>::zeros(in_place_ ? 0 : most_rows * padded_)) {}
 
@@ -60,9 +70,11 @@ template <class T> class StagedRows {
     for (int64_t i = 0; i < count; ++i) {
       const void* row = advance(data, dtype_, (first + i) * row_stride_);
       T* to = copy_ + i * padded_;
-      if (dtype_ != DTYPE<T> || step_ != 1) read_row(to, row, dtype_, step_, d_);
+      if (dtype_ != DTYPE<T> || step_ != 1)
+        read_row(to, row, dtype_, step_, d_);
       else
-        for (int64_t k = 0; k < d_; k += LANES<T>) Vec<T>::load((const T*)row + k, d_ - k).store(to + k);
+        for (int64_t k = 0; k < d_; k += LANES<T>)
+          Vec<T>::load((const T*)row + k, d_ - k).store(to + k);
     }
     return {copy_, padded_};
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "block.h"
-#include "parallel.h"
+#include "division.h"
 #include "product.h"
 
 #include "../generated/pairs.h"
@@ -16,86 +16,53 @@ constexpr int TILE_QUERIES = 96, TILE_ITEMS = 256;
 constexpr int FIELDS = sizeof(Radial<float>) / sizeof(float);
 
 // The vectors that epilogues work on. A tile's width is a multiple of theirs.
-template <class T> using Lanes = Vec<T, 4>;
-template <class T> constexpr int TILE_VECTORS = TILE_ITEMS / Lanes<T>::size;
+template <class T>
+using Lanes = Vec<T, 4>;
+template <class T>
+constexpr int TILE_VECTORS = TILE_ITEMS / Lanes<T>::size;
 
-template <class Make> HK_INLINE auto make_radial(Make field) {
+template <class Make>
+HK_INLINE auto make_radial(Make field) {
   return Radial<decltype(field(0))>{field(0), field(1), field(2), field(3), field(4)};
 }
-template <class S, class Use> HK_INLINE void for_fields(const Radial<S>& x, Use use) {
+template <class S, class Use>
+HK_INLINE void for_fields(const Radial<S>& x, Use use) {
   use(0, x.factor), use(1, x.norm2), use(2, x.stretch), use(3, x.radius2), use(4, x.excess);
 }
 
 // Calls use(kind) with the struct that holds the formulas of this kind of score.
-template <class Use> void with_kind(int64_t kind, Use use) {
-#define HK_CASE(number, Kind) if (kind == number) return use(Kind());
+template <class Use>
+void with_kind(int64_t kind, Use use) {
+#define HK_CASE(number, Kind) \
+  if (kind == number) return use(Kind());
   HK_SCORE_KINDS(HK_CASE)
 #undef HK_CASE
 }
 
-// One thread's share of one group. `part` numbers the tasks of a group.
-struct Task {
-  int64_t group, part;
-  Span queries, items;
-};
-
-// How a problem is shared out: by whole groups, or each group by its queries or by its items.
-struct Division {
-  int64_t threads, parts;
-  bool by_items;
-
-  // Tasks that split the queries each pack every item; those that split the items each keep
-  // results for every query. `query_cost` weighs a query against an item in that choice.
-  explicit Division(const hk_pairs& p, double query_cost = 1) {
-    const double work = double(p.groups) * (p.u.count + 12) * p.v.count * (p.d + 48);
-    threads = thread_count(p.queue, work, 1 << 20);
-    by_items = p.v.count >= query_cost * p.u.count || p.u.count < 12 * threads;
-    const int64_t most = by_items ? (p.v.count + 63) / 64 : p.u.count;
-    parts = p.groups >= threads ? 1 : std::min(threads, most);
-  }
-
-  int64_t item_parts() const { return by_items ? parts : 1; }
-
-  // Runs body(task) for all tasks, and finish(group) once those of a group are done.
-  template <class Body, class Finish> void run(const hk_pairs& p, Body body, Finish finish) const {
-    const Span queries{0, p.u.count}, items{0, p.v.count};
-    if (parts == 1) {
-      const int64_t count = std::min(threads, p.groups);
-      return for_each_part(count, [&](int64_t thread) {
-        for (int64_t group = thread; group < p.groups; group += count)
-          body(Task{group, 0, queries, items}), finish(group);
-      });
-    }
-    for (int64_t group = 0; group < p.groups; ++group) {
-      for_each_part(parts, [&](int64_t part) {
-        if (by_items) body(Task{group, part, queries, piece(p.v.count, 64, part, parts)});
-        else body(Task{group, part, piece(p.u.count, 1, part, parts), items});
-      });
-      finish(group);
-    }
-  }
-  template <class Body> void run(const hk_pairs& p, Body body) const { run(p, body, [](int64_t) {}); }
-};
-
 // A pair of the current tile that needs the exact formula.
-template <class T> struct Pair {
+template <class T>
+struct Pair {
   int64_t query;
   int column;
   T bias, value = 0;  // `value` is its exact logit, once it is rescored
   Pair(int64_t i, int j, T offset) : query(i), column(j), bias(offset) {}
 };
 
-template <class T> class Sweep {
+template <class T>
+class Sweep {
  public:
   using V = Lanes<T>;
 
   Sweep(const hk_pairs& problem, Task given, bool curvature_gradient = false)
-      : p(problem), task(given), c(number(p.c)), scale(number(p.scale)),
+      : p(problem),
+        task(given),
+        c(number(p.c)),
+        scale(number(p.scale)),
         most_items(std::min<int64_t>(TILE_ITEMS, round_up(task.items.size(), V::size))),
         usual_from_(curvature_gradient ? USUAL_FROM : USUAL_FROM_WITH_LOG1P),
         staged_u_(p.u.dtype, p.u.row_stride, p.u.step, p.d, task.queries.size()),
         staged_v_(p.v.dtype, p.v.row_stride, p.v.step, p.d, most_items),
-        panels_(most_items * p.d + 1),
+        panels_(few_queries() ? 0 : most_items * p.d + 1),
         buffer_(std::min<int64_t>(TILE_QUERIES, task.queries.size()) * (most_items + LANES<T>)),
         // The stride is no power of two, so that a column does not fall into one cache set.
         dots{buffer_, most_items + LANES<T>} {
@@ -103,7 +70,8 @@ template <class T> class Sweep {
   }
 
   // Calls on_block() for every block of queries, for every tile in order.
-  template <class OnBlock> void run(OnBlock on_block) {
+  template <class OnBlock>
+  void run(OnBlock on_block) {
     for (int64_t first = task.items.begin; first < task.items.end; first += TILE_ITEMS)
       load_tile(first, first + TILE_ITEMS), for_each_block(on_block);
   }
@@ -115,14 +83,16 @@ template <class T> class Sweep {
     const int count = int(items.size());
     width = int(round_up(count, V::size));
     v = staged_v_.stage(rows_of(p.v), first, count);
-    pack_panels<T>(panels_, v, count, width, p.d);
+    if (!few_queries()) pack_panels<T>(panels_, v, count, width, p.d);
     // Padding repeats the last item, so it widens no bound, and is removed by its bias.
     for (int field = 0; field < FIELDS; ++field) {
       std::copy_n(field_of(p.v, field) + first, count, radial_[field]);
       std::fill(radial_[field] + count, radial_[field] + width, radial_[field][count - 1]);
     }
-    if (p.bias) std::copy_n((const T*)p.bias + task.group * p.bias_stride + first, count, bias);
-    else std::fill_n(bias, count, T(0));
+    if (p.bias)
+      std::copy_n((const T*)p.bias + task.group * p.bias_stride + first, count, bias);
+    else
+      std::fill_n(bias, count, T(0));
     std::fill(bias + count, bias + width, -INFINITY);
     V least = V::all(INFINITY), most{};
     for (int j = 0; j < width; j += V::size)
@@ -131,15 +101,11 @@ template <class T> class Sweep {
     any_cut_ = sum_lanes(most) > 0;
   }
 
-  template <class OnBlock> void for_each_block(OnBlock on_block) {
+  template <class OnBlock>
+  void for_each_block(OnBlock on_block) {
     for (int64_t first = task.queries.begin; first < task.queries.end; first += TILE_QUERIES) {
       queries = {first, std::min(first + TILE_QUERIES, task.queries.end)};
-      for (int j = 0; j < width; j += PANEL<T>)
-        for (int64_t i = 0; i < queries.size(); i += PREFETCH_EVERY) {
-          prefetch(PREFETCH_EVERY * PANEL<T> / task.queries.size() + 1);
-          multiply<T>({dots[i] + j, dots.stride}, {u()[i], u_.stride, 1}, {panels_ + j * p.d, PANEL<T>},
-                      std::min<int64_t>(PREFETCH_EVERY, queries.size() - i), p.d, PANEL<T>, false);
-        }
+      few_queries() ? multiply_rows() : multiply_panels();
       on_block();
     }
   }
@@ -148,10 +114,12 @@ template <class T> class Sweep {
   Matrix<T> u() const { return {u_[queries.begin - task.queries.begin], u_.stride}; }
   T* dots_of(int64_t query) const { return dots[query - queries.begin]; }
 
-  template <class S = V> HK_INLINE Radial<S> query(int64_t i) const {
+  template <class S = V>
+  HK_INLINE Radial<S> query(int64_t i) const {
     return make_radial([&](int field) HK_LAMBDA { return S::all(field_of(p.u, field)[i]); });
   }
-  template <class S = V> HK_INLINE Radial<S> item(int64_t column) const {
+  template <class S = V>
+  HK_INLINE Radial<S> item(int64_t column) const {
     return make_radial([&](int field) HK_LAMBDA { return S::load(radial_[field] + column); });
   }
 
@@ -165,9 +133,12 @@ template <class T> class Sweep {
   }
 
   // Calls use(variant) with the formulas that are right for this query and tile.
-  template <class Kind, class Use> HK_INLINE void with_variant(int64_t i, Use use) const {
-    if (!Kind::by_distance || is_usual(i)) use(typename Kind::usual());
-    else if constexpr (Kind::by_distance) use(typename Kind::general());
+  template <class Kind, class Use>
+  HK_INLINE void with_variant(int64_t i, Use use) const {
+    if (!Kind::by_distance || is_usual(i))
+      use(typename Kind::usual());
+    else if constexpr (Kind::by_distance)
+      use(typename Kind::general());
   }
 
   // The tile's biases with item `skip[i]` removed. They last until the next call.
@@ -199,27 +170,32 @@ template <class T> class Sweep {
       const auto other = item(j);
       if (Kind::by_distance) any |= close[j / V::size] = is_close(product, own, other).bits();
       V kept[Variant::KEPT + 1];
-      use(j, Variant::logit(product, own, other, all_c, all_scale, V::load(biases + j), kept), kept);
+      use(j, Variant::logit(product, own, other, all_c, all_scale, V::load(biases + j), kept),
+          kept);
     }
     for (int j = 0; any && j < width; j += V::size) queue(i, j, close[j / V::size], biases);
   }
 
   // Writes the logits of query i to `out`, which may be its dot products.
-  template <class Kind> void logits(int64_t i, const T* biases, T* out) {
+  template <class Kind>
+  void logits(int64_t i, const T* biases, T* out) {
     const int count = out == dots_of(i) ? width : int(items.size());
     with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
-      for_logits<Kind>(variant, i, biases, [=](int j, V found, V*) HK_LAMBDA { found.store(out + j, count - j); });
+      for_logits<Kind>(variant, i, biases,
+                       [=](int j, V found, V*) HK_LAMBDA { found.store(out + j, count - j); });
     });
   }
 
   // Gives each queued pair its exact logit.
   void rescore() {
-    for_queued(p.rescore, [](Block<T>&, int, Pair<T>&) {},
-               [](Block<T>& block, int lane, Pair<T>& pair) { pair.value = block.results[0][lane]; });
+    for_queued(
+        p.rescore, [](Block<T>&, int, Pair<T>&) {},
+        [](Block<T>& block, int lane, Pair<T>& pair) { pair.value = block.results[0][lane]; });
   }
 
   // Runs a rescoring kernel on the queued pairs, with before(block, lane, pair) and after(…).
-  template <class Before, class After> void for_queued(int64_t kernel, Before before, After after) {
+  template <class Before, class After>
+  void for_queued(int64_t kernel, Before before, After after) {
     if (queued.empty()) return;
     Block<T> block;
     block.d = p.d, block.writes = true;
@@ -260,19 +236,54 @@ template <class T> class Sweep {
 
  private:
   static T number(hk_number x) { return x.data ? *(const T*)x.data : T(x.value); }
-  const void* rows_of(const hk_side& x) const { return advance(x.rows, x.dtype, task.group * x.group_stride); }
+  const void* rows_of(const hk_side& x) const {
+    return advance(x.rows, x.dtype, task.group * x.group_stride);
+  }
+
+  // So few that packing the items would cost more than it saves.
+  bool few_queries() const { return task.queries.size() <= 2; }
+
+  void multiply_panels() {
+    for (int j = 0; j < width; j += PANEL<T>)
+      for (int64_t i = 0; i < queries.size(); i += PREFETCH_EVERY) {
+        prefetch(PREFETCH_EVERY * PANEL<T> / task.queries.size() + 1);
+        multiply<T>({dots[i] + j, dots.stride}, {u()[i], u_.stride, 1},
+                    {panels_ + j * p.d, PANEL<T>},
+                    std::min<int64_t>(PREFETCH_EVERY, queries.size() - i), p.d, PANEL<T>, false);
+      }
+  }
+
+  void multiply_rows() {
+    using S = Vec<T>;
+    const int64_t count = items.size(), d = p.d;
+    for (int64_t i = 0; i < queries.size(); ++i)
+      for (int64_t j = 0; j < width; j += S::size) {
+        prefetch(S::size);
+        S sums[S::size] = {};
+        for (int64_t k = 0; k < d; k += S::size) {
+          const S own = S::load(u()[i] + k);
+          HK_UNROLL for (int n = 0; n < S::size; ++n) if (j + n < count) sums[n] =
+              sums[n] + own * S::load(v[j + n] + k);
+        }
+        sum_each(sums).store(dots[i] + j);
+      }
+  }
 
   // Fetches some rows of the next tile, so that they arrive while this one is multiplied.
   HK_INLINE void prefetch(int64_t rows) {
-    if (p.v.step != 1 || task.queries.size() < 16) return;
+    if (p.v.step != 1) return;
     const int64_t bytes = p.d * size_of(p.v.dtype);
     for (; rows && upcoming_.begin < upcoming_.end; --rows, ++upcoming_.begin) {
-      const char* row = (const char*)advance(rows_of(p.v), p.v.dtype, upcoming_.begin * p.v.row_stride);
+      const char* row =
+          (const char*)advance(rows_of(p.v), p.v.dtype, upcoming_.begin * p.v.row_stride);
       for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(row + at, 0, 2);
+      for (int field = 0; upcoming_.begin % (64 / sizeof(T)) == 0 && field < FIELDS; ++field)
+        __builtin_prefetch(field_of(p.v, field) + upcoming_.begin, 0, 2);
     }
   }
 
-  static constexpr int PREFETCH_EVERY = 24;  // queries; a longer burst of prefetches stalls the core
+  static constexpr int PREFETCH_EVERY =
+      24;  // queries; a longer burst of prefetches stalls the core
   Span upcoming_;
   const T usual_from_;
   StagedRows<T> staged_u_, staged_v_;

@@ -1,0 +1,178 @@
+// Decides pairs by the cheapest of three tests that is sure of them: the lines of
+// formulas/screen.py, the matrix form with its error bound, and the exact formula.
+#pragma once
+
+#include "sweep.h"
+
+// Compares the current block's pairs with each query's threshold, and queues the undecided ones.
+// With Counting it counts the sure winners; without, they are queued too.
+//
+// The items' lifts are cut into as many bands as a register has lanes. A query has a line for each
+// band, which an item picks with one shuffle; a single line would be loose for unsorted items.
+template <class T, class Kind, bool Counting>
+class Screen {
+  using S = Vec<T>;
+  struct Lines {
+    Line<S> above, below;
+    T threshold = NAN;  // that they were drawn for
+  };
+
+ public:
+  explicit Screen(Sweep<T>& sweep)
+      : sweep_(sweep),
+        c_(S::all(sweep.c)),
+        scale_(S::all(sweep.scale)),
+        slack_(S::all(T(sweep.p.slack))),
+        lines_(sweep.task.queries.size()) {
+    if constexpr (Kind::by_distance) {
+      const Span items = sweep.task.items;
+      S lowest = S::all(INFINITY), highest = -lowest;
+      for (int64_t first = items.begin; first < items.end; first += S::size) {
+        const auto load = [&](const T* from)
+                              HK_LAMBDA { return S::load(from + first, items.end - first); };
+        const auto item =
+            make_radial([&](int f) HK_LAMBDA { return load(sweep.field_of(sweep.p.v, f)); });
+        const S lift = Kind::lift(item, scale_, sweep.p.bias ? load((const T*)sweep.p.bias) : S{});
+        const Mask<T> real{isa::first<T>(S::share(items.end - first, 0))};
+        const auto counts = real & (math::abs(lift) < S::all(INFINITY));
+        lowest = math::where(counts, math::min(lowest, lift), lowest);
+        highest = math::where(counts, math::max(highest, lift), highest);
+      }
+      const T low = math::least(lowest), high = math::greatest(highest),
+              band = (high - low) / S::size;
+      for (int n = 0; n < S::size; ++n)
+        starts_.r[0][n] = low + n * band, ends_.r[0][n] = low + (n + 1) * band;
+      lowest_ = S::all(low), bands_a_lift_ = S::all(band > 0 ? 1 / band : 0);
+    }
+  }
+
+  void measure_tile() {
+    if constexpr (Kind::by_distance)
+      for (int j = 0; j < sweep_.width; j += S::size) {
+        const S lift = Kind::lift(sweep_.template item<S>(j), scale_, S::load(sweep_.bias + j));
+        const S place =
+            math::min(S::all(S::size - 1), math::max(S{}, (lift - lowest_) * bands_a_lift_));
+        bands_[j / S::size] = __builtin_convertvector(place.r[0], Integers<T>);
+        (lift - in_band(starts_, j)).store(rise_ + j);
+      }
+  }
+
+  // The number of sure winners for query i.
+  int64_t run(int64_t i, T threshold) {
+    int64_t won = 0;
+    uint32_t any = 0;
+    if constexpr (Kind::by_distance) {
+      const auto own = sweep_.template query<S>(i);
+      const T* products = sweep_.dots_of(i);
+      const Lines& lines = lines_for(i, threshold);
+      const Line<S> above = lines.above;
+      const Line<S> below =
+          Counting && sweep_.is_usual(i) ? lines.below : Line<S>{S::all(NAN), S{}};
+      const S slack = slack_;
+      for (int64_t first = 0, end = sweep_.width; first < end; first += Lanes<T>::size)
+        HK_UNROLL for (int64_t n = 0; n < Lanes<T>::size / S::size; ++n) {
+          const int64_t j = first + n * S::size;
+          const S product = S::load(products + j), rise = S::load(rise_ + j);
+          const auto other = sweep_.template item<S>(j);
+          uint32_t left = ALL ^ loses(product, own, other, in_band(above, j), rise, slack).bits();
+          if (Counting) {
+            const uint32_t sure = wins(product, own, other, in_band(below, j), rise, slack).bits();
+            won += __builtin_popcount(sure), left &= ~sure;
+          }
+          any |= open_[uint64_t(j) / S::size] = left;
+        }
+      if (!any) return won;
+    } else {
+      std::fill_n(open_, sweep_.width / S::size, ALL);
+    }
+    int vectors = 0, pairs = 0;
+    for (int j = 0; j < sweep_.width; j += S::size) {  // listed without a branch
+      const uint32_t left = open_[j / S::size];
+      listed_[vectors] = j, vectors += left != 0, pairs += __builtin_popcount(left);
+    }
+    // For a few scattered pairs the exact formula, which gathers them, is the cheaper one.
+    if (pairs > 2 * vectors) won += estimate(i, S::all(threshold), vectors);
+    for (int n = 0; n < vectors; ++n)
+      sweep_.queue(i, listed_[n], open_[listed_[n] / S::size], sweep_.bias);
+    return won;
+  }
+
+  // A score that `count` items of the tile surely reach, for a query that has no threshold yet.
+  T seed(int64_t i, int64_t count) {
+    const int groups = int(round_up(count + count / 2, S::size));
+    if (2 * groups > sweep_.width) return -INFINITY;
+    alignas(64) T best[TILE_ITEMS / 2];  // of each group of items
+    std::fill_n(best, groups, -INFINITY);
+    sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
+      for (int j = 0, group = 0; j < sweep_.width;
+           j += S::size, group = (group + S::size) % groups) {
+        const auto [logit, doubt] = matrix_form(variant, i, j);
+        math::max(S::load(best + group), logit - doubt).store(best + group);
+      }
+    });
+    T found = -INFINITY;
+    for (int group = 0; group < groups; ++group) {
+      int reaching = 0;
+      for (int j = 0; j < groups; j += S::size)
+        reaching += __builtin_popcountll((S::all(best[group]) <= S::load(best + j)).bits());
+      found = std::max(found, reaching >= count ? best[group] : -INFINITY);
+    }
+    return found;
+  }
+
+ private:
+  static constexpr uint32_t ALL = (1u << S::size) - 1;
+
+  HK_INLINE S in_band(S table, uint64_t j) const {
+    return {isa::look_up<T>(table.r[0], bands_[j / S::size])};
+  }
+  HK_INLINE Line<S> in_band(Line<S> table, uint64_t j) const {
+    return {in_band(table.start, j), in_band(table.slope, j)};
+  }
+
+  const Lines& lines_for(int64_t i, T threshold) {
+    Lines& lines = lines_[i - sweep_.task.queries.begin];
+    if (lines.threshold != threshold) {
+      const auto own = sweep_.template query<S>(i);
+      lines.threshold = threshold;
+      lines.above = Kind::chord(own, c_, scale_, S::all(threshold), starts_, ends_);
+      if (Counting) lines.below = Kind::tangent(own, c_, scale_, S::all(threshold), starts_, ends_);
+    }
+    return lines;
+  }
+
+  // The logits of query i from column j on, and their error bounds.
+  template <class Variant>
+  HK_INLINE std::pair<S, S> matrix_form(Variant, int64_t i, int j) const {
+    const auto own = sweep_.template query<S>(i), other = sweep_.template item<S>(j);
+    const S product = S::load(sweep_.dots_of(i) + j), bias = S::load(sweep_.bias + j);
+    return {Variant::logit(product, own, other, c_, scale_, bias),
+            Variant::doubt(product, own, other, c_, scale_, bias, slack_)};
+  }
+
+  // Closes the pairs of the listed vectors that the matrix form decides, and counts the winners.
+  int64_t estimate(int64_t i, S threshold, int vectors) {
+    int64_t won = 0;
+    sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
+      for (int n = 0; n < vectors; ++n) {
+        const auto [logit, doubt] = matrix_form(variant, i, listed_[n]);
+        uint32_t& left = open_[listed_[n] / S::size];
+        left &= ~((logit + doubt < threshold) | (logit <= S::all(-INFINITY))).bits();
+        if (Counting) {
+          const uint32_t sure = left & (threshold < logit - doubt).bits();
+          won += __builtin_popcount(sure), left &= ~sure;
+        }
+      }
+    });
+    return won;
+  }
+
+  Sweep<T>& sweep_;
+  const S c_, scale_, slack_;
+  S starts_, ends_, lowest_, bands_a_lift_;  // of the bands
+  std::vector<Lines> lines_;
+  Integers<T> bands_[TILE_ITEMS / S::size];
+  alignas(64) T rise_[TILE_ITEMS];
+  uint32_t open_[TILE_ITEMS / S::size];   // the undecided pairs of each vector
+  int listed_[TILE_ITEMS / S::size + 1];  // the first columns of the vectors that have any
+};
