@@ -245,5 +245,5 @@ class RiemannianAdam(torch.optim.Optimizer):
             gathered = [i for i in tables if isinstance(operands[i], Tensor)]
             backend.prepare(kernel, operands, rows.shape, gathered)(operands, rows.contiguous())
         else:
-            backend.launch(kernel, operands, x.shape[:-1])
+            backend.launch(kernel, operands, x.shape[:-1], deciding=inputs)
         torch.autograd.graph.increment_version(x)

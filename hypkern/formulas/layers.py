@@ -1,12 +1,27 @@
 """What the layers do to each row. Here a row may hold one number for each hyperplane."""
 
+import math
+
+from torch import Tensor
+
 from hypkern.formulas.gyro import from_origin
-from hypkern.formulas.lorentz import from_lorentz
-from hypkern.formulas.primitives import at_least, at_most, by_precision, dot, sqrt, where
+from hypkern.formulas.primitives import (
+    at_least,
+    at_most,
+    by_precision,
+    dot,
+    exp,
+    fast_log2p1,
+    fast_rsqrt,
+    fast_sqrt,
+    known_slope,
+    sqrt,
+    where,
+)
 from hypkern.formulas.rim import Point, settle, valid_curvature
-from hypkern.formulas.rowop import Inside, Margin, Row, RowOp, Scalar, Setting
+from hypkern.formulas.rowop import Margin, Row, RowOp, Scalar, Setting
 from hypkern.formulas.rows import log_factor
-from hypkern.formulas.special import arsinh_ratio, root, sinh_ratio
+from hypkern.formulas.special import SERIES_BELOW, arsinh_series, root, sinh_ratio, sinh_series
 
 
 @RowOp
@@ -24,17 +39,33 @@ def plane_terms(z: Row, r: Scalar, c: Scalar) -> tuple[Row, Scalar, Scalar]:
     return sqrt(1 + c * shift * shift) / where(length > 0, length, 1.0) * z, shift, 2 * length
 
 
+def _root_of(c: Tensor) -> Tensor:
+    """√c for the closed forms, which a c near 0 never takes."""
+    return sqrt(at_least(c, by_precision(c, 1e-30, 1e-290)))
+
+
 @RowOp
 def plane_logits(product: Row, shift: Row, scale: Row, factor: Scalar, c: Scalar) -> Row:
-    """From a point's conformal factor and its products with the normals of `plane_terms`."""
+    """From a point's conformal factor and its products with the normals of `plane_terms`.
+
+    This is q · `arsinh_ratio`(c q²) with no division, as it runs on every element.
+    """
     q = factor * product - (factor - 1) * shift
-    return scale * (q * arsinh_ratio(c * (q * q)))
+    s = c * (q * q)
+    small, unit = s < SERIES_BELOW, math.log(2) / _root_of(c)
+    large = where(small, 1.0, s)
+    bits = fast_log2p1(fast_sqrt(large) + fast_sqrt(1 + large) - 1)
+    bits = known_slope(bits, large, 0.5 / math.log(2) * fast_rsqrt(large) * fast_rsqrt(1 + large))
+    series = q * arsinh_series(where(small, s, 0.0))
+    return scale * where(small, series, where(q < 0, -unit, unit) * bits)
 
 
 @RowOp
-def from_heights(v: Row, c: Scalar) -> Inside:
-    """The point at the signed distances `v` from the coordinate hyperplanes."""
-    # A point this far out lies on the margin anyway.
-    cap = by_precision(c, 40.0, 300.0) / sqrt(at_least(c, by_precision(c, 1e-30, 1e-290)))
-    v = at_least(at_most(v, cap), -cap)
-    return from_lorentz(v * sinh_ratio(c * (v * v)), c)
+def plane_coordinates(product: Row, shift: Row, scale: Row, factor: Scalar, c: Scalar) -> Row:
+    """The space part of the point whose distances from the coordinate planes are the logits."""
+    v = plane_logits(product, shift, scale, factor, c)
+    s = c * (v * v)
+    small, root_c = s < SERIES_BELOW, _root_of(c)
+    cap = by_precision(c, 40.0, 300.0)  # a point this far out lies on the margin anyway
+    grown = exp(at_least(at_most(root_c * v, cap), -cap))
+    return where(small, v * sinh_series(where(small, s, 0.0)), 0.5 / root_c * (grown - 1 / grown))

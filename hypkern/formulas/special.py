@@ -75,12 +75,17 @@ def arsinh_ratio(s: Tensor) -> Tensor:
     return where(small, arsinh_series(where(small, s, 0.0)), closed)
 
 
+def sinh_series(s: Tensor) -> Tensor:
+    """sinh√s/√s for s below `SERIES_BELOW`."""
+    return polynomial(s, _SINH[:5], _SINH)
+
+
 def sinh_ratio(s: Tensor) -> Tensor:
     """sinh√s/√s."""
     small = s < SERIES_BELOW
     x = sqrt(where(small, 1.0, s))
     closed = (exp(x) - exp(-x)) / (2 * x)
-    return where(small, polynomial(where(small, s, 0.0), _SINH[:5], _SINH), closed)
+    return where(small, sinh_series(where(small, s, 0.0)), closed)
 
 
 def tanh_ratio(c: Tensor, norm2: Tensor, norm: Tensor) -> tuple[Tensor, Tensor]:

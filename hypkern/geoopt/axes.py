@@ -19,7 +19,7 @@ def _with_rank(x: Tensor, rank: int) -> Tensor:
     return x[(None,) * (rank - x.ndim)] if x.ndim < rank else x
 
 
-def moved_last(dim: int, c: Tensor, *args: Any) -> list[Any]:
+def moved_last(dim: int, c: Tensor | float, *args: Any) -> list[Any]:
     """`c` and `args` with the axis `dim` of the broadcast `args` moved to the end."""
     axis = from_end(dim, args)
     return [
@@ -56,7 +56,7 @@ class Groups:
         return x if x.shape == shape else x.reshape(shape)
 
     def _count(self, merged: Sequence[int]) -> int:
-        return math.prod(self.sizes[axis] for axis in merged)
+        return math.prod([self.sizes[axis] for axis in merged])
 
     def points(self, x: Tensor) -> Tensor:
         return self._arranged(x, self.reduced, self._count(self.reduced), x.shape[-1])
@@ -64,11 +64,11 @@ class Groups:
     def weights(self, w: Tensor) -> Tensor:
         return self._arranged(w, self.reduced, self._count(self.shared), self._count(self.reduced))
 
-    def constant(self, c: Tensor) -> Tensor:
+    def constant(self, c: Tensor | float) -> Tensor | float:
         """A number for each group."""
-        if c.numel() > 1:
-            return self._arranged(c, (), 1, 1)
-        return c.reshape(()) if c.ndim else c
+        if not isinstance(c, Tensor) or not c.ndim:
+            return c
+        return self._arranged(c, (), 1, 1) if c.numel() > 1 else c.reshape(())
 
     def restored(self, found: Tensor) -> Tensor:
         """The result `[*batch, shared, d]` in the original order, with reduced axes of size 1."""

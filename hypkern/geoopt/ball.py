@@ -1,11 +1,13 @@
 """geoopt's Poincaré ball, on hypkern's kernels."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import geoopt
 import torch
 from torch import Tensor
+from torch.nn.functional import softplus
 
 from hypkern.formulas.rim import MARGINS
 from hypkern.geoopt import axes
@@ -20,6 +22,19 @@ def clipped_rim(dtype: torch.dtype) -> float:
     """1 − c‖x‖² at the radius to which geoopt projects, or hypkern's margin where that is wider."""
     radius = 1 - (4e-3 if dtype == torch.float32 else 1e-5)
     return max(1 - radius * radius, MARGINS[dtype])
+
+
+@functools.lru_cache
+def _softplus(raw: float, dtype: torch.dtype) -> float:
+    return softplus(torch.tensor(raw, dtype=dtype, device="cpu")).item()
+
+
+def _curvature(raw: Tensor) -> Number:
+    """c, as a float where it is fixed and free to read, because ops take a float faster."""
+    fixed = type(raw) is torch.nn.Parameter and raw.is_cpu and not (raw.requires_grad or raw.ndim)
+    if fixed and not torch.compiler.is_compiling():
+        return _softplus(raw.item(), raw.dtype)
+    return softplus(raw)
 
 
 class PoincareBall(geoopt.PoincareBall):
@@ -40,8 +55,8 @@ class PoincareBall(geoopt.PoincareBall):
 
     def _run(self, op: Callable[..., Any], kinds: str, dim: int, *args: Any, **options: Any) -> Any:
         """Call `op` with `dim` as the last axis. In `kinds`, p marks the points among `args`."""
-        raw = self._parameters["isp_c"]
-        c = torch.nn.functional.softplus(raw)
+        raw = self.isp_c
+        c = _curvature(raw)
         if dim != -1:
             c, *args = axes.moved_last(dim, c, *args)  # type: ignore[assignment]
         if raw.requires_grad:
@@ -160,7 +175,7 @@ class PoincareBall(geoopt.PoincareBall):
         if m.ndim > 2 and dim != -1:
             raise RuntimeError(f"a batch of matrices needs dim=-1, got {dim}")
 
-        def product(x: Tensor, c: Tensor) -> Tensor:
+        def product(x: Tensor, c: Number) -> Tensor:
             if m.ndim == 2:
                 return mobius_matvec(m, x, c=c)
             return rows.expmap0((m @ rows.logmap0(x, c=c)[..., None])[..., 0], c=c)
@@ -216,7 +231,7 @@ class PoincareBall(geoopt.PoincareBall):
         last = axes.from_end(dim, (xs, weights))
         reduced = [axes.from_end(axis, (xs, weights)) for axis in reducedim]
 
-        def midpoint(xs: Tensor, weights: Tensor, c: Tensor) -> Tensor:
+        def midpoint(xs: Tensor, weights: Tensor, c: Number) -> Tensor:
             groups = axes.Groups([axis - (axis > last) for axis in reduced], xs, weights)
             matrix, c = groups.weights(weights), groups.constant(c)
             found = weighted_midpoint(groups.points(xs), matrix, c=c)
@@ -241,18 +256,18 @@ def _floating(value: Number, like: Tensor) -> Number:
     return torch.as_tensor(value, dtype=like.dtype) if whole else value
 
 
-def _clip(x: Tensor, c: Tensor) -> Tensor:
+def _clip(x: Tensor, c: Number) -> Tensor:
     """`project` in a ball that is smaller by just enough."""
     return rows.project(x, c=c * ((1 - MARGINS[x.dtype]) / (1 - clipped_rim(x.dtype))))
 
 
-def _pointwise(w: Tensor, x: Tensor, c: Tensor) -> Tensor:
+def _pointwise(w: Tensor, x: Tensor, c: Number) -> Tensor:
     if w.ndim == 0 or w.shape[-1] == 1:
         return gyro.mobius_scalar_mul(w, x, c=c)
     return gyro.mobius_pointwise_mul(w, x, c=c)
 
 
-def _at_unit_speed(t: Number, x: Tensor, u: Tensor, c: Tensor) -> Tensor:
+def _at_unit_speed(t: Number, x: Tensor, u: Tensor, c: Number) -> Tensor:
     length = u.norm(dim=-1, keepdim=True)
     step = rows.expmap0(t / 2 * (u / torch.where(length > 0, length, 1.0)), c=c)
     return rows.mobius_add(x, step, c=c)

@@ -6,15 +6,17 @@ import torch
 from torch import Tensor
 
 from hypkern.formulas import layers as formulas
+from hypkern.formulas.lorentz import from_lorentz
 from hypkern.formulas.rim import MARGINS
 from hypkern.formulas.rowop import compute_dtype
 from hypkern.ops import checks
 from hypkern.ops.catalogue import Coords, poincare_score
 from hypkern.ops.dispatch import apply
 from hypkern.ops.gyro import lambda_x
+from hypkern.ops.lookup import LOOKUP
 from hypkern.ops.matvec import mobius_linear
 from hypkern.ops.product import product
-from hypkern.ops.rows import Curvature, project
+from hypkern.ops.rows import Curvature
 from hypkern.ops.rowwise import RowwiseOp
 
 __all__ = [
@@ -29,7 +31,8 @@ __all__ = [
 _RELU = RowwiseOp(formulas.mobius_relu)
 _TERMS = RowwiseOp(formulas.plane_terms)
 _LOGITS = RowwiseOp(formulas.plane_logits)
-_FROM_HEIGHTS = {dtype: RowwiseOp(formulas.from_heights, dtype) for dtype in MARGINS}
+_COORDINATES = RowwiseOp(formulas.plane_coordinates)
+_FROM_LORENTZ = {dtype: RowwiseOp(from_lorentz, dtype) for dtype in MARGINS}
 
 
 def embedding(
@@ -41,7 +44,12 @@ def embedding(
     c: Curvature = 1.0,
 ) -> Tensor:
     """The rows `index` of a table of points, projected into the ball."""
-    return project(torch.nn.functional.embedding(index, weight, padding_idx, sparse=sparse), c=c)
+    if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
+        raise ValueError(f"padding_idx must name one of {len(weight)} rows, got {padding_idx}")
+    args = (weight, c, index, -1 if padding_idx is None else padding_idx % len(weight), sparse)
+    if sparse and torch.compiler.is_compiling():  # a compiled graph holds no sparse tensors
+        return torch.compiler.disable(apply)(LOOKUP, *args)
+    return apply(LOOKUP, *args)
 
 
 def mobius_relu(
@@ -54,14 +62,10 @@ def mobius_relu(
     return apply(_RELU, x, c, c_out, negative_slope)
 
 
-def poincare_mlr(
-    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Curvature = 1.0
-) -> Tensor:
-    """The logits `[..., classes]` of hyperbolic multinomial logistic regression (HNN++).
-
-    Class k has the hyperplane that is normal to z = weight[k] at expmap0(offset[k] · z/‖z‖). Its
-    logit is 2‖z‖ times the point's signed distance from that plane.
-    """
+def _against_planes(
+    x: Tensor, weight: Tensor, offset: Tensor | None, c: Curvature
+) -> tuple[Curvature, ...]:
+    """The arguments of `formulas.plane_logits`."""
     checks.floats("x", x)
     checks.floats("weight", weight, x.device)
     checks.same_width(("x", "weight"), (x, weight))
@@ -74,10 +78,21 @@ def poincare_mlr(
             raise ValueError(f"offset must have shape [{len(weight)}], got {tuple(offset.shape)}")
     c = c.reshape(()) if isinstance(c, Tensor) and c.ndim else c
     wide = compute_dtype(torch.promote_types(x.dtype, weight.dtype))
-    along = weight.new_zeros(len(weight), 1) if offset is None else offset[:, None]
+    along = weight.new_zeros(len(weight), 1) if offset is None else offset.unsqueeze(1)
     normals, shift, scale = apply(_TERMS, weight.to(wide), along, c)
     products = product(x.to(wide), normals.mT)
-    return apply(_LOGITS, products, shift, scale, lambda_x(x, c=c)[..., None], c)
+    return products, shift, scale, lambda_x(x, c=c).unsqueeze(-1), c
+
+
+def poincare_mlr(
+    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Curvature = 1.0
+) -> Tensor:
+    """The logits `[..., classes]` of hyperbolic multinomial logistic regression (HNN++).
+
+    Class k has the hyperplane that is normal to z = weight[k] at expmap0(offset[k] · z/‖z‖). Its
+    logit is 2‖z‖ times the point's signed distance from that plane.
+    """
+    return apply(_LOGITS, *_against_planes(x, weight, offset, c))
 
 
 def poincare_linear(
@@ -87,9 +102,9 @@ def poincare_linear(
 
     The result's signed distances from the coordinate hyperplanes are the logits of `poincare_mlr`.
     """
-    heights = poincare_mlr(x, weight, offset, c=c)
-    c = c.reshape(()) if isinstance(c, Tensor) and c.ndim else c
-    return apply(_FROM_HEIGHTS[torch.promote_types(x.dtype, weight.dtype)], heights, c)
+    arguments = _against_planes(x, weight, offset, c)
+    to_ball = _FROM_LORENTZ[torch.promote_types(x.dtype, weight.dtype)]
+    return apply(to_ball, apply(_COORDINATES, *arguments), arguments[-1])
 
 
 def poincare_attention(

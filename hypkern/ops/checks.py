@@ -83,11 +83,15 @@ def integer(name: str, value: Any) -> None:
         raise TypeError(f"{name} must be an integer, got {value!r}")
 
 
-def indices(name: str, value: Any, u: Tensor, listed: bool) -> None:
-    """`value` holds one index for each row of `u` or, with `listed`, a list of them."""
-    _tensor(name, value, u.device)
+def integers(name: str, value: Any, device: torch.device) -> None:
+    _tensor(name, value, device)
     if value.dtype not in (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8):
         raise TypeError(f"{name} must hold integers, got {value.dtype}")
+
+
+def indices(name: str, value: Any, u: Tensor, listed: bool) -> None:
+    """`value` holds one index for each row of `u` or, with `listed`, a list of them."""
+    integers(name, value, u.device)
     if value.ndim != u.ndim - 1 + listed or value.shape[: u.ndim - 1] != u.shape[:-1]:
         wanted = ", ".join([*map(str, u.shape[:-1]), *(["K"] if listed else [])])
         raise ValueError(

@@ -185,10 +185,9 @@ def graph_midpoint(
     checks.scalar("c", c, x.device, per_row=False)
     if x.ndim != 2:
         raise ValueError(f"x must have shape [N, d], got {tuple(x.shape)}")
-    if not isinstance(edge_index, Tensor) or edge_index.ndim != 2 or len(edge_index) != 2:
-        given = getattr(edge_index, "shape", type(edge_index).__name__)
-        raise ValueError(f"edge_index must be a tensor of shape [2, E], got {given}")
-    checks.indices("edge_index", edge_index, x.new_empty(2, 0), listed=True)
+    checks.integers("edge_index", edge_index, x.device)
+    if edge_index.ndim != 2 or len(edge_index) != 2:
+        raise ValueError(f"edge_index must have shape [2, E], got {tuple(edge_index.shape)}")
     if weights is None:
         weights = x.new_ones(edge_index.shape[1])
     checks.floats("weights", weights, x.device)

@@ -276,3 +276,27 @@ def test_hypkern_works_without_geoopt():
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.stdout == "Embedding RiemannianAdam\n"
     assert 'pip install "hypkern[geoopt]"' in run.stderr
+
+
+def test_a_layer_of_geoopt_on_images():
+    from geoopt.layers.stereographic import Distance2StereographicHyperplanes
+
+    old, new = (
+        Distance2StereographicHyperplanes(3, 4, ball=library.PoincareBall(), ndim=2).double()
+        for library in (geoopt, ours)
+    )
+    new.load_state_dict(old.state_dict())
+    images = 0.3 * torch.rand(2, 3, 5, 5, dtype=torch.float64)
+    assert_near(new(images), old(images), 1e-9)
+
+
+def test_compile_with_no_graph_break():
+    ball = ours.PoincareBall(learnable=True)
+
+    def spread(x):
+        return ball.dist(ball.weighted_midpoint(x, reducedim=[2], dim=1, keepdim=True), x, dim=1)
+
+    x = points(3, 5, 4).mT
+    got = value_and_grads(torch.compile(spread, fullgraph=True, backend="aot_eager"), x)
+    for what, want in value_and_grads(spread, x).items():
+        assert_near(got[what], want, 1e-6, what)

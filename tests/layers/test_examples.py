@@ -1,8 +1,12 @@
 """The examples learn what they say, and the table of errors comes out."""
 
+import re
+from pathlib import Path
+
 import pytest
 import torch
 
+import hypkern
 from bench import errors
 from examples import graph_convolution, recommender, tree
 
@@ -31,3 +35,13 @@ def test_the_table_of_errors(capsys):
     assert all(x is None or x < 1e-9 for name in errors.OPS for x in table[name, "ordinary"])
     errors.main(["--cases", "1"])
     assert "| weighted_midpoint " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("page", ["layers", "migration"])
+def test_the_code_in_the_docs_builds_an_optimiser(page):
+    if page == "migration":
+        pytest.importorskip("geoopt")
+    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
+    assert type(names["optimiser"]) is hypkern.optim.RiemannianAdam

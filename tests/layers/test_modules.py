@@ -39,6 +39,7 @@ FUNCTIONS = {
         (3, 5),
     ),
     "graph_midpoint": (lambda x, w, c: over_edges(x, w * w, c), (5, 19), (7,)),
+    "embedding": (lambda x, c: functional.embedding(EDGES.to(x.device), 2 * x, -1, c=c), (5, 19)),
     "mobius_relu": (lambda x, c: functional.mobius_relu(x, 0.1, c=c, c_out=2 * c), (5, 19)),
     "poincare_mlr": (functional.poincare_mlr, (2, 5, 19), (21, 19), (21,)),
     "poincare_linear": (functional.poincare_linear, (2, 5, 19), (21, 19), (21,)),
@@ -142,6 +143,7 @@ def test_midpoints_of_nothing_of_the_rim_and_of_signed_weights(fast_backend, dty
         (lambda x: hypkern.weighted_midpoint(x, c=x[:, :1]), ValueError, "c must"),
         (lambda x: functional.poincare_mlr(x, x.T), ValueError, "x and weight"),
         (lambda x: functional.poincare_mlr(x, x, x[0]), ValueError, r"offset .* \[5\]"),
+        (lambda x: functional.embedding(EDGES + 1, x), IndexError, "index holds 5"),
         (lambda x: functional.mobius_relu(x, c_out=-1.0), ValueError, "c_out"),
         (lambda x: nn.MobiusLinear(3, 3, c=torch.ones(())), TypeError, "Curvature"),
         (lambda x: nn.PoincareAttention(10, 3), ValueError, "num_heads"),
@@ -189,6 +191,23 @@ def test_a_model_shares_and_learns_its_curvature():
         optimiser.step()
     assert (model(items).argmax(-1) == items % 3).all()
     assert c().item() != pytest.approx(0.7, rel=0.01)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_an_embedding_is_a_lookup_and_a_projection(backend, sparse):
+    table, index = points(5, 3, radius=2, device=backend), EDGES.to(backend)
+
+    def ours(table, c):
+        return functional.embedding(index, table, 2, sparse=sparse, c=c)
+
+    def chain(table, c):
+        return hypkern.project(torch.nn.functional.embedding(index, table, 2), c=c)
+
+    got, want = (value_and_grads(f, table, c=table.new_tensor(0.7)) for f in (ours, chain))
+    assert got["grad 0"].is_sparse == sparse
+    for what in want:
+        assert_near(got[what].to_dense(), want[what], 1e-6, what)
+    assert functional.embedding(index[0, 1], table).shape == (3,)
 
 
 def test_an_embedding_stays_marked_and_inside():
