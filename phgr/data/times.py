@@ -131,6 +131,15 @@ def choose_notation(
             if unread[notation.name] == 0:
                 break
     best = NOTATIONS[min(unread, key=unread.__getitem__)]
+    if best.name == "integer" and size:
+        # Dates with the year last and no separators are integers too, but do not sort as such.
+        dated = rf"regexp_full_match({column}, '[0-3]?\d[0-3]\d(19[7-9]|20\d)\d')"
+        year_first = f"try_strptime({column}, '%Y%m%d') BETWEEN '1970-01-01' AND '2099-12-31'"
+        if count(dated, sample) == size > count(year_first, sample) and not count(f"NOT {dated}"):
+            raise PhgrError(
+                f"Times such as {_example(db, table, column, dated, locate)} may be dates or "
+                "numbers. Pass --time-format '%d%m%Y', '%m%d%Y' or integer."
+            )
     rival = NOTATIONS.get(best.rival or "")
     if rival and failures(rival, sample) < size and failures(rival) == unread[best.name]:
         differ = f"{best.sql(column)} <> {rival.sql(column)}"
@@ -161,8 +170,15 @@ def _named(time_format: str) -> Notation:
             f"or one of {', '.join(NOTATIONS)}."
         )
     pattern = literal(time_format)
+
+    def padded(t: str) -> str:  # a spreadsheet drops the first zero of 01042024
+        bare = time_format in ("%d%m%Y", "%m%d%Y")
+        return f"CASE WHEN length({t}) = 7 THEN '0' || {t} ELSE {t} END" if bare else t
+
     return Notation(
-        time_format, "datetime64[ns]", lambda t: f"TRY(epoch_ns(try_strptime({t}, {pattern})))"
+        time_format,
+        "datetime64[ns]",
+        lambda t: f"TRY(epoch_ns(try_strptime({padded(t)}, {pattern})))",
     )
 
 

@@ -381,3 +381,13 @@ def test_benchmark_reads_what_it_writes(tmp_path, capsys):
 def test_public_data(file, sizes):
     log = read_log(Path(os.environ["PHGR_DATA"], file))
     assert (log.n_users, log.n_items, log.n_events) == sizes
+
+
+@pytest.mark.parametrize("first_of_april", ["01042024", "1042024"])
+def test_dates_without_separators_are_not_sorted_as_numbers(read, first_of_april):
+    content = timed(first_of_april, "25032024")
+    with pytest.raises(PhgrError, match=r"line 2 .*may be dates or numbers.*%d%m%Y"):
+        read(content)
+    assert read(content, time_format="%d%m%Y").histories() == {"u": ["1", "0"]}
+    assert read(content, time_format="integer").histories() == {"u": ["0", "1"]}
+    assert read(timed("20121230", "20110101")).histories() == {"u": ["1", "0"]}
