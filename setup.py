@@ -7,6 +7,7 @@ import hashlib
 import os
 import platform
 import shlex
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -22,8 +23,13 @@ CXX = shlex.split(os.environ.get("CXX", "c++"))
 FLAGS = ["-std=c++17", "-O2", "-ftree-vectorize", "-fPIC", "-fvisibility=hidden"]
 FLAGS += ["-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"]
 FLAGS += ["-fopenmp", "-fvect-cost-model=dynamic"] if sys.platform == "linux" else []
-AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mbmi"]
+AVX2 = ["-mavx2", "-mfma", "-mf16c", "-mbmi", "-mpopcnt"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"]
+NVCC = shutil.which("nvcc") or shutil.which(
+    "nvcc", path=os.path.join(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin")
+)
+# csrc/cuda/device.h says why multiply-adds are off.
+CUDA_FLAGS = ["-std=c++17", "-O2", "-fmad=false", "-Xcompiler=-fPIC,-fvisibility=hidden"]
 
 
 def files(*patterns: str) -> list[str]:
@@ -45,6 +51,54 @@ def cpu_libraries() -> list[Extension]:
         )
         for name, flags in targets.items()
     ]
+
+
+def words_from(*command: str) -> list[str]:
+    try:
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
+    except (OSError, subprocess.CalledProcessError):
+        return []
+
+
+def cuda_targets(nvcc: str) -> list[str]:
+    """Those of TORCH_CUDA_ARCH_LIST, else the local cards, else PTX for any card from sm_75."""
+    wanted = os.environ.get("TORCH_CUDA_ARCH_LIST", "").replace(";", " ").split()
+    if not wanted:
+        known = words_from(nvcc, "--list-gpu-arch")
+        cards = words_from("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
+        wanted = [f"{card}+PTX" for card in cards if f"compute_{card.replace('.', '')}" in known]
+    targets = set()
+    for each in wanted:
+        number, _, ptx = each.replace(".", "").partition("+")
+        for code in ("sm", "compute") if ptx else ("sm",):
+            targets.add(f"-gencode=arch=compute_{number},code={code}_{number}")
+    return sorted(targets) or ["-gencode=arch=compute_75,code=compute_75"]
+
+
+def cuda_libraries() -> list[Extension]:
+    if NVCC is None or sys.platform != "linux":
+        return []
+    return [
+        Extension(
+            f"{PACKAGE}._cuda",
+            files("cuda/*.cu"),
+            depends=files("*.h", "cuda/*.h", "generated/*.h"),
+            extra_compile_args=[*CUDA_FLAGS, *cuda_targets(NVCC)],
+            language="cuda",
+        )
+    ]
+
+
+def compiler(library: Extension) -> list[str]:
+    return [*([NVCC] if NVCC and library.language == "cuda" else CXX), *library.extra_compile_args]
+
+
+def source_text(library: Extension, source: str) -> bytes:
+    """All that an object file is compiled from. nvcc cannot preprocess for several targets."""
+    if library.language == "cuda":
+        return b"".join(Path(path).read_bytes() for path in (source, *library.depends))
+    command = [*compiler(library), "-E", "-P", source]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
 
 
 class BuildLibraries(build_ext):
@@ -70,13 +124,12 @@ class BuildLibraries(build_ext):
                     self.extensions.remove(library)
 
     def _run(self, library: Extension, *args: str) -> None:
-        subprocess.run([*CXX, *library.extra_compile_args, *args], check=True)
+        subprocess.run([*compiler(library), *args], check=True)
 
     def _compile(self, library: Extension, source: str) -> str:
-        """The object file for `source`. It is named by its preprocessed text, and so is reused."""
-        command = [*CXX, *library.extra_compile_args]
-        text = subprocess.run([*command, "-E", "-P", source], check=True, stdout=subprocess.PIPE)
-        digest = hashlib.sha256(" ".join(command).encode() + text.stdout).hexdigest()[:16]
+        """The object file for `source`. It is named by its text, and so is reused."""
+        text = " ".join(compiler(library)).encode() + source_text(library, source)
+        digest = hashlib.sha256(text).hexdigest()[:16]
         target = Path("build", "objects", f"{Path(source).stem}-{digest}.o")
         if not target.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -92,6 +145,6 @@ class WheelForAnyPython(bdist_wheel):
 
 
 setup(
-    ext_modules=cpu_libraries(),
+    ext_modules=[*cuda_libraries(), *cpu_libraries()],
     cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython},
 )

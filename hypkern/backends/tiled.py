@@ -39,6 +39,19 @@ def _hits(index: Tensor, items: slice) -> Tensor:
     return mask.scatter_(1, local, True)[:, :width]
 
 
+def tiles(pairs: Pairs, size: int) -> Iterator[Tile]:
+    """Tiles of at most `size` pairs, the largest first. One with several groups has them whole."""
+    groups, queries, items = pairs.shape
+    height = min(queries, max(math.isqrt(size) // 2, size // items, 1))
+    width = min(items, size // height)
+    steps = (max(size // (height * width), 1), height, width)
+    spans = (
+        [slice(start, min(start + step, n)) for start in range(0, n, step)]
+        for n, step in zip((groups, queries, items), steps, strict=True)
+    )
+    return itertools.product(*spans)
+
+
 class TiledBackend(Backend):
     """A subclass says what to do with one tile, which is itself a `Pairs`."""
 
@@ -62,16 +75,7 @@ class TiledBackend(Backend):
         """
 
     def _tiles(self, pairs: Pairs) -> Iterator[Tile]:
-        groups, queries, items = pairs.shape
-        size = self.tile_size(pairs)
-        height = min(queries, max(math.isqrt(size) // 2, size // items, 1))
-        width = min(items, size // height)
-        steps = (max(size // (height * width), 1), height, width)
-        spans = (
-            [slice(start, min(start + step, n)) for start in range(0, n, step)]
-            for n, step in zip((groups, queries, items), steps, strict=True)
-        )
-        return itertools.product(*spans)
+        return tiles(pairs, self.tile_size(pairs))
 
     def _left_out(self, tile: Pairs, skip: Tensor | None, at: Tile) -> Tensor:
         mask = torch.zeros((), dtype=torch.bool, device=tile.u.rows.device)

@@ -125,7 +125,7 @@ class Library:
 
         return run
 
-    def pack_pairs(self, pairs: Pairs) -> bytes:
+    def pack_pairs(self, pairs: Pairs, slack: float | None = None) -> bytes:
         u, v, c, scale, bias, kind, coords = pairs
         (groups, _, d), rescore = u.rows.shape, RESCORE[coords].name
         return _PAIRS.pack(
@@ -142,5 +142,5 @@ class Library:
             *_number(scale),
             address(bias),
             0 if bias is None else bias.stride(0),
-            pairs.slack,
+            pairs.slack if slack is None else slack,
         )
