@@ -18,6 +18,7 @@ from hypkern.formulas.kernel import KERNELS
 from hypkern.formulas.rim import MARGINS
 from hypkern.formulas.rowop import compute_dtype
 from hypkern.nn.curvature import value_of
+from hypkern.ops import checks
 
 _MOMENTS = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
 Group = dict[str, Any]
@@ -140,7 +141,7 @@ class RiemannianAdam(torch.optim.Optimizer):
             group.setdefault("weight_decay", 0.0)  # geoopt's sparse optimiser has none
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Load a state of this optimiser, of geoopt's Adam or of torch's."""
+        """Load a state of this optimiser or of geoopt's Adam."""
         super().load_state_dict(state_dict)
         keys = (key for group in state_dict["param_groups"] for key in group["params"])
         parameters = (x for group in self.param_groups for x in group["params"])
@@ -188,6 +189,14 @@ class RiemannianAdam(torch.optim.Optimizer):
                     _flat_steps(flat, group)
         return loss
 
+    @torch.no_grad()
+    def stabilize(self) -> None:
+        """Project every geoopt parameter, and its first moment, onto its manifold."""
+        for x in (x for group in self.param_groups for x in group["params"]):
+            if hasattr(x, "manifold") and (mean := self.state[x].get("exp_avg")) is not None:
+                x.copy_(x.manifold.projx(x))
+                mean.copy_(x.manifold.proju(x, mean))
+
     def _begin(self, x: Tensor, group: Group) -> tuple[_Step, Tensor | None]:
         """The next step of x and, if its gradient is sparse, the rows that it holds."""
         state, grad, rows = self.state[x], x.grad, None
@@ -196,9 +205,18 @@ class RiemannianAdam(torch.optim.Optimizer):
             if grad.sparse_dim() != 1 or (x.ndim < 2 and _ball_of(x)):
                 raise ValueError(f"a sparse gradient must hold whole rows, got {grad}")
             grad = grad.coalesce()
-            rows, grad = grad.indices()[0], grad.values()
+            rows, grad = (
+                checks.in_range("a sparse gradient", grad.indices()[0], len(x)),
+                grad.values(),
+            )
         names = _MOMENTS[: 3 if group["amsgrad"] else 2]
         state.update({name: self._blank(x, name) for name in names if name not in state})
+        mean = state["exp_avg"]
+        if (mean.shape, mean.device) != (x.shape, x.device):
+            raise ValueError(
+                f"a parameter has shape {tuple(x.shape)} on {x.device}, "
+                f"but its moments have shape {tuple(mean.shape)} on {mean.device}"
+            )
         state["step"] = state.get("step", 0) + 1
         return _Step(x, grad, [state[name] for name in names], state["step"]), rows
 
@@ -236,14 +254,18 @@ class RiemannianAdam(torch.optim.Optimizer):
     def _ball_step(self, step: _Step, group: Group, ball: _Ball, rows: Tensor | None) -> None:
         x, grad, (mean, square, *peak), _ = step
         c = ball.c.to(x.device) if isinstance(ball.c, Tensor) else ball.c
+        if type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__:
+            raise TypeError(f"points must be an ordinary tensor, got {type(x).__name__}")
+        if isinstance(c, Tensor) and c.ndim:
+            c = c.expand_as(square)
         inputs = (x, grad, mean, square, peak[0] if peak else 0.0, c, ball.rim, float(ball.exact))
         outputs = (x, mean, square[..., 0], peak[0][..., 0] if peak else None)
         operands = (*inputs, *self._settings(step, group), *outputs)
         backend, kernel = choose(forced.name, x.device), KERNELS[adam_step.name, False]
-        if rows is not None:
+        if rows is None:
+            backend.launch(kernel, operands, x.shape[:-1], deciding=inputs)
+        else:
             tables = (0, 2, 3, 4, *range(len(kernel.inputs), len(operands)))
             gathered = [i for i in tables if isinstance(operands[i], Tensor)]
-            backend.prepare(kernel, operands, rows.shape, gathered)(operands, rows.contiguous())
-        else:
-            backend.launch(kernel, operands, x.shape[:-1], deciding=inputs)
+            backend.launch(kernel, operands, rows.shape, rows, gathered, inputs)
         torch.autograd.graph.increment_version(x)

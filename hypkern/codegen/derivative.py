@@ -90,6 +90,11 @@ def _collapse(adjoint: Combination) -> Node:
     return _sum([coefficient * row for row, coefficient in adjoint.items()])
 
 
+def _is_gated(row: Node) -> bool:
+    """Whether a row has a factor that a `where` chose element by element."""
+    return row.is_row and (row.op == "where" or (row.op == "mul" and any(map(_is_gated, row.args))))
+
+
 def _pull_back(current: Node, position: int, adjoint: Combination) -> list[tuple[Node, Node]]:
     if current.op == "total":
         return list(adjoint.items())
@@ -126,6 +131,9 @@ def gradients(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[N
     for current in reversed(nodes):
         if current not in adjoints:
             continue
+        if len(adjoints[current]) > 1 and any(map(_is_gated, adjoints[current])):
+            # Inside an elementwise function no terms merge, and kept apart they would multiply.
+            adjoints[current] = {_collapse(adjoints[current]): one}
         for position in _differentiable(current):
             target = current.args[position]
             if target in active:

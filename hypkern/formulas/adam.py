@@ -32,31 +32,42 @@ def adam_step(
     grad, limit = grad + decay * x, 1 - rim
     # A learned curvature may have grown since the last step, and left x outside.
     fill = c * dot(x, x)
-    x = sqrt(limit / at_least(fill, limit)) * x
-    gap = at_least(1 - fill, rim)
+    inward, gap = sqrt(limit / at_least(fill, limit)), at_least(1 - fill, rim)
 
     metric = 0.25 * gap * gap
-    mean = beta1 * mean + rest1 * metric * grad
     square = beta2 * square + rest2 * metric * dot(grad, grad)
     peak = at_least(square, peak)
-    rate = -step_size / (sqrt(unbias * peak) + eps)
+    rate, gain = -step_size / (sqrt(unbias * peak) + eps), rest1 * metric
 
-    size, mixed = dot(mean, mean), dot(x, mean)
+    # All that follows lies in the plane of x and the new mean, so one pass measures it.
+    size = beta1 * (beta1 * dot(mean, mean) + 2 * gain * dot(mean, grad))
+    size = at_least(size + gain * (gain * dot(grad, grad)), 0.0)
+    mixed, norm2 = (
+        inward * (beta1 * dot(x, mean) + gain * dot(x, grad)),
+        inward * inward * dot(x, x),
+    )
+    x, mean = inward * x, beta1 * mean + gain * grad
+
+    # Only after a long step do the expanded squares cancel, and the rows are measured again.
     pace = rate / gap
-    ratio, far_gap = tanh_ratio(c, pace * (pace * size), abs(pace) * sqrt(size))
+    reach = pace * (pace * size)
+    long = c * reach > 0.25
+    ratio, far_gap = tanh_ratio(c, reach, sqrt(reach))
     both = x + ratio * pace * mean
-    share = gap / (gap * far_gap + c * dot(both, both))
+    expanded = 1 + c * (2 * ratio * pace * mixed + norm2 * (1 - far_gap))
+    share = gap / where(long, gap * far_gap + c * dot(both, both, long), expanded)
     along_x = where(exact > 0, share * (1 - far_gap), 0.0)
     along_mean = where(exact > 0, share * ratio * pace, rate)
-    move = along_x * x + along_mean * mean
-    y = x + move
-    new_fill = c * dot(y, y)
-    shrink = sqrt(limit / at_least(new_fill, limit))
+    y = x + (along_x * x + along_mean * mean)
+    outward = along_x * norm2 + along_mean * mixed  # ⟨x, y − x⟩
+    growth = (2 + along_x) * outward + along_mean * (along_x * mixed + along_mean * size)
+    new_fill = c * where(long, dot(y, y, long), norm2 + growth)
+    shrink, new_gap = sqrt(limit / at_least(new_fill, limit)), at_least(1 - new_fill, rim)
 
     # As in `gyro.gyration`, where now x ∧ y is a multiple of x ∧ mean.
-    new_gap, wedge = at_least(1 - new_fill, rim), c * shrink * along_mean
-    p = at_least(gap - c * dot(x, move) + (1 - shrink) * c * dot(x, y), 0.5 * (gap + new_gap))
-    turn2 = at_least(wedge * wedge * (dot(x, x) * size - mixed * mixed), 0.0)
+    p = at_least(gap + c * ((1 - shrink) * norm2 - shrink * outward), 0.5 * (gap + new_gap))
+    wedge = c * shrink * along_mean
+    turn2 = at_least(wedge * (wedge * (norm2 * size - mixed * mixed)), 0.0)
     scale = new_gap / (gap * (p * p + turn2))
     kept, gained = p * p - turn2 - 2 * p * wedge * mixed, 2 * p * wedge * size
     return shrink * y, scale * kept * mean + scale * gained * x, square, peak

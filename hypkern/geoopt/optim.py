@@ -1,10 +1,24 @@
 """`geoopt.optim`, with hypkern's Adam for dense and for sparse gradients."""
 
 from geoopt.optim import RiemannianLineSearch, RiemannianSGD, SparseRiemannianSGD
+from torch.optim.optimizer import ParamsT
 
 from hypkern.optim import RiemannianAdam
 
-SparseRiemannianAdam = RiemannianAdam
+
+class SparseRiemannianAdam(RiemannianAdam):
+    """`RiemannianAdam` with the arguments of geoopt's sparse one, which has no weight decay."""
+
+    def __init__(
+        self,
+        params: ParamsT,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        amsgrad: bool = False,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, amsgrad=amsgrad)
+
 
 __all__ = [
     "RiemannianAdam",

@@ -51,7 +51,9 @@ class Embedding(Curved):
 
     # Assigning, moving and copying can each replace the weight by a tensor without the mark.
     def register_parameter(self, name: str, param: nn.Parameter | None) -> None:
-        super().register_parameter(name, None if param is None else on_ball(param, self.c))
+        super().register_parameter(name, param)
+        if name == "weight" and param is not None:
+            on_ball(param, self.c)
 
     def _apply(self, *args: Any, **kwargs: Any) -> Self:
         super()._apply(*args, **kwargs)

@@ -9,7 +9,7 @@ import hypkern
 from bench.oracle.promise import margin
 from hypkern.backends import base
 from hypkern.optim import RiemannianAdam
-from tests.ops.support import DTYPES, assert_near, assert_same_bits, each_dtype, points
+from tests.ops.support import DTYPES, assert_near, assert_same_bits, directions, each_dtype, points
 
 geoopt = pytest.importorskip("geoopt")
 
@@ -53,6 +53,17 @@ def test_dense_steps_match_geoopt(backend, name, options):
     )
     assert_near(run(ours, x, grads), run(theirs, y, grads), 1e-12)
     assert_near(ours.state[x]["exp_avg"], theirs.state[y]["exp_avg"], 1e-12)
+
+
+def test_long_steps_near_the_rim_keep_their_accuracy(backend):
+    start = 0.99 * directions(9, 5).to(backend)
+    x, y = (
+        hypkern.nn.on_ball(torch.nn.Parameter(start.float())),
+        on("PoincareBallExact", start / 0.7**0.5),
+    )
+    # Straight inwards, past the middle: Adam's first step has the length lr.
+    want = run(geoopt.optim.RiemannianAdam([y], 7 / 0.7**0.5), y, [start]) * 0.7**0.5
+    assert_near(run(RiemannianAdam([x], 7.0), x, [start.float()]), want, 1e-4)
 
 
 @pytest.mark.parametrize("shape", [(7, 5), (7, 2, 5)])
@@ -198,3 +209,33 @@ def test_a_checkpoint_of_geoopt_resumes():
 def test_bad_options_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         RiemannianAdam([torch.nn.Parameter(torch.zeros(1))], **bad)
+
+
+def test_a_table_that_grew_is_refused():
+    x = hypkern.nn.on_ball(torch.nn.Parameter(points(5, 3)))
+    optimiser = RiemannianAdam([x])
+    run(optimiser, x, gradients(x, 1))
+    x.grad, x.data = None, points(50, 3)
+    with pytest.raises(ValueError, match=r"\(50, 3\).*\(5, 3\)"):
+        run(optimiser, x, gradients(x, 1))
+
+
+def test_one_curvature_for_each_head():
+    start, c = points(7, 2, 3, dtype=torch.float64), torch.tensor([[0.5], [1.2]]).double()
+    x, y = (
+        geoopt.ManifoldParameter(start.clone(), manifold=library.PoincareBall(c.clone()))
+        for library in (hypkern.geoopt, geoopt)
+    )
+    grads = gradients(start)
+    want = run(geoopt.optim.RiemannianAdam([y], 0.1), y, grads)
+    assert_near(run(RiemannianAdam([x], 0.1), x, grads), want, 1e-12)
+
+
+def test_the_other_entry_points_of_geoopt():
+    x = geoopt.ManifoldParameter(directions(5, 3), manifold=geoopt.Sphere())
+    optimiser = hypkern.geoopt.optim.SparseRiemannianAdam([x], 0.1, (0.9, 0.99), 1e-8, True)
+    assert (optimiser.defaults["amsgrad"], optimiser.defaults["weight_decay"]) == (True, 0)
+    run(optimiser, x, gradients(x, 1))
+    x.data *= 1.1
+    optimiser.stabilize()
+    assert x.manifold.check_point_on_manifold(x)
