@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from hypkern.formulas import layers as formulas
-from hypkern.formulas.lorentz import from_lorentz
+from hypkern.formulas import lorentz
 from hypkern.formulas.rim import MARGINS
 from hypkern.formulas.rowop import compute_dtype
 from hypkern.ops import checks
@@ -32,7 +32,7 @@ _RELU = RowwiseOp(formulas.mobius_relu)
 _TERMS = RowwiseOp(formulas.plane_terms)
 _LOGITS = RowwiseOp(formulas.plane_logits)
 _COORDINATES = RowwiseOp(formulas.plane_coordinates)
-_FROM_LORENTZ = {dtype: RowwiseOp(from_lorentz, dtype) for dtype in MARGINS}
+_FROM_LORENTZ = {dtype: RowwiseOp(lorentz.from_lorentz, dtype) for dtype in MARGINS}
 
 
 def embedding(
