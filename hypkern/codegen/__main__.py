@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hypkern.codegen import cpp
+from hypkern.codegen import cpp, triton
 
 ROOT = Path(__file__).parents[2]
 
@@ -12,6 +12,8 @@ def generated_files() -> dict[str, str]:
     return {
         "csrc/generated/rows.h": cpp.rows_header(),
         "csrc/generated/pairs.h": cpp.pairs_header(),
+        "hypkern/backends/triton/generated/rows.py": triton.rows_module(),
+        "hypkern/backends/triton/generated/pairs.py": triton.pairs_module(),
     }
 
 

@@ -1,0 +1,233 @@
+"""The `triton` backend: each op as a few launches, with no value read on the host."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from hypkern.backends.base import Backend, Runner
+from hypkern.backends.layout import Layout
+from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Side, Softmax
+from hypkern.backends.tiled import best
+from hypkern.backends.triton import arguments, order, rows, scores, sums
+from hypkern.backends.triton.arguments import length
+from hypkern.backends.triton.gpu import Gpu, gpu_of
+from hypkern.backends.triton.job import Job, float32_parts
+from hypkern.backends.triton.language import INTERPRETED
+from hypkern.formulas.radial import Radial
+
+_RADIAL = Radial._fields
+_ROW_PARTS = {torch.float64: 0, torch.bfloat16: 1, torch.float16: 2}
+_OLDEST_CAPABILITY = 80
+LONGEST_LIST = 2048  # an insertion moves a whole list, so longer ones are sorted instead
+_SORTED_AT_ONCE = 1 << 21  # logits
+_FLOORS_AT_ONCE = 1 << 23
+
+
+def _matrix(tensor: Tensor, swapped: bool = False) -> tuple[Any, ...]:
+    """[G, B, N] as `scores.tile_of` takes it."""
+    tensor = tensor.mT if swapped else tensor
+    sized = zip(tensor.stride(), tensor.shape, strict=True)
+    strides = (arguments.stride(stride if size > 1 else 0, 1) for stride, size in sized)
+    return (tensor, *strides, tl.constexpr(1 if tensor.shape[2] % 16 else 16))
+
+
+def _parameters(pairs: Pairs) -> tuple[str, ...]:
+    """Those of c and scale that can have a gradient."""
+    return tuple(name for name in ("c", "scale") if isinstance(getattr(pairs, name), Tensor))
+
+
+def _narrowed(skip: Tensor | None, pairs: Pairs) -> Tensor | None:
+    """Every pair is compared with `skip`, which takes one instruction in 32 bits."""
+    if skip is None:
+        return None
+    return (skip.int() if pairs.shape[2] < 1 << 31 else skip).contiguous()
+
+
+class TritonBackend(Backend):
+    """`gpus` gives the device that a tensor's kernels run on."""
+
+    name = "triton"
+
+    def __init__(self, gpus: Callable[[torch.device], Gpu] = gpu_of) -> None:
+        super().__init__()
+        self.gpus = gpus
+
+    def obstacle(self, device: torch.device) -> str | None:
+        if INTERPRETED:
+            return None if device.type in ("cpu", "cuda") else "it takes CUDA or CPU tensors"
+        if device.type != "cuda":
+            return "it takes CUDA tensors, or CPU tensors with TRITON_INTERPRET=1"
+        if torch.version.hip or self.gpus(device).capability < _OLDEST_CAPABILITY:
+            return "it needs an NVIDIA GPU of compute capability 8.0 or more"
+        try:
+            triton.runtime.driver.active.get_current_target()
+        except Exception as error:  # it builds its launcher with a C compiler, which may be missing
+            return f"Triton did not start: {' '.join(str(error).split())}"
+        return None
+
+    def bind(self, layout: Layout) -> Runner:
+        return rows.bind(self.gpus(layout.device), layout)
+
+    def _job(self, name: str, pairs: Pairs, **options: Any) -> Job:
+        return Job(self.gpus(pairs.u.rows.device), name, pairs, **options)
+
+    def scores(self, pairs: Pairs, out: Tensor) -> None:
+        matrix = _matrix(out.view(pairs.shape))
+        for launch in self._job("scores", pairs).windows():
+            launch.sweep(scores.scores_kernel, launch.marks, matrix)
+            if pairs.kind != "projected":
+                launch.settle(scores.close_scores_kernel, matrix)
+
+    def _sums(
+        self, job: Job, mode: str, weights: sums.Weights, wanted: tuple[str, ...], with_rows: bool
+    ) -> tuple[Tensor, Tensor | None]:
+        """Each span's sums: [fields, G, spans, n] in the order of `wanted`, and [G, spans, n, d]."""
+        job.extend(
+            sums.SumsPlan,
+            weights=mode,
+            places=tuple(wanted.index(name) if name in wanted else -1 for name in sums.FIELDS),
+            pulls=not set(wanted) <= {"mass", "total", "top"},
+            row_parts=_ROW_PARTS.get(job.own.rows.dtype, float32_parts()),
+            largest=torch.finfo(job.pairs.dtype).max,
+        )
+        slots, copies = (job.groups, job.spans, job.owners), job.columns if mode == "online" else 1
+        fields = job.new(copies, len(wanted), *slots)
+        out = sums.Sums(fields, job.new(*slots, job.plan.d) if with_rows else None)
+        for launch in job.windows():
+            launch.sweep(sums.sums_kernel, launch.marks, weights, out)
+            if job.pairs.kind != "projected":
+                launch.settle(sums.close_sums_kernel, weights, out, job.exact(True), copies)
+        return fields[0], out.rows
+
+    def memo_width(self, d: int) -> int:
+        return d + len(_RADIAL) + 2
+
+    def softmax(self, pairs: Pairs, skip: Tensor | None, total: bool, memo: bool) -> Normaliser:
+        """The memo is each query's gradient of its lse: for its row, `Radial`, c and scale."""
+        pulled = (*_RADIAL, *_parameters(pairs)) if memo else ()
+        wanted = (*pulled, *(("total",) if total else ()), "mass", "top")
+        job = self._job("memo" if memo else "softmax", pairs, pulls_rows=memo)
+        weights = sums.Weights(None, None, None, None, _narrowed(skip, pairs))
+        fields, spans = self._sums(job, "online", weights, wanted, memo)
+        mass, tops = fields[-2:, 0]
+        top = tops.amax(0)
+        fade = (tops - top).exp()
+        mass = (mass * fade).sum(0)
+        kept = None
+        if spans is not None:
+            fade /= mass.masked_fill(mass == 0, 1)
+            d = job.plan.d
+            kept = spans.new_zeros(job.owners, self.memo_width(d))
+            kept[:, :d] = spans[0].mul_(fade[..., None]).sum(0)
+            kept[:, d : d + len(pulled)] = (fields[: len(pulled), 0] * fade).sum(1).T
+        return Normaliser(top + mass.log(), fields[-3, 0].sum(0) if total else None, kept)
+
+    def _pull(
+        self,
+        pairs: Pairs,
+        weights: Tensor | Softmax,
+        swapped: bool,
+        wanted: tuple[str, ...],
+        with_rows: bool,
+    ) -> tuple[Tensor, Tensor | None]:
+        """One side's gradients: [fields, G, n] in the order of `wanted`, and [G, n, d]."""
+        if isinstance(weights, Tensor):
+            mode, given = "dense", sums.Weights(_matrix(weights, swapped), None, None, None, None)
+        elif weights.memo is None or swapped:
+            lse, share, uniform = (None if x is None else x.contiguous() for x in weights[:3])
+            mode = "softmax"
+            given = sums.Weights(None, lse, share, uniform, _narrowed(weights.skip, pairs))
+        else:
+            d, kept = pairs.u.rows.shape[2], (*_RADIAL, *_parameters(pairs))
+            found = weights.memo * weights.share[:, None]
+            fields = torch.stack([found[None, :, d + kept.index(name)] for name in wanted])
+            return fields, found[None, :, :d].contiguous()
+        job = self._job("pull", pairs, swapped=swapped, pulls_rows=with_rows)
+        fields, spans = self._sums(job, mode, given, wanted, with_rows)
+        if job.spans == 1:
+            return fields[:, :, 0], None if spans is None else spans[:, 0]
+        return fields.sum(2), None if spans is None else spans.sum(1)
+
+    def gradients(self, pairs: Pairs, weights: Tensor | Softmax, needs: Needs) -> Gradients:
+        found: dict[str, Tensor | None] = dict.fromkeys(Gradients._fields)
+        shared = tuple(name for name in ("c", "scale") if getattr(needs, name))
+        for side, others in (("u", shared), ("v", ("bias",) if needs.bias else ())):
+            with_rows = getattr(needs, side)
+            radial = _RADIAL if with_rows or needs.c else ()
+            if not (radial or others):
+                continue
+            fields, found[side] = self._pull(
+                pairs, weights, side == "v", (*radial, *others), with_rows
+            )
+            found[f"{side}_radial"] = fields[: len(radial)] if radial else None
+            for name, field in zip(others, fields[len(radial) :], strict=True):
+                found[name] = field.clone() if name == "bias" else field.sum()
+        return Gradients(**found)
+
+    def _seed(self, pairs: Pairs, k: int, exclude: Tensor | None) -> Tensor:
+        """[B] logits that k items outside `exclude` surely reach, from a sample of the items."""
+        _, queries, items = pairs.shape
+        most = k + (0 if exclude is None else exclude.shape[1])
+        # About leap · k items pass the threshold, and rescoring one costs about 256 pairs here.
+        leap = max(min(math.isqrt(items // (256 * most)), 32), 1)
+        sample = pairs.part(slice(None), slice(None), slice(None, None, leap))
+        sample = sample._replace(
+            v=Side(sample.v.rows, sample.v.radial.contiguous()),
+            bias=None if sample.bias is None else sample.bias.contiguous(),
+        )
+        job = self._job("seed", sample, least_places=max(most, min(4 * most, sample.shape[2])))
+        floors = job.new(queries, job.spans * job.tiles.width)
+        job.whole().sweep(order.seed_kernel, floors, job.slack)
+        ranked = floors.topk(most).values
+        if exclude is None:
+            return ranked[:, -1].contiguous()
+        return ranked.gather(1, k - 1 + (exclude >= 0).sum(1, keepdim=True))[:, 0]
+
+    def _select(self, pairs: Pairs, exclude: Tensor | None, logits: Tensor, items: Tensor) -> None:
+        k = logits.shape[1]
+        thresholds, job = self._seed(pairs, k, exclude), self._job("screen", pairs)
+        job.extend(order.ScreenPlan, counts=False)
+        excluded = length(0 if exclude is None else exclude.shape[1])
+        lists = order.Best(logits, items, length(k), exclude, excluded)
+        for launch in job.windows():
+            launch.sweep(order.screen_kernel, launch.marks, thresholds, None, job.slack)
+            launch.settle(order.select_kernel, thresholds, lists, by_owner=True)
+
+    def _sort(self, pairs: Pairs, exclude: Tensor | None, logits: Tensor, items: Tensor) -> None:
+        names = torch.arange(pairs.shape[2], device=items.device).expand(len(items), -1)
+        found = self.rescore(pairs, names)
+        if exclude is not None:
+            found = torch.nn.functional.pad(found, (1, 0)).scatter_(1, exclude + 1, -math.inf)[
+                :, 1:
+            ]
+        logits[:], items[:] = best(found, names, logits.shape[1])
+
+    def topk(self, pairs: Pairs, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
+        _, queries, count = pairs.shape
+        logits = pairs.u.radial.new_full((queries, k), -math.inf)
+        items = torch.full_like(logits, -1, dtype=torch.int64)
+        exclude = None if exclude is None else exclude.contiguous()
+        if k > LONGEST_LIST:
+            fill, step = self._sort, max(_SORTED_AT_ONCE // count, 1)
+        else:
+            most = k + (0 if exclude is None else exclude.shape[1])
+            fill, step = self._select, max(_FLOORS_AT_ONCE // (4 * most + 128) // 128, 1) * 128
+        for start in range(0, queries, step):
+            part = slice(start, start + step)
+            own = pairs.part(slice(None), part, slice(None))
+            fill(own, None if exclude is None else exclude[part], logits[part], items[part])
+        return logits, items
+
+    def count(self, pairs: Pairs, threshold: Tensor) -> Tensor:
+        job, threshold = self._job("count", pairs), threshold.contiguous()
+        job.extend(order.ScreenPlan, counts=True)
+        counts = threshold.new_zeros((job.spans, job.owners), dtype=torch.int64)
+        for launch in job.windows():
+            launch.sweep(order.screen_kernel, launch.marks, threshold, counts, job.slack)
+            launch.settle(order.count_kernel, threshold, counts)
+        return counts.sum(0)

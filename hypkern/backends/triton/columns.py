@@ -1,0 +1,93 @@
+"""How a generated row function walks along a block of rows, one chunk of columns at a time.
+
+An operand is a tuple: a pointer, the step between columns, and a stride for each coordinate.
+"""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+import triton.language as tl
+
+from hypkern.backends.triton.arguments import DTYPES, power_of_two
+from hypkern.backends.triton.language import INTERPRETED, Block, Blocks, cast, device
+
+
+@dataclass(frozen=True)
+class Walk:
+    """What a row function is compiled for."""
+
+    dtype: Any  # of the arithmetic
+    d: int
+    height: int
+    width: int  # of a chunk
+    halvings: int  # of a chunk's width, down to one column
+    adds: bool  # whether row results are added to what is there
+
+
+def walk_for(d: int, dtype: torch.dtype, elements: int, adds: bool = False) -> Walk:
+    """A walk in chunks of `elements`. Its order of summation depends on d alone.
+
+    Every thread of a row repeats the row's scalar work, so a row is kept to few threads: a chunk
+    is a quarter of it, but fills two memory sectors and does not outgrow a warp.
+    """
+    whole = power_of_two(d)
+    width = min(whole, 1024 if INTERPRETED else min(max(whole // 4, 16), 128))
+    height = min(max(elements // width, 1), 128)
+    return Walk(DTYPES[dtype], d, height, width, width.bit_length() - 1, adds)
+
+
+class At(NamedTuple):
+    """A block of rows. Each block in here is a column, with one entry for each row."""
+
+    live: Block
+    coordinates: Blocks
+    keep: Block  # the factor on what is there, if results are added
+
+
+@device
+def locate(operand: Blocks, at: At) -> Block:
+    pointers = operand[0] + tl.full(at.live.shape, 0, tl.int64)
+    for axis in tl.static_range(len(operand) - 2):
+        pointers += at.coordinates[axis] * operand[2 + axis]
+    return pointers
+
+
+@device
+def _chunk(operand: Blocks, at: At, start: Block, walk: tl.constexpr) -> Blocks:
+    columns = start + tl.arange(0, walk.width)[None, :]
+    return locate(operand, at) + columns.to(tl.int64) * operand[1], at.live & (columns < walk.d)
+
+
+@device
+def read(operand: Blocks, at: At, start: Block, walk: tl.constexpr) -> Block:
+    pointers, mask = _chunk(operand, at, start, walk)
+    return cast(tl.load(pointers, mask, 0.0), walk.dtype)
+
+
+@device
+def write(operand: Blocks, at: At, start: Block, value: Block, walk: tl.constexpr) -> None:
+    if operand is not None:
+        pointers, mask = _chunk(operand, at, start, walk)
+        if walk.adds:
+            value += at.keep * tl.load(pointers, mask, 0.0)
+        tl.store(pointers, cast(value, pointers.dtype.element_ty), mask)
+
+
+@device
+def unpadded(value: Block, start: Block, walk: tl.constexpr) -> Block:
+    if walk.d % walk.width:
+        value = tl.where(start + tl.arange(0, walk.width)[None, :] < walk.d, value, 0)
+    return value
+
+
+@device
+def total(terms: Block, walk: tl.constexpr) -> Block:
+    """Each row's sum, by adding neighbours.
+
+    One `tl.sum` would add in an order that follows the layout which the compiler picks, and so
+    differs between kernels. A sum of two has only one order.
+    """
+    for level in tl.static_range(1, walk.halvings + 1):
+        terms = tl.sum(tl.reshape(terms, (walk.height, walk.width >> level, 2)), 2)
+    return terms

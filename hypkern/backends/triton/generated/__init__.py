@@ -1,0 +1,1 @@
+"""The formulas as Triton functions, printed by `python -m hypkern.codegen`."""

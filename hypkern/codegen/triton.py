@@ -1,0 +1,152 @@
+"""Prints the kernels as Triton functions, for the skeletons in `hypkern.backends.triton`."""
+
+import itertools
+import math
+
+from hypkern.codegen.graph import Node
+from hypkern.codegen.pair_functions import PairFunction, pair_functions
+from hypkern.codegen.row_kernels import Pass, RowProgram, row_programs
+
+_HEADER = '''\
+"""Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
+
+# ruff: noqa: E501, F841, I001, SIM108
+# mypy: ignore-errors
+# fmt: off
+import triton.language as tl
+
+from hypkern.backends.triton import {modules}
+from hypkern.backends.triton.language import device
+'''
+_INFIX = {"add": "+", "sub": "-", "mul": "*", "lt": "<", "le": "<=", "and": "&", "or": "|"}
+_PREFIX = {"neg": "-", "not": "~"}
+_CALLS = {"where": "tl.where", "abs": "tl.abs", "div": "language.divide"}
+_CHUNKS = "for start in tl.range(0, walk.d, walk.width, loop_unroll_factor=4):"
+
+
+def _indented(head: str, lines: list[str]) -> list[str]:
+    return [head, *("    " + line for line in lines)]
+
+
+class _Scope:
+    """The names of the nodes that one function can see, and the lines that define them."""
+
+    def __init__(self, dtype: str, exact_division: bool) -> None:
+        self.dtype, self.exact_division = dtype, exact_division
+        self.names: dict[Node, str] = {}
+        self.lines: list[str] = []
+        self.fresh = (f"s{n}" for n in itertools.count())
+
+    def bind(self, current: Node, expression: str) -> None:
+        self.names[current] = next(self.fresh)
+        self.lines.append(f"{self.names[current]} = {expression}")
+
+    def _constant(self, value: float) -> str:
+        """A typed constant: Triton rounds a bare one to float32 in comparisons and calls."""
+        special = "language.NAN" if math.isnan(value) else "-" * (value < 0) + "language.INFINITY"
+        return f"tl.full((), {repr(value) if math.isfinite(value) else special}, {self.dtype})"
+
+    def _horner(self, name: str, x: str, terms: tuple[float, ...]) -> list[str]:
+        highest, *rest = map(self._constant, terms[::-1])
+        return [f"{name} = {highest}", *(f"{name} = tl.fma({x}, {name}, {k})" for k in rest)]
+
+    def evaluate(self, current: Node) -> None:
+        op, args = current.op, [self.names[arg] for arg in current.args]
+        is_double = f"{self.dtype} == tl.float64"
+        if op == "constant":
+            self.bind(current, self._constant(current.data))
+        elif op == "by_precision":
+            single, double = map(self._constant, current.data)
+            self.bind(current, f"{double} if {is_double} else {single}")
+        elif op == "polynomial":
+            name = self.names[current] = next(self.fresh)
+            short, long = (self._horner(name, args[0], terms) for terms in current.data)
+            self.lines += [*_indented(f"if {is_double}:", long), *_indented("else:", short)]
+        elif op == "div" and not self.exact_division:
+            # The reciprocal of a divisor that a whole tile shares then leaves the loop.
+            self.bind(current, f"{args[0]} * (1 / {args[1]})")
+        elif op in _INFIX:
+            self.bind(current, f" {_INFIX[op]} ".join(args))
+        elif op in _PREFIX:
+            self.bind(current, _PREFIX[op] + args[0])
+        else:
+            self.bind(current, f"{_CALLS.get(op, f'language.{op}')}({', '.join(args)})")
+
+    def listed(self, nodes: list[Node]) -> str:
+        return f"({', '.join(self.names[each] for each in nodes)}{',' * (len(nodes) == 1)})"
+
+
+def _print_pass(step: Pass, scope: _Scope) -> None:
+    outer, scope.lines = scope.lines, []
+    for current in step.body:
+        if current.op == "input":
+            row = f"rows[{current.data.removeprefix('row')}]"
+            scope.bind(current, f"columns.read({row}, at, start, walk)")
+        else:
+            scope.evaluate(current)
+    names, before, after, skipped = scope.names, [], [], []
+    for total in step.sums:
+        name = names[total] = next(scope.fresh)
+        before.append(f"{name}_terms = tl.full((walk.height, walk.width), 0, walk.dtype)")
+        scope.lines.append(f"{name}_terms += columns.unpadded({names[total.args[0]]}, start, walk)")
+        after.append(f"{name} = columns.total({name}_terms, walk)")
+        skipped.append(f"{name} = tl.full((walk.height, 1), 0, walk.dtype)")
+    for i, stored in enumerate(step.stores):
+        scope.lines.append(f"columns.write(outputs[{i}], at, start, {names[stored]}, walk)")
+    lines = [*before, *_indented(_CHUNKS, scope.lines), *after]
+    if step.guard is not None:
+        lines = skipped + _indented(f"if language.anywhere({names[step.guard]} & at.live):", lines)
+    scope.lines = outer + lines
+
+
+def _row_function(program: RowProgram) -> list[str]:
+    scope = _Scope("walk.dtype", exact_division=True)
+    for step in program.steps:
+        if isinstance(step, Pass):
+            _print_pass(step, scope)
+        elif step.op == "input":
+            scalar = f"scalars[{step.data.removeprefix('scalar')}]"
+            scope.bind(step, f"tl.broadcast_to({scalar}, (walk.height, 1))")
+        else:
+            scope.evaluate(step)
+    head = f"def {program.kernel.name}(rows, scalars, outputs, at, walk: tl.constexpr):"
+    return _indented(head, [*scope.lines, f"return {scope.listed(program.scalar_outputs)}"])
+
+
+def _module(modules: str, functions: list[list[str]]) -> str:
+    bodies = ("\n".join(["", "", "@device", *lines, ""]) for lines in functions)
+    return _HEADER.format(modules=modules) + "".join(bodies)
+
+
+def rows_module() -> str:
+    """Each function stores its row results in `outputs`, and returns its scalar results."""
+    return _module("columns, language", list(map(_row_function, row_programs())))
+
+
+def _pair_branch(function: PairFunction) -> list[str]:
+    scope = _Scope("plan.dtype", exact_division=False)
+    for current in function.nodes:
+        if current.op == "input":
+            scope.names[current] = current.data
+        else:
+            scope.evaluate(current)
+    outputs = function.outputs
+    result = scope.listed(outputs) if outputs[1:] else scope.names[outputs[0]]
+    lines = [*scope.lines, f"found = {result}"]
+    tests = [f'plan.kind == "{function.kind}"'] if function.kind else []
+    tests += {"general": ["general"], "usual": ["not general"], None: []}[function.variant]
+    return _indented(f"if {' and '.join(tests)}:", lines) if tests else lines
+
+
+def pairs_module() -> str:
+    """Each function picks its formula at compile time, by `plan.kind` and `general`."""
+    by_name: dict[str, list[PairFunction]] = {}
+    for function in pair_functions():
+        by_name.setdefault(function.name, []).append(function)
+    functions = []
+    for name, forms in by_name.items():
+        settings = ["general: tl.constexpr"] * bool(forms[0].variant) + ["plan: tl.constexpr"]
+        head = f"def {name}({', '.join([*forms[0].parameters, *settings])}):"
+        body = [line for form in forms for line in _pair_branch(form)]
+        functions.append(_indented(head, [*body, "return found"]))
+    return _module("language", functions)
