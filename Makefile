@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
 .PHONY: install demo test lint generate bench
+.PHONY: test-emulated test-oldest gpu-report gpu-rehearsal gpu-check carry
 
 install: $(VENV)/.installed
 
@@ -31,3 +32,32 @@ generate: install
 
 bench: install
 	$(BIN)/python -m bench
+
+test-emulated: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.emulator -q -n 2 -k cuda \
+		tests/ops tests/layers tests/gpu tests/emulator/cases.py
+
+OLDEST := .venv-oldest
+OLDEST_PYTHON ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python) python3.12)
+
+test-oldest:
+	test -x $(OLDEST)/bin/python || $(OLDEST_PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet torch==2.11.0 triton==3.6.0 "numpy<2.4"
+	$(MAKE) VENV=$(OLDEST) test gpu-report
+
+gpu-report: install
+	$(BIN)/python -m bench.gpu.triton_report
+	$(BIN)/python -m bench.gpu.cuda_report
+
+gpu-rehearsal: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m bench.gpu.check --rehearse
+
+# It installs nothing, as a machine with a GPU may have no network.
+gpu-check:
+	set -f; $(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m bench.gpu.check $(STAGES) $(if $(OUT),--out "$(OUT)")
+
+# Wheels for gpu-check to unpack, where that machine's Python lacks them.
+CARRY_FOR ?= --python-version 3.12 --platform manylinux_2_28_x86_64
+carry:
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: $(CARRY_FOR) --dest carry \
+		duckdb geoopt hypll

@@ -144,7 +144,8 @@ class WheelForAnyPython(bdist_wheel):
         return "py3", "none", super().get_tag()[2]
 
 
-setup(
-    ext_modules=[*cuda_libraries(), *cpu_libraries()],
-    cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython},
-)
+if __name__ == "__main__":
+    setup(
+        ext_modules=[*cuda_libraries(), *cpu_libraries()],
+        cmdclass={"build_ext": BuildLibraries, "bdist_wheel": WheelForAnyPython},
+    )

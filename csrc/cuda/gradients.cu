@@ -1,4 +1,5 @@
-// The gradients of Σ weight · logit over one tile. Every sum has one owner, so there are no atomics.
+// The gradients of Σ weight · logit over one tile. Every sum has one owner, so there are no
+// atomics.
 #include "tile.h"
 
 namespace {
@@ -6,7 +7,8 @@ namespace {
 // A query sums for its fields, c and scale; an item for its fields and its bias.
 constexpr int QUERY_SUMS = FIELDS + 2, ITEM_SUMS = FIELDS + 1;
 
-template <class T> struct PullBack {
+template <class T>
+struct PullBack {
   Tile<T> tile;
   hk_weights weights;
   hk_gradients out;
@@ -19,12 +21,14 @@ template <class T> struct PullBack {
   }
   HK_INLINE T dense_weight(Pair pair) const {
     const int64_t* stride = weights.stride;
-    return ((const T*)weights.dense)[pair.group * stride[0] + pair.row * stride[1] + pair.column * stride[2]];
+    return ((const T*)weights
+                .dense)[pair.group * stride[0] + pair.row * stride[1] + pair.column * stride[2]];
   }
 };
 
 // One query's softmax weights.
-template <class T> struct SoftmaxRow {
+template <class T>
+struct SoftmaxRow {
   T lse = 0, share = 0, uniform = 0;
   int64_t skip = -1;
 
@@ -41,7 +45,8 @@ template <class T> struct SoftmaxRow {
 };
 
 // Replaces the products by their gradients, and leaves each patch's sums for the scalars.
-template <class Kind, class T> HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
+template <class Kind, class T>
+HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
   const Tile<T>& tile = job.tile;
   if (warp_number() >= tile.patches()) return;
   const Patch<T> patch(tile);
@@ -50,15 +55,18 @@ template <class Kind, class T> HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<
   patch.for_queries([&](int n, const Radial<T>& own, const T* products) HK_LAMBDA {
     const SoftmaxRow<T> softmax(job, patch.row(n));
     T sums[QUERY_SUMS] = {}, weights[QUAD] = {};
-    HK_UNROLL for (int e = 0; e < QUAD; ++e)
-      if (job.weights.dense && patch.inside[e]) weights[e] = job.dense_weight({patch.group, patch.row(n), patch.column(e)});
+    HK_UNROLL for (int e = 0; e < QUAD; ++e) if (job.weights.dense && patch.inside[e]) weights[e] =
+        job.dense_weight({patch.group, patch.row(n), patch.column(e)});
     HK_UNROLL for (int e = 0; e < QUAD; ++e) {
       const Radial<T>& other = patch.item[e];
-      const T logit = Kind::general::logit(products[e], own, other, patch.c, patch.scale, patch.bias[e]);
+      const T logit =
+          Kind::general::logit(products[e], own, other, patch.c, patch.scale, patch.bias[e]);
       const bool close = Kind::by_distance && is_close(products[e], own, other);
-      const T given = job.weights.dense ? weights[e] : softmax.weight(patch.column(e), logit, patch.bias[e]);
+      const T given =
+          job.weights.dense ? weights[e] : softmax.weight(patch.column(e), logit, patch.bias[e]);
       const T weight = close || !patch.inside[e] ? T(0) : given;
-      const auto found = Kind::general::logit_backward(products[e], own, other, patch.c, patch.scale, patch.bias[e], weight);
+      const auto found = Kind::general::logit_backward(products[e], own, other, patch.c,
+                                                       patch.scale, patch.bias[e], weight);
       if (patch.inside[e]) tile.products_of(patch.query(n))[patch.column(e)] = found.product;
       const auto u = same_bits<Fields<T>>(found.u), v = same_bits<Fields<T>>(found.v);
       HK_UNROLL for (int f = 0; f < FIELDS; ++f) sums[f] += u.at[f], item_sums[e][f] += v.at[f];
@@ -70,18 +78,21 @@ template <class Kind, class T> HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<
       const T sum = sum_lanes(sums[f]);
       if (lane_number() == f) kept = sum;
     }
-    if (lane_number() < QUERY_SUMS) job.query_sum(patch.across, lane_number(), patch.query(n)) = kept;
+    if (lane_number() < QUERY_SUMS)
+      job.query_sum(patch.across, lane_number(), patch.query(n)) = kept;
   });
   HK_UNROLL for (int e = 0; e < QUAD; ++e) {
     if (!patch.inside[e]) continue;
     const int64_t item = patch.group * tile.pairs.v.count + patch.column(e);
-    HK_UNROLL for (int f = 0; f < ITEM_SUMS; ++f) job.item_sum(patch.down, f, item) = item_sums[e][f];
+    HK_UNROLL for (int f = 0; f < ITEM_SUMS; ++f) job.item_sum(patch.down, f, item) =
+        item_sums[e][f];
     if (Kind::by_distance) tile.marks_of_item(item)[patch.down] = item_marks[e];
   }
 }
 
 // The backward pass of each team's close pair, of which only the side that the warp owns is kept.
-template <class T> struct CloseGradients : PairInputs<T, CloseGradients<T>, true> {
+template <class T>
+struct CloseGradients : PairInputs<T, CloseGradients<T>, true> {
   bool owns_item, active;
   T weight;
   T* row;   // the owner's gradient, or null
@@ -106,7 +117,8 @@ template <class T> struct CloseGradients : PairInputs<T, CloseGradients<T>, true
 };
 
 // A warp for each query, then one for each item, adds the gradients of its close pairs.
-template <class Backward, class T> HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
+template <class Backward, class T>
+HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
   const Tile<T>& tile = job.tile;
   if (warp_number() >= tile.queries() + tile.items()) return;
   const bool owns_item = warp_number() >= tile.queries();
@@ -116,24 +128,30 @@ template <class Backward, class T> HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS
   T* rows = (T*)(owns_item ? job.out.v : job.out.u);
   T sums[QUERY_SUMS] = {};
   bool any = false;
-  for_marked_words(words, owns_item ? tile.patches_down() : tile.words_a_query(), 0, 1, [&](int64_t first, uint32_t word) HK_LAMBDA {
-    any = true;
-    deal(word, Team(tile.team_bits), [&](int bit, bool active) HK_LAMBDA {
-      const int64_t group = owner / count, own = owner % count, other = first + bit;
-      const Pair pair{group, owns_item ? other : own, owns_item ? own : other};
-      const T weight = job.weights.dense ? job.dense_weight(pair)
-          : SoftmaxRow<T>(job, pair.row).weight(pair.column, exact_logit(tile, pair), tile.bias(group, pair.column));
-      T* row = rows ? rows + owner * tile.pairs.d : nullptr;
-      CloseGradients<T> operands{{tile, pair}, owns_item, active, weight, row, sums};
-      Backward::run(operands);
-    });
-  });
+  for_marked_words(
+      words, owns_item ? tile.patches_down() : tile.words_a_query(), 0, 1,
+      [&](int64_t first, uint32_t word) HK_LAMBDA {
+        any = true;
+        deal(word, Team(tile.team_bits), [&](int bit, bool active) HK_LAMBDA {
+          const int64_t group = owner / count, own = owner % count, other = first + bit;
+          const Pair pair{group, owns_item ? other : own, owns_item ? own : other};
+          const T weight = job.weights.dense ? job.dense_weight(pair)
+                                             : SoftmaxRow<T>(job, pair.row)
+                                                   .weight(pair.column, exact_logit(tile, pair),
+                                                           tile.bias(group, pair.column));
+          T* row = rows ? rows + owner * tile.pairs.d : nullptr;
+          CloseGradients<T> operands{{tile, pair}, owns_item, active, weight, row, sums};
+          Backward::run(operands);
+        });
+      });
   if (!any) return;
   HK_UNROLL for (int f = 0; f < QUERY_SUMS; ++f) {
     const T sum = sum_lanes(sums[f]);
     if (lane_number() != 0) continue;
-    if (!owns_item) job.query_sum(0, f, owner) += sum;
-    else if (f < ITEM_SUMS) job.item_sum(0, f, owner) += sum;
+    if (!owns_item)
+      job.query_sum(0, f, owner) += sum;
+    else if (f < ITEM_SUMS)
+      job.item_sum(0, f, owner) += sum;
   }
 }
 
@@ -143,11 +161,12 @@ const char* hk_pull_back(const hk_pairs* p, const hk_weights* weights, const hk_
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
     const PullBack<T> job{Tile<T>(p), *weights, *out};
-    const char* failure = launch(pull_back_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
+    const char* failure =
+        launch(pull_back_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
     if (failure || !kind.by_distance) return failure;
     const auto close = p->rescore == numbers::ball_rescore
-        ? close_pull_back_kernel<kernels::ball_rescore_backward, T>
-        : close_pull_back_kernel<kernels::polar_rescore_backward, T>;
+                           ? close_pull_back_kernel<kernels::ball_rescore_backward, T>
+                           : close_pull_back_kernel<kernels::polar_rescore_backward, T>;
     return launch(close, job.tile.queries() + job.tile.items(), p->queue, job);
   });
 }

@@ -4,7 +4,8 @@
 
 namespace {
 
-template <class T> struct Screen {
+template <class T>
+struct Screen {
   Tile<T> tile;
   const T* thresholds;
   unsigned long long* counts;  // null for top-k
@@ -12,7 +13,8 @@ template <class T> struct Screen {
 
 // Marks the pairs that may reach their query's threshold. For rank it counts those that surely do,
 // and leaves them unmarked; for top-k a marked pair's product makes way for a bound on its logit.
-template <class Kind, class T> HK_KERNEL screen_kernel(HK_ARGUMENTS Screen<T> job) {
+template <class Kind, class T>
+HK_KERNEL screen_kernel(HK_ARGUMENTS Screen<T> job) {
   if (warp_number() >= job.tile.patches()) return;
   const Patch<T> patch(job.tile);
   const T slack = T(job.tile.pairs.slack);
@@ -21,20 +23,24 @@ template <class Kind, class T> HK_KERNEL screen_kernel(HK_ARGUMENTS Screen<T> jo
     const T threshold = job.thresholds[patch.query(n)];
     HK_UNROLL for (int e = 0; e < QUAD; ++e) {
       const Radial<T>& other = patch.item[e];
-      const T logit = Kind::general::logit(products[e], own, other, patch.c, patch.scale, patch.bias[e]);
-      const T doubt = Kind::general::doubt(products[e], own, other, patch.c, patch.scale, patch.bias[e], slack);
+      const T logit =
+          Kind::general::logit(products[e], own, other, patch.c, patch.scale, patch.bias[e]);
+      const T doubt =
+          Kind::general::doubt(products[e], own, other, patch.c, patch.scale, patch.bias[e], slack);
       const bool open = patch.inside[e] && !(logit + doubt < threshold) && logit != T(-INFINITY);
       const bool wins = open && job.counts && logit - doubt > threshold;
       const int winners = __popc(__ballot_sync(ALL_LANES, wins));
       if (lane_number() == n) won += winners;
-      if (open && !job.counts) job.tile.products_of(patch.query(n))[patch.column(e)] = logit + doubt;
+      if (open && !job.counts)
+        job.tile.products_of(patch.query(n))[patch.column(e)] = logit + doubt;
       patch.mark(n, e, open && !wins);
     }
   });
   if (won) atomicAdd(job.counts + patch.query(lane_number()), (unsigned long long)won);
 }
 
-template <class T> HK_KERNEL count_kernel(HK_ARGUMENTS Screen<T> job) {
+template <class T>
+HK_KERNEL count_kernel(HK_ARGUMENTS Screen<T> job) {
   const Share<T> share(job.tile);
   if (share.query >= job.tile.queries()) return;
   const Team team(job.tile.team_bits);
@@ -50,12 +56,14 @@ template <class T> HK_KERNEL count_kernel(HK_ARGUMENTS Screen<T> job) {
 }
 
 // The k best items that one warp has met so far, with the worst of them first. One lane keeps it.
-template <class T> struct Heap {
+template <class T>
+struct Heap {
   T* values;
   int64_t* items;
   int64_t k;
 
-  // Whether an item is listed before the one in `slot`: NaN, then the higher value, then the lower index.
+  // Whether an item is listed before the one in `slot`: NaN, then the higher value, then the lower
+  // index.
   HK_INLINE bool beats(T value, int64_t item, int64_t slot) const {
     const T other = values[slot];
     if (value > other || value < other) return value > other;
@@ -78,20 +86,24 @@ HK_INLINE bool is_among(const int64_t* sorted, int64_t count, int64_t item) {
   int64_t low = 0;
   for (int64_t high = count; low < high;) {
     const int64_t middle = (low + high) / 2;
-    if (sorted[middle] < item) low = middle + 1;
-    else high = middle;
+    if (sorted[middle] < item)
+      low = middle + 1;
+    else
+      high = middle;
   }
   return low < count && sorted[low] == item;
 }
 
-template <class T> struct Selection {
+template <class T>
+struct Selection {
   Tile<T> tile;
   Heap<T> heaps;  // one after another, for each part of each query
   const int64_t* exclude;
   int64_t excluded;
 };
 
-template <class T> HK_KERNEL topk_kernel(HK_ARGUMENTS Selection<T> job) {
+template <class T>
+HK_KERNEL topk_kernel(HK_ARGUMENTS Selection<T> job) {
   const Tile<T>& tile = job.tile;
   const Share<T> share(tile);
   if (share.query >= tile.queries()) return;
@@ -99,12 +111,15 @@ template <class T> HK_KERNEL topk_kernel(HK_ARGUMENTS Selection<T> job) {
   const int64_t k = job.heaps.k;
   const Heap<T> heap{job.heaps.values + warp_number() * k, job.heaps.items + warp_number() * k, k};
   const int64_t* exclude = job.exclude + share.query * job.excluded;
-  const auto worst = [&]() HK_LAMBDA { return __shfl_sync(ALL_LANES, lane_number() == 0 ? heap.values[0] : T(0), 0); };
+  const auto worst = [&]() HK_LAMBDA {
+    return __shfl_sync(ALL_LANES, lane_number() == 0 ? heap.values[0] : T(0), 0);
+  };
   T threshold = worst();
   share.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
     // The threshold may have risen since the pairs were marked.
     const int64_t column = first + lane_number();
-    const bool open = (word >> lane_number() & 1) && !(tile.products_of(share.query)[column] < threshold) &&
+    const bool open = (word >> lane_number() & 1) &&
+                      !(tile.products_of(share.query)[column] < threshold) &&
                       !is_among(exclude, job.excluded, tile.first_item + column);
     deal(__ballot_sync(ALL_LANES, open), team, [&](int bit, bool active) HK_LAMBDA {
       const T logit = exact_logit(tile, {0, share.query, first + bit});
@@ -123,7 +138,8 @@ const char* screen(const hk_pairs* p, const void* thresholds, int64_t* counts) {
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
     const Screen<T> job{Tile<T>(p), (const T*)thresholds, (unsigned long long*)counts};
-    const char* failure = launch(screen_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
+    const char* failure =
+        launch(screen_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
     if (failure || !counts) return failure;
     return launch(count_kernel<T>, job.tile.queries() * job.tile.parts, p->queue, job);
   });
@@ -131,7 +147,9 @@ const char* screen(const hk_pairs* p, const void* thresholds, int64_t* counts) {
 
 }  // namespace
 
-const char* hk_count(const hk_pairs* p, const void* threshold, int64_t* counts) { return screen(p, threshold, counts); }
+const char* hk_count(const hk_pairs* p, const void* threshold, int64_t* counts) {
+  return screen(p, threshold, counts);
+}
 
 const char* hk_topk(const hk_pairs* p, int64_t k, const int64_t* exclude, int64_t excluded,
                     void* values, int64_t* indices) {

@@ -15,7 +15,9 @@ struct RowCall {
   hk_operand row_out[HK_MAX_ROWS], scalar_out[HK_MAX_SCALARS];
 };
 
-struct Place { int64_t at[3], gathered; };
+struct Place {
+  int64_t at[3], gathered;
+};
 
 HK_OUTLINE Place place_of(const RowCall& call, int64_t row) {
   const int64_t gathered = call.index ? call.index[row] : 0;
@@ -26,25 +28,32 @@ HK_OUTLINE Place place_of(const RowCall& call, int64_t row) {
 
 HK_INLINE char* address(const hk_operand& x, const Place& place) {
   const int64_t first = x.form == HK_GATHERED ? place.gathered : place.at[0];
-  return (char*)x.pointer + first * x.stride[0] + place.at[1] * x.stride[1] + place.at[2] * x.stride[2];
+  return (char*)x.pointer + first * x.stride[0] + place.at[1] * x.stride[1] +
+         place.at[2] * x.stride[2];
 }
 
-template <class T> HK_OUTLINE T load_scalar(const hk_operand& x, Place place) {
+template <class T>
+HK_OUTLINE T load_scalar(const hk_operand& x, Place place) {
   T found;
   const char* from = address(x, place);
-  with_dtype(x.dtype, [&](auto stored) HK_LAMBDA { found = T(widen(*(const decltype(stored)*)from)); });
+  with_dtype(x.dtype,
+             [&](auto stored) HK_LAMBDA { found = T(widen(*(const decltype(stored)*)from)); });
   return found;
 }
 
-template <class T> HK_OUTLINE void store_scalar(const hk_operand& x, Place place, T value) {
+template <class T>
+HK_OUTLINE void store_scalar(const hk_operand& x, Place place, T value) {
   char* to = address(x, place);
-  with_dtype(x.dtype, [&](auto stored) HK_LAMBDA { *(decltype(stored)*)to = narrow<decltype(stored)>(value); });
+  with_dtype(x.dtype, [&](auto stored)
+                          HK_LAMBDA { *(decltype(stored)*)to = narrow<decltype(stored)>(value); });
 }
 
-template <class T> struct StridedRows : Passes<T, StridedRows<T>> {
+template <class T>
+struct StridedRows : Passes<T, StridedRows<T>> {
   const RowCall& call;
   Place place;
-  bool active;  // a team past the last row repeats it, for the sake of the shuffles, and stores nothing
+  bool active;  // a team past the last row repeats it, for the sake of the shuffles, and stores
+                // nothing
 
   HK_INLINE Columns columns(const hk_operand& x, int64_t column, int count) const {
     return {address(x, place) + column * x.step, x.step, int(x.dtype), count};
@@ -54,7 +63,8 @@ template <class T> struct StridedRows : Passes<T, StridedRows<T>> {
   }
   HK_INLINE bool writes() const { return active && call.writes; }
   HK_INLINE void store(int i, int64_t column, int count, Quad<T> values) const {
-    if (call.row_out[i].form != HK_ABSENT) store_quad(columns(call.row_out[i], column, count), values);
+    if (call.row_out[i].form != HK_ABSENT)
+      store_quad(columns(call.row_out[i], column, count), values);
   }
   HK_INLINE T scalar(int i) const {
     const hk_operand& x = call.scalar_in[i];
@@ -67,11 +77,13 @@ template <class T> struct StridedRows : Passes<T, StridedRows<T>> {
   }
 };
 
-template <class Kernel, class T> HK_KERNEL row_kernel(HK_ARGUMENTS RowCall call) {
+template <class Kernel, class T>
+HK_KERNEL row_kernel(HK_ARGUMENTS RowCall call) {
   const Team team(call.team_bits);
   const int64_t first = warp_number() * team.count, row = first + team.number;
   if (first >= call.count) return;
-  StridedRows<T> rows{{team, call.d}, call, place_of(call, smaller(row, call.count - 1)), row < call.count};
+  StridedRows<T> rows{
+      {team, call.d}, call, place_of(call, smaller(row, call.count - 1)), row < call.count};
   Kernel::run(rows);
 }
 
@@ -80,7 +92,8 @@ struct Entry {
   void (*by_precision[2])(RowCall);
 };
 
-#define HK_ENTRY(name) {#name, {row_kernel<kernels::name, float>, row_kernel<kernels::name, double>}},
+#define HK_ENTRY(name) \
+  {#name, {row_kernel<kernels::name, float>, row_kernel<kernels::name, double>}},
 const Entry TABLE[] = {HK_ROW_KERNELS(HK_ENTRY)};
 
 // Resolves the next `count` operands of a layout.
@@ -104,7 +117,10 @@ int64_t hk_kernel(const char* name) {
 
 const char* hk_rows(const hk_row_layout* layout, const hk_row_call* given) {
   const int64_t* size = layout->size;
-  RowCall call{layout->d, size[0] * size[1] * size[2], {size[0], size[1], size[2]}, given->index,
+  RowCall call{layout->d,
+               size[0] * size[1] * size[2],
+               {size[0], size[1], size[2]},
+               given->index,
                team_bits(layout->d)};
   const hk_operand* next = layout->operands;
   resolve(call.row_in, next, layout->row_inputs, *given);

@@ -3,26 +3,30 @@
 
 namespace {
 
-template <class T> struct Scores {
+template <class T>
+struct Scores {
   Tile<T> tile;
   T* out;  // may be the products themselves
   int64_t stride;
 };
 
-template <class Kind, class T> HK_KERNEL logits_kernel(HK_ARGUMENTS Scores<T> job) {
+template <class Kind, class T>
+HK_KERNEL logits_kernel(HK_ARGUMENTS Scores<T> job) {
   if (warp_number() >= job.tile.patches()) return;
   const Patch<T> patch(job.tile);
   patch.for_queries([&](int n, const Radial<T>& own, const T* products) HK_LAMBDA {
     T* out = job.out + patch.query(n) * job.stride;
     HK_UNROLL for (int e = 0; e < QUAD; ++e) {
-      const T logit = Kind::general::logit(products[e], own, patch.item[e], patch.c, patch.scale, patch.bias[e]);
+      const T logit = Kind::general::logit(products[e], own, patch.item[e], patch.c, patch.scale,
+                                           patch.bias[e]);
       if (patch.inside[e]) out[patch.column(e)] = logit;
       if (Kind::by_distance) patch.mark(n, e, is_close(products[e], own, patch.item[e]));
     }
   });
 }
 
-template <class T> HK_KERNEL close_logits_kernel(HK_ARGUMENTS Scores<T> job) {
+template <class T>
+HK_KERNEL close_logits_kernel(HK_ARGUMENTS Scores<T> job) {
   const Tile<T>& tile = job.tile;
   const Share<T> share(tile);
   const int64_t query = share.query;
@@ -39,26 +43,32 @@ template <class T> HK_KERNEL close_logits_kernel(HK_ARGUMENTS Scores<T> job) {
 }
 
 // Σ exp(logit) is sum · exp(top).
-struct Running { double top, sum; };
+struct Running {
+  double top, sum;
+};
 
-template <class T> struct Sums {
+template <class T>
+struct Sums {
   Tile<T> tile;
   const int64_t* skip;
   Running* running;
   double* total;
 };
 
-template <class T> HK_KERNEL softmax_kernel(HK_ARGUMENTS Sums<T> job) {
+template <class T>
+HK_KERNEL softmax_kernel(HK_ARGUMENTS Sums<T> job) {
   constexpr int HELD = 16;  // logits that a lane holds at once
   const Tile<T>& tile = job.tile;
   const Share<T> share(tile);
   if (share.query >= tile.queries()) return;
   const T* logits = tile.products_of(share.query);
-  const int64_t items = tile.pairs.v.count, skip = job.skip ? job.skip[share.query] - tile.first_item : -1;
+  const int64_t items = tile.pairs.v.count,
+                skip = job.skip ? job.skip[share.query] - tile.first_item : -1;
   const Running before = job.running[warp_number()];
   T top = T(before.top);
   double sum = lane_number() == 0 ? before.sum : 0, total = 0;
-  HK_KEEP_LOOP for (int64_t first = share.part * HELD * WARP; first < items; first += tile.parts * HELD * WARP) {
+  HK_KEEP_LOOP for (int64_t first = share.part * HELD * WARP; first < items;
+                    first += tile.parts * HELD * WARP) {
     const int count = int(smaller(items - first, HELD * WARP));
     const int skipped = skip >= first && skip < first + count ? int(skip - first) : -1;
     T held[HELD], highest = top, added = 0;
@@ -78,8 +88,9 @@ template <class T> HK_KERNEL softmax_kernel(HK_ARGUMENTS Sums<T> job) {
     HK_UNROLL for (int e = 0; e < HELD; ++e) added += math::exp(held[e] - shift);
     sum += added, added = 0;
     if (!job.total) continue;
-    HK_UNROLL for (int e = 0, j = lane_number(); e < HELD; ++e, j += WARP)
-      if (j < count && j != skipped && tile.bias(0, first + j) != T(-INFINITY)) added += held[e];
+    HK_UNROLL for (int e = 0, j = lane_number(); e < HELD;
+                   ++e, j += WARP) if (j < count && j != skipped &&
+                                       tile.bias(0, first + j) != T(-INFINITY)) added += held[e];
     total += added;
   }
   sum = sum_lanes(sum), total = sum_lanes(total);
@@ -92,7 +103,8 @@ const char* write_logits(const hk_pairs* p, void* out, int64_t stride) {
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
     const Scores<T> job{Tile<T>(p), (T*)out, stride};
-    const char* failure = launch(logits_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
+    const char* failure =
+        launch(logits_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
     if (failure || !kind.by_distance) return failure;
     return launch(close_logits_kernel<T>, job.tile.queries() * job.tile.parts, p->queue, job);
   });
@@ -100,10 +112,13 @@ const char* write_logits(const hk_pairs* p, void* out, int64_t stride) {
 
 }  // namespace
 
-const char* hk_scores(const hk_pairs* p, void* out) { return write_logits(p, out, ((const hk_tile*)p)->all_items); }
+const char* hk_scores(const hk_pairs* p, void* out) {
+  return write_logits(p, out, ((const hk_tile*)p)->all_items);
+}
 
 const char* hk_softmax(const hk_pairs* p, const int64_t* skip, void* lse, void* total) {
-  if (const char* failure = write_logits(p, ((const hk_tile*)p)->product, p->v.count)) return failure;
+  if (const char* failure = write_logits(p, ((const hk_tile*)p)->product, p->v.count))
+    return failure;
   return with_precision(p->is_double, [&](auto real) {
     using T = decltype(real);
     const Sums<T> job{Tile<T>(p), skip, (Running*)lse, (double*)total};

@@ -13,10 +13,14 @@
 constexpr int FIELDS = sizeof(Radial<float>) / sizeof(float);
 constexpr int PATCH_QUERIES = WARP, PATCH_ITEMS = QUAD * WARP;  // native/cuda.py has them too
 
-template <class T> struct Fields { T at[FIELDS]; };
+template <class T>
+struct Fields {
+  T at[FIELDS];
+};
 
 // Queries are numbered through all groups of the tile, and so are items.
-template <class T> struct Tile : hk_tile {
+template <class T>
+struct Tile : hk_tile {
   int team_bits;
 
   explicit Tile(const hk_pairs* p) : hk_tile(*(const hk_tile*)p), team_bits(::team_bits(p->d)) {}
@@ -29,8 +33,12 @@ template <class T> struct Tile : hk_tile {
   HK_PORTABLE int64_t words_a_query() const { return pieces(pairs.v.count, WARP); }
 
   HK_INLINE T* products_of(int64_t query) const { return (T*)product + query * pairs.v.count; }
-  HK_INLINE uint32_t* marks_of_query(int64_t query) const { return marks + query * words_a_query(); }
-  HK_INLINE uint32_t* marks_of_item(int64_t item) const { return marks_of_query(queries()) + item * patches_down(); }
+  HK_INLINE uint32_t* marks_of_query(int64_t query) const {
+    return marks + query * words_a_query();
+  }
+  HK_INLINE uint32_t* marks_of_item(int64_t item) const {
+    return marks_of_query(queries()) + item * patches_down();
+  }
 
   HK_INLINE T c() const { return number(pairs.c); }
   HK_INLINE T scale() const { return number(pairs.scale); }
@@ -38,7 +46,8 @@ template <class T> struct Tile : hk_tile {
     return pairs.bias ? ((const T*)pairs.bias)[group * pairs.bias_stride + j] : T(0);
   }
   static HK_INLINE T field(const hk_side& side, int64_t group, int64_t row, int which) {
-    return ((const T*)side.radial)[which * side.field_stride + group * side.radial_group_stride + row];
+    return (
+        (const T*)side.radial)[which * side.field_stride + group * side.radial_group_stride + row];
   }
   static HK_INLINE Radial<T> radial(const hk_side& side, int64_t group, int64_t row) {
     Fields<T> found;
@@ -51,9 +60,11 @@ template <class T> struct Tile : hk_tile {
 };
 
 // Calls use(real, kind) with the type of the arithmetic and the struct of the score's formulas.
-template <class Use> const char* with_formulas(const hk_pairs* p, Use use) {
+template <class Use>
+const char* with_formulas(const hk_pairs* p, Use use) {
   return with_precision(p->is_double, [&](auto real) -> const char* {
-#define HK_CASE(number, Kind) if (p->kind == number) return use(real, Kind());
+#define HK_CASE(number, Kind) \
+  if (p->kind == number) return use(real, Kind());
     HK_SCORE_KINDS(HK_CASE)
 #undef HK_CASE
     return "an unknown kind of score";
@@ -61,7 +72,8 @@ template <class Use> const char* with_formulas(const hk_pairs* p, Use use) {
 }
 
 // One warp's share of a tile. Each lane keeps the scalars of four items, a warp's width apart.
-template <class T> struct Patch {
+template <class T>
+struct Patch {
   const Tile<T>& tile;
   const int64_t across, down, group;
   const T c, scale;
@@ -70,12 +82,16 @@ template <class T> struct Patch {
   bool inside[QUAD];  // a lane past the last item repeats it
 
   HK_INLINE explicit Patch(const Tile<T>& given)
-      : tile(given), across(warp_number() % tile.patches_across()),
+      : tile(given),
+        across(warp_number() % tile.patches_across()),
         down(warp_number() / tile.patches_across() % tile.patches_down()),
-        group(warp_number() / tile.patches_across() / tile.patches_down()), c(tile.c()), scale(tile.scale()) {
+        group(warp_number() / tile.patches_across() / tile.patches_down()),
+        c(tile.c()),
+        scale(tile.scale()) {
     HK_UNROLL for (int e = 0; e < QUAD; ++e) {
       const int64_t j = smaller(column(e), tile.pairs.v.count - 1);
-      item[e] = tile.radial(tile.pairs.v, group, j), bias[e] = tile.bias(group, j), inside[e] = j == column(e);
+      item[e] = tile.radial(tile.pairs.v, group, j), bias[e] = tile.bias(group, j),
+      inside[e] = j == column(e);
     }
   }
 
@@ -84,8 +100,10 @@ template <class T> struct Patch {
   HK_INLINE int64_t query(int n) const { return group * tile.pairs.u.count + row(n); }
   HK_INLINE int height() const { return int(smaller(tile.pairs.u.count - row(0), PATCH_QUERIES)); }
 
-  // Calls use(n, radial, products) for each query. The next one's products are already on their way.
-  template <class Use> HK_INLINE void for_queries(Use use) const {
+  // Calls use(n, radial, products) for each query. The next one's products are already on their
+  // way.
+  template <class Use>
+  HK_INLINE void for_queries(Use use) const {
     Quad<T> next = products(0);
     HK_KEEP_LOOP for (int n = 0, end = height(); n < end; ++n) {
       const Quad<T> current = next;
@@ -102,14 +120,16 @@ template <class T> struct Patch {
  private:
   HK_INLINE Quad<T> products(int n) const {
     Quad<T> found;
-    HK_UNROLL for (int e = 0; e < QUAD; ++e) found.at[e] = inside[e] ? tile.products_of(query(n))[column(e)] : T(0);
+    HK_UNROLL for (int e = 0; e < QUAD; ++e) found.at[e] =
+        inside[e] ? tile.products_of(query(n))[column(e)] : T(0);
     return found;
   }
 };
 
 // Calls use(first, word) for each word with marks, among this warp's share of `count` words.
 template <class Use>
-HK_INLINE void for_marked_words(const uint32_t* words, int64_t count, int64_t part, int64_t parts, Use use) {
+HK_INLINE void for_marked_words(const uint32_t* words, int64_t count, int64_t part, int64_t parts,
+                                Use use) {
   HK_KEEP_LOOP for (int64_t start = part * WARP; start < count; start += parts * WARP) {
     const uint32_t own = start + lane_number() < count ? words[start + lane_number()] : 0;
     HK_KEEP_LOOP for (uint32_t left = __ballot_sync(ALL_LANES, own != 0); left; left &= left - 1) {
@@ -121,33 +141,42 @@ HK_INLINE void for_marked_words(const uint32_t* words, int64_t count, int64_t pa
 
 // Deals the marks of a word to the teams, and calls use(bit, active) for each round. A team that
 // is left without one repeats the round's first, as every lane must take part in the shuffles.
-template <class Use> HK_INLINE void deal(uint32_t word, const Team& team, Use use) {
+template <class Use>
+HK_INLINE void deal(uint32_t word, const Team& team, Use use) {
   HK_KEEP_LOOP while (word) {
     uint32_t own = word;
     bool active = false;
-    HK_KEEP_LOOP for (int t = 0; t < team.count && word; ++t, word &= word - 1)
-      if (t == team.number) own = word, active = true;
+    HK_KEEP_LOOP for (int t = 0; t < team.count && word;
+                      ++t, word &= word - 1) if (t == team.number) own = word,
+                                                                   active = true;
     use(__ffs(own) - 1, active);
   }
 }
 
-struct Pair { int64_t group, row, column; };
+struct Pair {
+  int64_t group, row, column;
+};
 
 // The scalar operands of a rescoring kernel that follow both sides' fields.
 enum { CURVATURE = 2 * FIELDS, SCALE, BIAS, KIND, WEIGHT };
 
 // The inputs of a rescoring kernel, for one pair of a tile.
-template <class T, class Operands, bool InStep> struct PairInputs : Passes<T, Operands, InStep> {
+template <class T, class Operands, bool InStep>
+struct PairInputs : Passes<T, Operands, InStep> {
   const Tile<T>& tile;
   Pair pair;
 
   HK_INLINE PairInputs(const Tile<T>& given, Pair which)
-      : Passes<T, Operands, InStep>{Team(given.team_bits), given.pairs.d}, tile(given), pair(which) {}
+      : Passes<T, Operands, InStep>{Team(given.team_bits), given.pairs.d},
+        tile(given),
+        pair(which) {}
 
   HK_INLINE Quad<T> load(int i, int64_t column, int count) const {
     const hk_side& side = i == 0 ? tile.pairs.u : tile.pairs.v;
-    T* row = (T*)side.rows + pair.group * side.group_stride + (i == 0 ? pair.row : pair.column) * side.row_stride;
-    return load_quad<T>({(char*)(row + column), sizeof(T), is_double<T> ? HK_FLOAT64 : HK_FLOAT32, count});
+    T* row = (T*)side.rows + pair.group * side.group_stride +
+             (i == 0 ? pair.row : pair.column) * side.row_stride;
+    return load_quad<T>(
+        {(char*)(row + column), sizeof(T), is_double<T> ? HK_FLOAT64 : HK_FLOAT32, count});
   }
   HK_INLINE T scalar(int i) const {
     if (i < FIELDS) return tile.field(tile.pairs.u, pair.group, pair.row, i);
@@ -157,7 +186,8 @@ template <class T, class Operands, bool InStep> struct PairInputs : Passes<T, Op
   }
 };
 
-template <class T> struct Rescoring : PairInputs<T, Rescoring<T>, false> {
+template <class T>
+struct Rescoring : PairInputs<T, Rescoring<T>, false> {
   using PairInputs<T, Rescoring<T>, false>::PairInputs;
   T logit;
   HK_INLINE void result(int, T value) { logit = value; }
@@ -170,23 +200,29 @@ enum { HK_ROW_KERNELS(HK_NUMBER) };
 #undef HK_NUMBER
 }  // namespace numbers
 
-// The logit of each team's pair, with the bits that the row kernel gives it. The whole warp calls it.
-template <class T> HK_OUTLINE T exact_logit(const Tile<T>& tile, Pair pair) {
+// The logit of each team's pair, with the bits that the row kernel gives it. The whole warp calls
+// it.
+template <class T>
+HK_OUTLINE T exact_logit(const Tile<T>& tile, Pair pair) {
   Rescoring<T> rows(tile, pair);
-  if (tile.pairs.rescore == numbers::ball_rescore) kernels::ball_rescore::run(rows);
-  else kernels::polar_rescore::run(rows);
+  if (tile.pairs.rescore == numbers::ball_rescore)
+    kernels::ball_rescore::run(rows);
+  else
+    kernels::polar_rescore::run(rows);
   return rows.logit;
 }
 
 // A warp that takes one of the `parts` of one query's items.
-template <class T> struct Share {
+template <class T>
+struct Share {
   const Tile<T>& tile;
   const int64_t query, part;
 
   HK_INLINE explicit Share(const Tile<T>& given)
       : tile(given), query(warp_number() / tile.parts), part(warp_number() % tile.parts) {}
 
-  template <class Use> HK_INLINE void for_marked_words(Use use) const {
+  template <class Use>
+  HK_INLINE void for_marked_words(Use use) const {
     ::for_marked_words(tile.marks_of_query(query), tile.words_a_query(), part, tile.parts, use);
   }
 };

@@ -29,7 +29,8 @@ namespace emulator {
 const uint64_t* meet(unsigned mask, uint64_t value, int line);
 cudaError_t run(void (*thread)(void*), void* context, dim3 grid, dim3 block, cudaStream_t stream);
 
-template <class T> T shuffle(unsigned mask, T value, int lane, int line) {
+template <class T>
+T shuffle(unsigned mask, T value, int lane, int line) {
   uint64_t bits = 0;
   memcpy(&bits, &value, sizeof value);
   memcpy(&value, meet(mask, bits, line) + (lane & 31), sizeof value);
@@ -70,7 +71,8 @@ cudaError_t cudaLaunchKernel(void (*kernel)(Arguments), dim3 grid, dim3 block, v
   return emulator::run(call, &thread, grid, block, stream);
 }
 
-template <class Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, Kernel) {
+template <class Kernel>
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, Kernel) {
   return cudaSuccess;
 }
 

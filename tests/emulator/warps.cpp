@@ -26,7 +26,8 @@ constexpr size_t STACK_BYTES = 1 << 20;
 using Jump = void* [5];
 Jump scheduler, lanes[WARP];
 int waits_at[WARP], meetings;
-uint64_t brought[2][WARP];  // a lane may reach the next meeting before the others have left this one
+uint64_t brought[2]
+                [WARP];  // a lane may reach the next meeting before the others have left this one
 void (*thread_body)(void*);
 void* thread_context;
 
