@@ -18,6 +18,7 @@ from phgr.training.trainer import Trainer
 from phgr.training.warm import warm_weights
 from tests.recommender.training_support import SMALL, assert_same_arrays, small_log, train
 
+RELEASED = Path(__file__).parent / "released"
 TINY = phgr.Log.from_histories({"u": "abcdab", "v": "bcdea", "w": "cdeabc"})
 
 
@@ -205,6 +206,18 @@ def test_a_cut_off_file_is_named(copy, name):
     (copy / name).write_bytes((copy / name).read_bytes()[:-9])
     with pytest.raises(PhgrError, match=f"Cannot read .*{name}"):
         phgr.load(copy)
+
+
+def test_a_run_saved_in_format_1_still_serves_and_resumes(tmp_path):
+    """The folder was written by the first release. Never write it again: users have such runs."""
+    folder = shutil.copytree(RELEASED / "format-1", tmp_path / "run")
+    model = phgr.load(folder)
+    [answer] = model.recommend([list("abad")], 3, exclude_seen=False)
+    assert answer.items == ["d", "a", "b"]
+    assert answer.scores == pytest.approx([1.50608, 0.39523, -0.11962], abs=1e-4)
+    assert model.evaluate()["test"] == model.run.metrics["test"]
+    curve = model.run.curve
+    assert train(None, folder, resume=True, epochs=4).run.curve[:-1] == curve
 
 
 def test_a_newer_format_is_refused(copy, unbroken):

@@ -33,7 +33,8 @@ def trainer_for(log, world=None, **settings):
     model = Model(Config(**SMALL | settings), log.n_items)
     generator = torch.Generator().manual_seed(0)
     for weight in model.parameters():
-        weight.data += 0.2 * torch.randn(weight.shape, generator=generator)
+        # Less for a wide model, whose states would otherwise be thrown onto the rim.
+        weight.data += 1.6 / model.config.dim * torch.randn(weight.shape, generator=generator)
     return Trainer(model, split_log(log), world or World(CPU))
 
 
