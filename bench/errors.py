@@ -66,12 +66,13 @@ def _geoopt(dtype: torch.dtype) -> Library:
 
 
 def _hypll(dtype: torch.dtype) -> Library:
-    from hypll.manifolds.poincare_ball.math import diffgeom
+    from hypll.manifolds.poincare_ball.math import diffgeom, stats
 
     names = {name: name for name in ("dist", "mobius_add", "expmap", "logmap")}
     names["parallel_transport"] = "transp"
     c = torch.tensor(1.0, dtype=dtype)
-    return {name: partial(getattr(diffgeom, own), c=c) for name, own in names.items()}
+    found = {name: partial(getattr(diffgeom, own), c=c) for name, own in names.items()}
+    return found | {"weighted_midpoint": lambda x, w: stats.midpoint(x, c, w=w[:, None])}
 
 
 def errors(dtype: torch.dtype, count: int) -> dict[tuple[str, str], list[float | None]]:

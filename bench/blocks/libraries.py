@@ -107,7 +107,7 @@ def geoopt(like: Tensor) -> Library:
 
 
 def hypll(like: Tensor) -> Library:
-    from hypll.manifolds.poincare_ball.math import diffgeom, linalg
+    from hypll.manifolds.poincare_ball.math import diffgeom, linalg, stats
 
     c = like.new_tensor(1.0)
     exp0, log0 = partial(diffgeom.expmap0, c=c), partial(diffgeom.logmap0, c=c)
@@ -125,6 +125,7 @@ def hypll(like: Tensor) -> Library:
         "parallel_transport": partial(diffgeom.transp, c=c),
         "egrad2rgrad": partial(diffgeom.euc_to_tangent, c=c),
         "inner": lambda x, u, v: diffgeom.inner(x, u, v, c, keepdim=True)[..., 0],
+        "weighted_midpoint": lambda x, w: stats.midpoint(x[None], c, batch_dim=1, w=w[..., None]),
         "embedding": lambda table, index: diffgeom.project(embedding(index, table), c),
         "mobius_linear": linear,
         "mobius_relu": lambda x: exp0(log0(x).relu()),

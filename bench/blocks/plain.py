@@ -133,7 +133,9 @@ def mobius_relu(x: Tensor) -> Tensor:
 def poincare_mlr(x: Tensor, weight: Tensor, offset: Tensor) -> Tensor:
     factor, length = 2 / _gap(x), _norm(weight)
     normals = weight * (torch.cosh(2 * offset)[:, None] / length)
-    return 2 * length.T * _arsinh(factor * (x @ normals.T) - (factor - 1) * torch.sinh(2 * offset))
+    # As an operand of the product, the sinh is taken once; else a compiler repeats it for each row.
+    shift = torch.sinh(2 * offset)
+    return 2 * length.T * _arsinh(factor * torch.addmm(shift, x, normals.T, beta=-1) + shift)
 
 
 def poincare_linear(x: Tensor, weight: Tensor, offset: Tensor) -> Tensor:
