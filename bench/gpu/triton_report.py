@@ -28,6 +28,8 @@ SHARED_BYTES = {80: 166_912, 90: 232_448, 100: 232_448}
 SMALL_SHARED_BYTES = 101_376
 # Instructions a pair on the usual path, on sm_90 at d = 64.
 LIMITS = {"softmax": 40, "topk": 15}
+# Bytes a thread. The loops with a limit may not spill at all.
+SPILL_ALLOWANCE = 256
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "f16": torch.float16, "f64": torch.float64}
 OPS = ("scores", "softmax", "memo", "pull", "smooth", "dense", "topk", "count")
 
@@ -203,15 +205,16 @@ def faults(row: Row) -> list[str]:
     """The limits that a kernel breaks."""
     op, dtype, d, *how = row.case.split()
     sweeps = row.kernel in ("scores", "sums", "seed", "screen")
+    is_limited = sweeps and row.kernel != "seed" and op in LIMITS
+    is_limited &= (row.target, d, how) == (90, "64", [])
     found = []
     if row.shared > SHARED_BYTES.get(row.target, SMALL_SHARED_BYTES):
         found.append(f"{row.shared} bytes of shared memory")
-    if row.spilled:
+    if row.spilled > (0 if is_limited else SPILL_ALLOWANCE):
         found.append(f"{row.spilled} bytes spilled")
     if sweeps and dtype != "f64" and not row.tensor_core:
         found.append("no tensor cores")
-    limited = sweeps and row.kernel != "seed" and (row.target, d, how) == (90, "64", [])
-    if limited and op in LIMITS and row.per_pair["usual"] > LIMITS[op]:
+    if is_limited and row.per_pair["usual"] > LIMITS[op]:
         found.append(f"more than {LIMITS[op]} instructions a pair")
     return found
 

@@ -10,7 +10,7 @@ from hypkern.codegen.row_kernels import Pass, RowProgram, row_programs
 _HEADER = '''\
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-# ruff: noqa: E501, F841, I001, SIM108
+# ruff: noqa: E501
 # mypy: ignore-errors
 # fmt: off
 import triton.language as tl
@@ -28,11 +28,17 @@ def _indented(head: str, lines: list[str]) -> list[str]:
     return [head, *("    " + line for line in lines)]
 
 
+def _is_floor(choice: Node) -> bool:
+    """Whether a `where` is `at_least`, which as a maximum needs no predicate register."""
+    test, floor, x = choice.args
+    return test.op == "lt" and test.args == (x, floor)
+
+
 class _Scope:
     """The names of the nodes that one function can see, and the lines that define them."""
 
-    def __init__(self, dtype: str, exact_division: bool) -> None:
-        self.dtype, self.exact_division = dtype, exact_division
+    def __init__(self, dtype: str, exact: bool) -> None:
+        self.dtype, self.exact = dtype, exact
         self.names: dict[Node, str] = {}
         self.lines: list[str] = []
         self.fresh = (f"s{n}" for n in itertools.count())
@@ -62,9 +68,11 @@ class _Scope:
             name = self.names[current] = next(self.fresh)
             short, long = (self._horner(name, args[0], terms) for terms in current.data)
             self.lines += [*_indented(f"if {is_double}:", long), *_indented("else:", short)]
-        elif op == "div" and not self.exact_division:
+        elif op == "div" and not self.exact:
             # The reciprocal of a divisor that a whole tile shares then leaves the loop.
             self.bind(current, f"{args[0]} * (1 / {args[1]})")
+        elif op == "where" and not self.exact and _is_floor(current):
+            self.bind(current, f"tl.maximum({args[2]}, {args[1]}, tl.PropagateNan.ALL)")
         elif op in _INFIX:
             self.bind(current, f" {_INFIX[op]} ".join(args))
         elif op in _PREFIX:
@@ -100,7 +108,7 @@ def _print_pass(step: Pass, scope: _Scope) -> None:
 
 
 def _row_function(program: RowProgram) -> list[str]:
-    scope = _Scope("walk.dtype", exact_division=True)
+    scope = _Scope("walk.dtype", exact=True)
     for step in program.steps:
         if isinstance(step, Pass):
             _print_pass(step, scope)
@@ -124,7 +132,7 @@ def rows_module() -> str:
 
 
 def _pair_branch(function: PairFunction) -> list[str]:
-    scope = _Scope("plan.dtype", exact_division=False)
+    scope = _Scope("plan.dtype", exact=False)
     for current in function.nodes:
         if current.op == "input":
             scope.names[current] = current.data

@@ -86,7 +86,7 @@ class TritonBackend(Backend):
     def _sums(
         self, job: Job, mode: str, weights: sums.Weights, wanted: tuple[str, ...], with_rows: bool
     ) -> tuple[Tensor, Tensor | None]:
-        """Each span's sums: [fields, G, spans, n] in the order of `wanted`, and [G, spans, n, d]."""
+        """Each span's sums: [fields, G, spans, n], ordered as `wanted`, and [G, spans, n, d]."""
         job.extend(
             sums.SumsPlan,
             weights=mode,

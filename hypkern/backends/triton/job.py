@@ -60,7 +60,11 @@ class Job:
         # Top-k rescores whatever is in doubt, and that is little even with a coarser product.
         wanted = 2 if name in ("seed", "screen") else float32_parts()
         parts = wanted if promoted == torch.float32 else 0
-        self.plan = Plan(pairs.kind, arguments.DTYPES[dtype], d, *chosen[:3], parts, swapped)
+        in_ball = pairs.coords == "ball" and pairs.kind != "projected"
+        pairing = 1 if any(each % 2 for each in other.radial.stride()[:2]) else 2
+        self.plan = Plan(
+            pairs.kind, arguments.DTYPES[dtype], d, *chosen[:3], parts, swapped, in_ball, pairing
+        )
         self.slack = arguments.number(pairs.slack + (2**-14 if parts == 2 else 0), dtype)
         self.problem = Problem(
             _table(own),
@@ -145,8 +149,9 @@ class Launch:
         if by_owner:
             walk = dataclasses.replace(walk, height=min(walk.height, 8 * warps))
         lists = job.groups * self.owners * job.spans
-        # Nothing that these kernels compute depends on the sweep's tiles or, as compiled, its kind.
-        plan = dataclasses.replace(job.plan, kind="", height=0, width=0, depth=0, parts=0)
+        # One compiled kernel serves all tiles and kinds.
+        unused = dict.fromkeys(("height", "width", "depth", "parts", "pairing"), 0)
+        plan = dataclasses.replace(job.plan, kind="", in_ball=False, **unused)
         kind = length(KINDS.index(job.pairs.kind))
         job.gpu.launch(
             kernel,

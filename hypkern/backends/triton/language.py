@@ -105,7 +105,8 @@ def fast_exp(x: Block) -> Block:
 
 @device
 def anywhere(mask: Block) -> Block:
-    return tl.max(mask.to(tl.int32)) > 0
+    """Reduced an axis at a time, which keeps the mask in the threads that hold it."""
+    return tl.max(tl.max(mask.to(tl.int32), 1), 0) > 0
 
 
 @device

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import triton.language as tl
 
 from hypkern.backends.triton.columns import At
-from hypkern.backends.triton.language import Block, Blocks, anywhere, device, length
+from hypkern.backends.triton.language import Block, Blocks, device, length
 from hypkern.backends.triton.sweep import (
     Owners,
     Problem,
@@ -37,13 +37,31 @@ class Cursor(NamedTuple):
 
 
 @device
-def pack(marked: Block, tile: Tile, owners: Owners, plan: tl.constexpr) -> Block:
-    """[height, width/32] words, with no marks on padding."""
+def pack(marked: Block, plan: tl.constexpr) -> Block:
+    """[height, width/32] words."""
     bits = tl.where(marked, 1 << (tl.arange(0, plan.width) % 32)[None, :], 0)
-    words = tl.sum(tl.reshape(bits, (plan.height, plan.width // 32, 32)), 2)
+    return tl.sum(tl.reshape(bits, (plan.height, plan.width // 32, 32)), 2)
+
+
+@device
+def unpack(words: Block, plan: tl.constexpr) -> Block:
+    spread = tl.broadcast_to(words[:, :, None], (plan.height, plan.width // 32, 32))
+    bits = 1 << (tl.arange(0, plan.width) % 32)[None, :]
+    return tl.reshape(spread, (plan.height, plan.width)) & bits != 0
+
+
+@device
+def only(column: Block, plan: tl.constexpr) -> Block:
+    """Words that mark one column of the tile in each row, or none if it lies outside."""
+    chosen = column >> 5 == tl.arange(0, plan.width // 32)[None, :]
+    return tl.where(chosen, 1 << (column & 31).to(tl.int32), 0)
+
+
+@device
+def unpadded(tile: Tile, plan: tl.constexpr) -> Block:
+    """Words that mark the columns before the window's end."""
     present = tile.remaining - 32 * tl.arange(0, plan.width // 32)[None, :]
-    kept = tl.where(present < 32, (1 << tl.minimum(tl.maximum(present, 0), 31)) - 1, -1)
-    return tl.where(owners.live, words & kept, 0)
+    return tl.where(present < 32, (1 << tl.minimum(tl.maximum(present, 0), 31)) - 1, -1)
 
 
 @device
@@ -57,6 +75,7 @@ def append(
     plan: tl.constexpr,
 ) -> Block:
     """Add the words that hold a mark to lists of the lengths `used`, and give the new lengths."""
+    words = tl.where(owners.live, words & unpadded(tile, plan), 0)
     lists = marks.entries + owners.list_number * length(window.capacity)
     for i in tl.static_range(plan.width // 32):
         chosen = tl.where(tl.arange(0, plan.width // 32)[None, :] == i, words, 0)
@@ -78,7 +97,7 @@ def record(
     plan: tl.constexpr,
 ) -> Block:
     """`append` for marks that most tiles have none of."""
-    if anywhere(words != 0):
+    if tl.max(tl.max(words.to(tl.uint32), 1), 0) > 0:
         used = append(marks, used, words, tile, owners, window, plan)
     return used
 
@@ -135,7 +154,7 @@ def rescore(
     walk: tl.constexpr,
 ) -> Blocks:
     """Run a function of `formulas.exact` on one pair of each list. `extra` starts with the kind."""
-    u, v = owners.radial, radial_at(problem.other, owners.group, other)
+    u, v = owners.radial, radial_at(problem.other, owners.group, other, plan)
     bias = bias_at(problem, owners.group, owners.row if plan.swapped else other, plan)
     scalars = (u[0], u[1], u[2], u[3], u[4], v[0], v[1], v[2], v[3], v[4])
     return function(

@@ -112,6 +112,17 @@ def _fold_lifts(
 
 
 @device
+def _level(tile: Tile, u: Radial, line: Line, rise: Block, widening: Block) -> Block:
+    """What `screen.loses` and `screen.wins` compare with a line's start.
+
+    The terms are regrouped by query and by item, which leaves four instructions a pair of seven.
+    """
+    v = tile.radial
+    norms = tl.fma(widening * u.norm2, v.stretch, widening * v.norm2 * v.stretch)
+    return (norms - (2 * u.factor) * ((v.stretch * v.factor) * tile.product)) - line.slope * rise
+
+
+@device
 def _sorted_out(lost: Block, won: Block, tile: Tile, plan: tl.constexpr) -> Blocks:
     """The undecided pairs, and each query's number of sure winners."""
     wins = tl.full((plan.height, 1), 0, tl.int32)
@@ -143,21 +154,21 @@ def _screen_tile(
     used, marks, screen, u, v = state[0], given[0], given[1], owners.radial, tile.radial
     if plan.kind == "projected":
         undecided, wins = _by_logits(screen, tile, owners, general, plan)
-        words = lists.pack(undecided, tile, owners, plan)
+        words = lists.pack(undecided, plan)
         used = lists.record(marks, used, words, tile, owners, window, plan)
     else:
         rise = pairs.lift(v, owners.scale, tile.bias, plan) - screen.lowest
-        lost = pairs.loses(tile.product, u, v, screen.above, rise, screen.slack, plan)
-        won = pairs.wins(tile.product, u, v, screen.below, rise, screen.slack, plan)
+        lost = _level(tile, u, screen.above, rise, 1 - screen.slack) > screen.above.start
+        won = _level(tile, u, screen.below, rise, 1 + screen.slack) < screen.below.start
         if general:
             won &= (u.excess == 0) & (v.excess == 0)  # the tangent knows nothing of cut rows
         undecided, wins = _sorted_out(lost, won, tile, plan)
-        words = lists.pack(undecided, tile, owners, plan)
-        marked = tl.sum((words != 0).to(tl.int32))
+        words = lists.pack(undecided, plan)
+        marked = tl.sum(tl.sum((words != 0).to(tl.int32), 1), 0)
         if marked > 0:
             if marked > screen.crowd:
                 left, wins = _by_logits(screen, tile, owners, general, plan)
-                words = lists.pack(left, tile, owners, plan)
+                words = lists.pack(left, plan)
             used = lists.append(marks, used, words, tile, owners, window, plan)
     return used, state[1] + wins
 
@@ -190,7 +201,7 @@ def screen_kernel(
         lowest,
         Line(above[0], above[1]),
         Line(below[0], below[1]),
-        tl.sum(owners.live.to(tl.int32)) * plan.width // 256,
+        tl.where(length(window.owners) < 16, 0, plan.height * plan.width // 256).to(tl.int32),
     )
     zero = tl.full((plan.height, 1), 0, tl.int32)
     used, wins = sweep(_screen_tile, (zero, zero), (marks, screen), owners, problem, window, plan)

@@ -18,8 +18,9 @@ def split(x: Block, most: tl.constexpr) -> Blocks:
         rest, parts = cast(x, tl.float32), ()
         for i in tl.static_range(1, most):
             if i < 2 or x.dtype == tl.float32:
-                # Rounded by its bits, as a conversion there and back runs at a quarter of the rate.
-                bits = rest.to(tl.int32, bitcast=True) + (0x8000 if i == 1 else 0)
+                # Cut by its bits, as a conversion runs at a quarter of the rate. Three parts hold
+                # all bits even if truncated; of two, the first is rounded.
+                bits = rest.to(tl.int32, bitcast=True) + (0x8000 if most == 2 else 0)
                 part = (bits & -0x10000).to(tl.float32, bitcast=True)
                 parts += ((bits >> 16).to(tl.int16).to(tl.bfloat16, bitcast=True),)
                 rest -= part

@@ -20,9 +20,8 @@ def matrix_row(matrix: Blocks, owners: Owners) -> Block:
 def tile_of(matrix: Blocks, tile: Tile, owners: Owners, plan: tl.constexpr) -> Blocks:
     """The pointers to a tile of a matrix, and their mask."""
     place = tl.arange(0, plan.width)[None, :]
-    first = tl.multiple_of(tile.first, 32)
     remaining = tile.remaining // matrix[4] * matrix[4]  # a known multiple allows wide accesses
-    pointers = matrix_row(matrix, owners) + (first + place) * matrix[3]
+    pointers = matrix_row(matrix, owners) + (tile.first + place) * matrix[3]
     return pointers, owners.live & (place < remaining)
 
 
@@ -41,7 +40,7 @@ def _write_tile(
     pointers, mask = tile_of(given[1], tile, owners, plan)
     tl.store(pointers, logits, mask)
     if plan.kind != "projected":
-        words = lists.pack(pairs.is_close(tile.product, u, v, plan), tile, owners, plan)
+        words = lists.pack(pairs.is_close(tile.product, u, v, plan), plan)
         used = lists.record(given[0], used, words, tile, owners, window, plan)
     return used
 

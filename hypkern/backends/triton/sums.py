@@ -120,9 +120,9 @@ def _softmax(weights: Weights, queries: Blocks, logit: Block, bias: Block) -> Bl
 
 @device
 def _raised(top: Block, logit: Block, plan: tl.constexpr) -> Block:
-    """The new top. It is always finite, so that it can be subtracted from any logit."""
+    """The new top. It is never infinite, so that it can be subtracted from any logit."""
     largest = tl.full((), plan.largest, plan.dtype)
-    return tl.where(logit > top, tl.minimum(logit, largest), top)
+    return tl.minimum(tl.maximum(top, logit), largest)
 
 
 @device
@@ -163,20 +163,24 @@ def _add_tile(
     used, top, fields, rows = state
     product, u, v, c, scale = tile.product, owners.radial, tile.radial, owners.c, owners.scale
     close = tl.full(product.shape, 0, tl.int1)
+    words = tl.full((plan.height, plan.width // 32), 0, tl.int32)
     if plan.kind != "projected":
         close = pairs.is_close(product, u, v, plan)
-        words = lists.pack(close, tile, owners, plan)
+        words = lists.pack(close, plan)
     fade, counted = top, product  # stand-ins, where the weights are not online
     if plan.weights == "dense":
         pointers, mask = tile_of(given[1].dense, tile, owners, plan)
         weight = tl.where(close, 0, tl.load(pointers, mask, 0.0))
     else:
         if plan.swapped:
-            queries, item, bias = _tile_queries(given[1], tile, plan), owners.row, tile.bias
+            queries = _tile_queries(given[1], tile, plan)
+            bias = _without(close, given[1], queries[3], owners.row, tile.bias)
         else:
-            queries, item = given[3], tile.first + tl.arange(0, plan.width)[None, :]
-            bias = tl.where(tile.present, tile.bias, -INFINITY)
-        bias = _without(close, given[1], queries[3], item, bias)
+            # Bits stay in a register until the logit's last step, where predicates would not.
+            queries = given[3]
+            skipped = lists.only(queries[3] - tile.first.to(queries[3].dtype), plan)
+            left_out = lists.unpack(words | skipped | ~lists.unpadded(tile, plan), plan)
+            bias = tl.where(left_out, -INFINITY, tile.bias)
         logit = pairs.logit(product, u, v, c, scale, bias, general, plan)
         if plan.weights == "online":
             raised = _raised(top, tl.max(logit, 1, keep_dims=True), plan)

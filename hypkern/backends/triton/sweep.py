@@ -30,6 +30,8 @@ class Plan:
     depth: int
     parts: int  # of the factors of the rows' product
     swapped: bool  # whether the owners are the items
+    in_ball: bool  # whether each row is its own point, with a factor of 1 and no excess
+    pairing: int  # 2 if the other side's scalars can be loaded two at a time, else 1
 
 
 class Table(NamedTuple):
@@ -95,16 +97,22 @@ class Tile(NamedTuple):
 
 
 @device
-def _fields(table: Table, group: Block) -> Blocks:
-    first = table.radial + group * length(table.radial_group_stride)
-    apart = length(table.field_stride)
+def _fields(table: Table, group: Block, multiple: tl.constexpr) -> Blocks:
+    first = table.radial + group * (length(table.radial_group_stride) // multiple * multiple)
+    apart = length(table.field_stride) // multiple * multiple
     return first, first + apart, first + 2 * apart, first + 3 * apart, first + 4 * apart
 
 
 @device
-def radial_at(table: Table, group: Block, row: Block) -> Radial:
-    x = [tl.load(field + row) for field in _fields(table, group)]
-    return Radial(x[0], x[1], x[2], x[3], x[4])
+def _radial(x: Blocks, plan: tl.constexpr) -> Radial:
+    factor = tl.full(x[0].shape, 1, plan.dtype) if plan.in_ball else x[0]
+    excess = tl.full(x[0].shape, 0, plan.dtype) if plan.in_ball else x[4]
+    return Radial(factor, x[1], x[2], x[3], excess)
+
+
+@device
+def radial_at(table: Table, group: Block, row: Block, plan: tl.constexpr) -> Radial:
+    return _radial([tl.load(field + row) for field in _fields(table, group, 1)], plan)
 
 
 @device
@@ -154,8 +162,8 @@ def owners_at(
         live,
         (group * spans + span) * length(window.all_owners) + row,
         (group * count + local) * spans + span,
-        radial_at(problem.own, group, row),
-        bias_at(problem, group, row, plan) if plan.swapped else tl.full(row.shape, 0, plan.dtype),
+        radial_at(problem.own, group, row, plan),
+        bias_at(problem, group, row, plan) if plan.swapped else tl.full((), 0, plan.dtype),
         number(problem.c, plan.dtype),
         number(problem.scale, plan.dtype),
     )
@@ -186,7 +194,7 @@ def survey(
     spread = place // plan.width * leap + place % plan.width
     for start in range(owners.span.to(tl.int64) * plan.width, others, 16 * leap):
         column = length(window.first_other) + tl.minimum(start + spread, others - 1)
-        radial = radial_at(problem.other, owners.group, column)
+        radial = radial_at(problem.other, owners.group, column, plan)
         state = fold(state, radial, column, owners, problem, plan)
     return state
 
@@ -220,17 +228,15 @@ def _tile(
     plan: tl.constexpr,
 ) -> Tile:
     remaining = length(window.others).to(tl.int32) - start
-    first, place = length(window.first_other) + start, tl.arange(0, plan.width)
+    first = ((length(window.first_other) + start) >> 5) * 32  # shows the compiler its alignment
+    place = tl.arange(0, plan.width)
     pointers = row_at(problem.other, owners.group, first + place[:, None])
     present = place[:, None] < remaining
-    vectors = _fields(problem.other, owners.group)
-    if plan.swapped or problem.bias is None:
-        x = along(vectors, first, remaining, plan)
-        bias = owners.bias
-    else:
+    vectors = _fields(problem.other, owners.group, plan.pairing)
+    if not plan.swapped and problem.bias is not None:
         vectors += (problem.bias + owners.group * length(problem.bias_group_stride),)
-        x = along(vectors, first, remaining, plan)
-        bias = x[5]
+    x = along(vectors, first, remaining, plan)
+    bias = owners.bias if len(x) == 5 else x[5]
     if plan.d <= plan.depth:
         rows = _columns(problem.other, pointers, present, 0, plan)
         parts = [tl.trans(part) for part in split(rows, plan.parts)]
@@ -243,7 +249,7 @@ def _tile(
             right = split(_columns(problem.other, pointers, present, at, plan), plan.parts)
             product += multiply(left, [tl.trans(part) for part in right], plan.parts, plan.dtype)
         rows = _columns(problem.other, pointers, present, tl.program_id(1) * plan.depth, plan)
-    radial = Radial(x[0], x[1], x[2], x[3], x[4])
+    radial = _radial(x, plan)
     return Tile(start, remaining, first, place[None, :] < remaining, rows, product, radial, bias)
 
 

@@ -48,12 +48,11 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
     two = job in _TWO_PRODUCTS
     if dtype == torch.float64:
         return Tiles(32, 32, 32, 8, 1)
-    if job in ("softmax", "screen") and d <= 64:
-        return Tiles(128, 64, 64, 4, 2)
-    if dtype != torch.float32 and d <= 128:
-        return Tiles(128, 32 if two else 64, 128, 8, 3)
-    if d <= 64:
-        return Tiles(128, 32 if two or capability != 90 else 64, 64, 8, 2)
+    stages = 2 if dtype == torch.float32 else 3
+    if d <= 64 and job in ("softmax", "screen") and capability == 90:
+        return Tiles(256, 32, 64, 8, stages)
+    if d <= 64 or (dtype != torch.float32 and d <= 128 and not two):
+        return Tiles(128, 32, 128, 8, stages)
     return Tiles(64, 32, 128 if d <= 128 and capability == 90 else 64, 4, 2)
 
 
@@ -65,8 +64,8 @@ def choose(job: str, dtype: torch.dtype, d: int, owners: int, capability: int) -
         tiles = Tiles(min(max(power_of_two(owners), 16), 512), 128, 512, 4, 1)
     else:
         tiles = for_gpu(job, dtype, d, capability)
-        if owners <= 64 < tiles.height:
-            tiles = tiles._replace(height=64, warps=4)
+        if owners <= tiles.height // 2 and tiles.height > 64:
+            tiles = tiles._replace(height=64 if owners <= 64 else 128, warps=4)
     return tiles._replace(depth=min(tiles.depth, max(power_of_two(d), 16)))
 
 

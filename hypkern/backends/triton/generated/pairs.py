@@ -1,6 +1,6 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-# ruff: noqa: E501, F841, I001, SIM108
+# ruff: noqa: E501
 # mypy: ignore-errors
 # fmt: off
 import triton.language as tl
@@ -101,7 +101,7 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s16 = s5 + s15
         s17 = tl.full((), 0.0, plan.dtype)
         s18 = s16 < s17
-        s19 = tl.where(s18, s17, s16)
+        s19 = tl.maximum(s16, s17, tl.PropagateNan.ALL)
         s20 = s0 * s19
         s21 = s0 * c
         s22 = s21 * s19
@@ -141,7 +141,7 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s41 = s4 + highest
         s42 = s41 + s15
         s43 = s42 < s17
-        s44 = tl.where(s43, s17, s42)
+        s44 = tl.maximum(s42, s17, tl.PropagateNan.ALL)
         s45 = s0 * s44
         s46 = s21 * s44
         s47 = s46 < s0
@@ -175,10 +175,10 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s60 = s59 * s58
         s61 = s60 - s37
         s62 = s61 < s17
-        s63 = tl.where(s62, s17, s61)
+        s63 = tl.maximum(s61, s17, tl.PropagateNan.ALL)
         s64 = highest - lowest
         s65 = s64 < s39
-        s66 = tl.where(s65, s39, s64)
+        s66 = tl.maximum(s64, s39, tl.PropagateNan.ALL)
         s67 = s63 * (1 / s66)
         s68 = s67 * (1 / u.stretch)
         found = (s40, s68)
@@ -201,7 +201,7 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s15 = s3 + s14
         s16 = tl.full((), 0.0, plan.dtype)
         s17 = s15 < s16
-        s18 = tl.where(s17, s16, s15)
+        s18 = tl.maximum(s15, s16, tl.PropagateNan.ALL)
         s19 = s0 * s18
         s20 = s0 * c
         s21 = s20 * s18
@@ -241,7 +241,7 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s40 = s2 + highest
         s41 = s40 + s14
         s42 = s41 < s16
-        s43 = tl.where(s42, s16, s41)
+        s43 = tl.maximum(s41, s16, tl.PropagateNan.ALL)
         s44 = s0 * s43
         s45 = s20 * s43
         s46 = s45 < s0
@@ -275,10 +275,10 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s59 = s58 * s57
         s60 = s59 - s36
         s61 = s60 < s16
-        s62 = tl.where(s61, s16, s60)
+        s62 = tl.maximum(s60, s16, tl.PropagateNan.ALL)
         s63 = highest - lowest
         s64 = s63 < s38
-        s65 = tl.where(s64, s38, s63)
+        s65 = tl.maximum(s63, s38, tl.PropagateNan.ALL)
         s66 = s62 * (1 / s65)
         s67 = s66 * (1 / u.stretch)
         found = (s39, s67)
@@ -301,7 +301,7 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s15 = s3 + s14
         s16 = tl.full((), 0.0, plan.dtype)
         s17 = s15 < s16
-        s18 = tl.where(s17, s16, s15)
+        s18 = tl.maximum(s15, s16, tl.PropagateNan.ALL)
         s19 = s18 * s18
         s20 = s0 * s19
         s21 = s0 * c
@@ -342,7 +342,7 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s41 = s2 + highest
         s42 = s41 + s14
         s43 = s42 < s16
-        s44 = tl.where(s43, s16, s42)
+        s44 = tl.maximum(s42, s16, tl.PropagateNan.ALL)
         s45 = s44 * s44
         s46 = s0 * s45
         s47 = s21 * s45
@@ -377,10 +377,10 @@ def chord(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s61 = s60 * s59
         s62 = s61 - s37
         s63 = s62 < s16
-        s64 = tl.where(s63, s16, s62)
+        s64 = tl.maximum(s62, s16, tl.PropagateNan.ALL)
         s65 = highest - lowest
         s66 = s65 < s39
-        s67 = tl.where(s66, s39, s65)
+        s67 = tl.maximum(s65, s39, tl.PropagateNan.ALL)
         s68 = s64 * (1 / s67)
         s69 = s68 * (1 / u.stretch)
         found = (s40, s69)
@@ -413,7 +413,7 @@ def tangent(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s20 = s9 - s19
         s21 = tl.full((), 0.0, plan.dtype)
         s22 = s20 < s21
-        s23 = tl.where(s22, s21, s20)
+        s23 = tl.maximum(s20, s21, tl.PropagateNan.ALL)
         s24 = s0 * s23
         s25 = s0 * c
         s26 = s25 * s23
@@ -515,7 +515,7 @@ def tangent(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s19 = s7 - s18
         s20 = tl.full((), 0.0, plan.dtype)
         s21 = s19 < s20
-        s22 = tl.where(s21, s20, s19)
+        s22 = tl.maximum(s19, s20, tl.PropagateNan.ALL)
         s23 = s0 * s22
         s24 = s0 * c
         s25 = s24 * s22
@@ -617,7 +617,7 @@ def tangent(u, c, scale, threshold, lowest, highest, plan: tl.constexpr):
         s19 = s7 - s18
         s20 = tl.full((), 0.0, plan.dtype)
         s21 = s19 < s20
-        s22 = tl.where(s21, s20, s19)
+        s22 = tl.maximum(s19, s20, tl.PropagateNan.ALL)
         s23 = s22 * s22
         s24 = s0 * s23
         s25 = s0 * c
@@ -710,7 +710,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s4 = tl.full((), 0.6931471805599453, plan.dtype)
         s5 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s6 = c < s5
-        s7 = tl.where(s6, s5, c)
+        s7 = tl.maximum(c, s5, tl.PropagateNan.ALL)
         s8 = language.sqrt(s7)
         s9 = s4 * (1 / s8)
         s10 = tl.full((), 2.0, plan.dtype)
@@ -725,7 +725,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s19 = tl.full((), 1e-12, plan.dtype)
         s20 = s18 + s19
         s21 = s16 < s20
-        s22 = tl.where(s21, s20, s16)
+        s22 = tl.maximum(s16, s20, tl.PropagateNan.ALL)
         s23 = v.stretch * s22
         s24 = s11 * s23
         s25 = s24 * s24
@@ -759,7 +759,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s13 = tl.full((), 1e-12, plan.dtype)
         s14 = s12 + s13
         s15 = s10 < s14
-        s16 = tl.where(s15, s14, s10)
+        s16 = tl.maximum(s10, s14, tl.PropagateNan.ALL)
         s17 = v.stretch * s16
         s18 = s4 * s17
         s19 = tl.full((), 0.25, plan.dtype)
@@ -815,7 +815,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s29 = tl.full((), 0.6931471805599453, plan.dtype)
         s30 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s31 = c < s30
-        s32 = tl.where(s31, s30, c)
+        s32 = tl.maximum(c, s30, tl.PropagateNan.ALL)
         s33 = language.sqrt(s32)
         s34 = s29 * (1 / s33)
         s35 = tl.full((), 1.0, plan.dtype)
@@ -853,7 +853,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s0 = tl.full((), 0.6931471805599453, plan.dtype)
         s1 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s2 = c < s1
-        s3 = tl.where(s2, s1, c)
+        s3 = tl.maximum(c, s1, tl.PropagateNan.ALL)
         s4 = language.sqrt(s3)
         s5 = s0 * (1 / s4)
         s6 = tl.full((), 2.0, plan.dtype)
@@ -868,7 +868,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s15 = tl.full((), 1e-12, plan.dtype)
         s16 = s14 + s15
         s17 = s12 < s16
-        s18 = tl.where(s17, s16, s12)
+        s18 = tl.maximum(s12, s16, tl.PropagateNan.ALL)
         s19 = v.stretch * s18
         s20 = s7 * s19
         s21 = s20 * s20
@@ -897,7 +897,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s9 = tl.full((), 1e-12, plan.dtype)
         s10 = s8 + s9
         s11 = s6 < s10
-        s12 = tl.where(s11, s10, s6)
+        s12 = tl.maximum(s6, s10, tl.PropagateNan.ALL)
         s13 = v.stretch * s12
         s14 = s0 * s13
         s15 = tl.full((), 0.25, plan.dtype)
@@ -953,7 +953,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s25 = tl.full((), 0.6931471805599453, plan.dtype)
         s26 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s27 = c < s26
-        s28 = tl.where(s27, s26, c)
+        s28 = tl.maximum(c, s26, tl.PropagateNan.ALL)
         s29 = language.sqrt(s28)
         s30 = s25 * (1 / s29)
         s31 = tl.full((), 1.0, plan.dtype)
@@ -978,7 +978,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s0 = tl.full((), 0.6931471805599453, plan.dtype)
         s1 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s2 = c < s1
-        s3 = tl.where(s2, s1, c)
+        s3 = tl.maximum(c, s1, tl.PropagateNan.ALL)
         s4 = language.sqrt(s3)
         s5 = s0 * (1 / s4)
         s6 = tl.full((), 2.0, plan.dtype)
@@ -993,7 +993,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s15 = tl.full((), 1e-12, plan.dtype)
         s16 = s14 + s15
         s17 = s12 < s16
-        s18 = tl.where(s17, s16, s12)
+        s18 = tl.maximum(s12, s16, tl.PropagateNan.ALL)
         s19 = v.stretch * s18
         s20 = s7 * s19
         s21 = s20 * s20
@@ -1021,7 +1021,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s9 = tl.full((), 1e-12, plan.dtype)
         s10 = s8 + s9
         s11 = s6 < s10
-        s12 = tl.where(s11, s10, s6)
+        s12 = tl.maximum(s6, s10, tl.PropagateNan.ALL)
         s13 = v.stretch * s12
         s14 = s0 * s13
         s15 = tl.full((), 0.25, plan.dtype)
@@ -1077,7 +1077,7 @@ def logit(product, u, v, c, scale, bias, general: tl.constexpr, plan: tl.constex
         s25 = tl.full((), 0.6931471805599453, plan.dtype)
         s26 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s27 = c < s26
-        s28 = tl.where(s27, s26, c)
+        s28 = tl.maximum(c, s26, tl.PropagateNan.ALL)
         s29 = language.sqrt(s28)
         s30 = s25 * (1 / s29)
         s31 = tl.full((), 1.0, plan.dtype)
@@ -1110,7 +1110,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s4 = tl.full((), 0.6931471805599453, plan.dtype)
         s5 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s6 = c < s5
-        s7 = tl.where(s6, s5, c)
+        s7 = tl.maximum(c, s5, tl.PropagateNan.ALL)
         s8 = language.sqrt(s7)
         s9 = s4 * (1 / s8)
         s10 = tl.full((), 2.0, plan.dtype)
@@ -1125,7 +1125,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s19 = tl.full((), 1e-12, plan.dtype)
         s20 = s18 + s19
         s21 = s16 < s20
-        s22 = tl.where(s21, s20, s16)
+        s22 = tl.maximum(s16, s20, tl.PropagateNan.ALL)
         s23 = v.stretch * s22
         s24 = s11 * s23
         s25 = s24 * s24
@@ -1187,7 +1187,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s9 = tl.full((), 1e-12, plan.dtype)
         s10 = s8 + s9
         s11 = s6 < s10
-        s12 = tl.where(s11, s10, s6)
+        s12 = tl.maximum(s6, s10, tl.PropagateNan.ALL)
         s13 = v.stretch * s12
         s14 = s0 * s13
         s15 = tl.full((), 0.25, plan.dtype)
@@ -1247,7 +1247,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s29 = tl.full((), 0.6931471805599453, plan.dtype)
         s30 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s31 = c < s30
-        s32 = tl.where(s31, s30, c)
+        s32 = tl.maximum(c, s30, tl.PropagateNan.ALL)
         s33 = language.sqrt(s32)
         s34 = s29 * (1 / s33)
         s35 = tl.full((), 1.0, plan.dtype)
@@ -1379,7 +1379,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s2 = tl.full((), 0.6931471805599453, plan.dtype)
         s3 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s4 = c < s3
-        s5 = tl.where(s4, s3, c)
+        s5 = tl.maximum(c, s3, tl.PropagateNan.ALL)
         s6 = language.sqrt(s5)
         s7 = s2 * (1 / s6)
         s8 = tl.full((), 2.0, plan.dtype)
@@ -1394,7 +1394,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s17 = tl.full((), 1e-12, plan.dtype)
         s18 = s16 + s17
         s19 = s14 < s18
-        s20 = tl.where(s19, s18, s14)
+        s20 = tl.maximum(s14, s18, tl.PropagateNan.ALL)
         s21 = v.stretch * s20
         s22 = s9 * s21
         s23 = s22 * s22
@@ -1452,7 +1452,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s9 = tl.full((), 1e-12, plan.dtype)
         s10 = s8 + s9
         s11 = s6 < s10
-        s12 = tl.where(s11, s10, s6)
+        s12 = tl.maximum(s6, s10, tl.PropagateNan.ALL)
         s13 = v.stretch * s12
         s14 = s0 * s13
         s15 = tl.full((), 0.25, plan.dtype)
@@ -1510,7 +1510,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s27 = tl.full((), 0.6931471805599453, plan.dtype)
         s28 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s29 = c < s28
-        s30 = tl.where(s29, s28, c)
+        s30 = tl.maximum(c, s28, tl.PropagateNan.ALL)
         s31 = language.sqrt(s30)
         s32 = s27 * (1 / s31)
         s33 = tl.full((), 1.0, plan.dtype)
@@ -1616,7 +1616,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s2 = tl.full((), 0.6931471805599453, plan.dtype)
         s3 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s4 = c < s3
-        s5 = tl.where(s4, s3, c)
+        s5 = tl.maximum(c, s3, tl.PropagateNan.ALL)
         s6 = language.sqrt(s5)
         s7 = s2 * (1 / s6)
         s8 = s1 * s7
@@ -1632,7 +1632,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s18 = tl.full((), 1e-12, plan.dtype)
         s19 = s17 + s18
         s20 = s15 < s19
-        s21 = tl.where(s20, s19, s15)
+        s21 = tl.maximum(s15, s19, tl.PropagateNan.ALL)
         s22 = v.stretch * s21
         s23 = s9 * s22
         s24 = s23 * s23
@@ -1686,7 +1686,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s9 = tl.full((), 1e-12, plan.dtype)
         s10 = s8 + s9
         s11 = s6 < s10
-        s12 = tl.where(s11, s10, s6)
+        s12 = tl.maximum(s6, s10, tl.PropagateNan.ALL)
         s13 = v.stretch * s12
         s14 = s0 * s13
         s15 = tl.full((), 0.25, plan.dtype)
@@ -1746,7 +1746,7 @@ def logit_backward(product, u, v, c, scale, bias, weight, general: tl.constexpr,
         s29 = tl.full((), 0.6931471805599453, plan.dtype)
         s30 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s31 = c < s30
-        s32 = tl.where(s31, s30, c)
+        s32 = tl.maximum(c, s30, tl.PropagateNan.ALL)
         s33 = language.sqrt(s32)
         s34 = s29 * (1 / s33)
         s35 = s28 * s34
@@ -1860,7 +1860,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s10 = s5 < s9
         s11 = tl.full((), language.INFINITY, plan.dtype)
         s12 = scale * slack
-        s13 = tl.where(s10, s9, s5)
+        s13 = tl.maximum(s5, s9, tl.PropagateNan.ALL)
         s14 = language.fast_rsqrt(s13)
         s15 = s0 * s14
         s16 = s15 * s14
@@ -1869,7 +1869,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s19 = tl.full((), 0.6931471805599453, plan.dtype)
         s20 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s21 = c < s20
-        s22 = tl.where(s21, s20, c)
+        s22 = tl.maximum(c, s20, tl.PropagateNan.ALL)
         s23 = language.sqrt(s22)
         s24 = s19 * (1 / s23)
         s25 = c * u.stretch
@@ -1912,7 +1912,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s10 = s5 < s9
         s11 = tl.full((), language.INFINITY, plan.dtype)
         s12 = scale * slack
-        s13 = tl.where(s10, s9, s5)
+        s13 = tl.maximum(s5, s9, tl.PropagateNan.ALL)
         s14 = language.fast_rsqrt(s13)
         s15 = s0 * s14
         s16 = s15 * s14
@@ -1974,7 +1974,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s32 = tl.full((), 0.6931471805599453, plan.dtype)
         s33 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s34 = c < s33
-        s35 = tl.where(s34, s33, c)
+        s35 = tl.maximum(c, s33, tl.PropagateNan.ALL)
         s36 = language.sqrt(s35)
         s37 = s32 * (1 / s36)
         s38 = tl.where(s23, s17, s21)
@@ -2047,7 +2047,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s10 = s5 < s9
         s11 = tl.full((), language.INFINITY, plan.dtype)
         s12 = scale * slack
-        s13 = tl.where(s10, s9, s5)
+        s13 = tl.maximum(s5, s9, tl.PropagateNan.ALL)
         s14 = language.fast_rsqrt(s13)
         s15 = s0 * s14
         s16 = s15 * s14
@@ -2056,7 +2056,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s19 = tl.full((), 0.6931471805599453, plan.dtype)
         s20 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s21 = c < s20
-        s22 = tl.where(s21, s20, c)
+        s22 = tl.maximum(c, s20, tl.PropagateNan.ALL)
         s23 = language.sqrt(s22)
         s24 = s19 * (1 / s23)
         s25 = c * u.stretch
@@ -2097,7 +2097,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s10 = s5 < s9
         s11 = tl.full((), language.INFINITY, plan.dtype)
         s12 = scale * slack
-        s13 = tl.where(s10, s9, s5)
+        s13 = tl.maximum(s5, s9, tl.PropagateNan.ALL)
         s14 = language.fast_rsqrt(s13)
         s15 = s0 * s14
         s16 = s15 * s14
@@ -2159,7 +2159,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s32 = tl.full((), 0.6931471805599453, plan.dtype)
         s33 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s34 = c < s33
-        s35 = tl.where(s34, s33, c)
+        s35 = tl.maximum(c, s33, tl.PropagateNan.ALL)
         s36 = language.sqrt(s35)
         s37 = s32 * (1 / s36)
         s38 = tl.where(s23, s17, s21)
@@ -2200,7 +2200,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s10 = s5 < s9
         s11 = tl.full((), language.INFINITY, plan.dtype)
         s12 = scale * slack
-        s13 = tl.where(s10, s9, s5)
+        s13 = tl.maximum(s5, s9, tl.PropagateNan.ALL)
         s14 = language.fast_rsqrt(s13)
         s15 = s0 * s14
         s16 = s15 * s14
@@ -2209,7 +2209,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s19 = tl.full((), 0.6931471805599453, plan.dtype)
         s20 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s21 = c < s20
-        s22 = tl.where(s21, s20, c)
+        s22 = tl.maximum(c, s20, tl.PropagateNan.ALL)
         s23 = language.sqrt(s22)
         s24 = s19 * (1 / s23)
         s25 = c * u.stretch
@@ -2249,7 +2249,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s10 = s5 < s9
         s11 = tl.full((), language.INFINITY, plan.dtype)
         s12 = scale * slack
-        s13 = tl.where(s10, s9, s5)
+        s13 = tl.maximum(s5, s9, tl.PropagateNan.ALL)
         s14 = language.fast_rsqrt(s13)
         s15 = s0 * s14
         s16 = s15 * s14
@@ -2311,7 +2311,7 @@ def doubt(product, u, v, c, scale, bias, slack, general: tl.constexpr, plan: tl.
         s32 = tl.full((), 0.6931471805599453, plan.dtype)
         s33 = tl.full((), 1e-307, plan.dtype) if plan.dtype == tl.float64 else tl.full((), 1e-37, plan.dtype)
         s34 = c < s33
-        s35 = tl.where(s34, s33, c)
+        s35 = tl.maximum(c, s33, tl.PropagateNan.ALL)
         s36 = language.sqrt(s35)
         s37 = s32 * (1 / s36)
         s38 = tl.where(s23, s17, s21)

@@ -1,6 +1,6 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-# ruff: noqa: E501, F841, I001, SIM108
+# ruff: noqa: E501
 # mypy: ignore-errors
 # fmt: off
 import triton.language as tl
