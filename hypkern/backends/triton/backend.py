@@ -93,6 +93,7 @@ class TritonBackend(Backend):
             places=tuple(wanted.index(name) if name in wanted else -1 for name in sums.FIELDS),
             pulls=not set(wanted) <= {"mass", "total", "top"},
             row_parts=_ROW_PARTS.get(job.own.rows.dtype, float32_parts()),
+            biased=job.pairs.bias is not None,
             largest=torch.finfo(job.pairs.dtype).max,
         )
         slots, copies = (job.groups, job.spans, job.owners), job.columns if mode == "online" else 1

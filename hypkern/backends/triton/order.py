@@ -90,6 +90,7 @@ def seed_kernel(
     problem: Problem, window: Window, out: Block, slack: Block, plan: tl.constexpr
 ) -> None:
     """Writes [B, spans, width] logits, each of which a different item surely reaches."""
+    problem = problem
     owners = enter(problem, window, plan)
     floors = tl.full((plan.height, plan.width), -INFINITY, plan.dtype)
     floors = sweep(_raise_floors, floors, number(slack, plan.dtype), owners, problem, window, plan)
@@ -184,6 +185,7 @@ def screen_kernel(
     plan: tl.constexpr,
 ) -> None:
     """Marks the pairs that may reach their query's threshold. `counts` has one entry a slot."""
+    problem = problem
     owners = enter(problem, window, plan)
     u, c, scale = owners.radial, owners.c, owners.scale
     threshold = tl.load(thresholds + owners.row)
@@ -224,6 +226,7 @@ def count_kernel(
     walk: tl.constexpr,
 ) -> None:
     """Adds the marked pairs that do reach the threshold."""
+    problem = problem
     owners, kind = lists.list_owners(problem, window, plan, walk), length(packed_kind)
     cursor = lists.open_lists(marks, owners, owners.live)
     threshold = tl.load(thresholds + owners.row)
@@ -289,6 +292,7 @@ def select_kernel(
     walk: tl.constexpr,
 ) -> None:
     """Takes one query's marked pairs into its list, and raises its threshold."""
+    problem = problem
     local, spans, kind = tl.program_id(0), length(window.spans), length(packed_kind)
     query = length(window.first_owner) + local
     last = (query + 1) * length(best.k) - 1

@@ -49,6 +49,8 @@ def _write_tile(
 def scores_kernel(
     problem: Problem, window: Window, marks: Marks, out: Blocks, plan: tl.constexpr
 ) -> None:
+    problem = problem
+    out = out
     owners = enter(problem, window, plan)
     used = tl.full((plan.height, 1), 0, tl.int32)
     used = sweep(_write_tile, used, (marks, out), owners, problem, window, plan)
@@ -66,6 +68,7 @@ def close_scores_kernel(
     plan: tl.constexpr,
     walk: tl.constexpr,
 ) -> None:
+    problem = problem
     owners, kind = lists.list_owners(problem, window, plan, walk), length(packed_kind)
     cursor = lists.open_lists(marks, owners, owners.live)
     while anywhere(lists.pending(cursor)):

@@ -52,6 +52,7 @@ class SumsPlan(Plan):
     pulls: bool  # whether any gradient is wanted
     row_parts: int  # of the factors of the product that gives the rows' gradient
     largest: float  # finite number
+    biased: bool
 
 
 class Weights(NamedTuple):
@@ -120,9 +121,9 @@ def _softmax(weights: Weights, queries: Blocks, logit: Block, bias: Block) -> Bl
 
 @device
 def _raised(top: Block, logit: Block, plan: tl.constexpr) -> Block:
-    """The new top. It is never infinite, so that it can be subtracted from any logit."""
-    largest = tl.full((), plan.largest, plan.dtype)
-    return tl.minimum(tl.maximum(top, logit), largest)
+    """The new top. It stays finite under an infinite bias, so that it can be subtracted."""
+    top = tl.maximum(top, logit)
+    return tl.minimum(top, tl.full((), plan.largest, plan.dtype)) if plan.biased else top
 
 
 @device
@@ -140,7 +141,7 @@ def _add(
         value = fields[i]
         if plan.places[i] >= 0:
             if i < _GRADIENTS:
-                terms = found[i if i < 5 else i + 5] + tl.full(weight.shape, -0.0, plan.dtype)
+                terms = tl.broadcast_to(found[i if i < 5 else i + 5], weight.shape)
             else:
                 terms = weight if i == _MASS else counted
             if plan.weights == "online" and i != _TOTAL:
@@ -254,6 +255,8 @@ def sums_kernel(
     problem: Problem, window: Window, marks: Marks, weights: Weights, sums: Sums, plan: tl.constexpr
 ) -> None:
     """Axis 1 of the grid splits the columns of the rows' gradient."""
+    problem = problem
+    weights = weights
     owners, own = enter(problem, window, plan), Sums(_share(sums, window, plan), sums.fields)
     resumed = owners.live & (length(window.first_other) > 0)
     before = _stored_top(own, resumed, owners, window, plan)
@@ -294,6 +297,8 @@ def close_sums_kernel(
     walk: tl.constexpr,
 ) -> None:
     """Adds the close pairs. `copies` is the number of sets of fields, as `_share` has them."""
+    problem = problem
+    weights = weights
     owners, kind = lists.list_owners(problem, window, plan, walk), length(packed_kind)
     cursor = lists.open_lists(marks, owners, owners.live)
     busy = lists.pending(cursor)

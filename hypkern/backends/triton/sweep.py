@@ -47,6 +47,11 @@ class Table(NamedTuple):
 
 
 class Problem(NamedTuple):
+    """A kernel first assigns this to itself, which turns its constant strides into values.
+
+    Inside a loop, Triton 3.6 loses the constants of a tuple that lies within another.
+    """
+
     own: Table
     other: Table
     c: Any

@@ -41,7 +41,7 @@ def override(job: str, tiles: Tiles) -> Iterator[None]:
 
 
 def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
-    """The largest tiles that neither spill nor outgrow shared memory, which is 99 KB if not sm_90.
+    """Tiles chosen by registers, spills and shared memory, which may be 99 KB if not sm_90.
 
     `dtype` is that of the rows, promoted.
     """
@@ -51,6 +51,8 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
     stages = 2 if dtype == torch.float32 else 3
     if d <= 64 and job in ("softmax", "screen") and capability == 90:
         return Tiles(256, 32, 64, 8, stages)
+    if two and capability != 90:
+        return Tiles(64, 32, 64, 4, 2)
     if d <= 64 or (dtype != torch.float32 and d <= 128 and not two):
         return Tiles(128, 32, 128, 8, stages)
     return Tiles(64, 32, 128 if d <= 128 and capability == 90 else 64, 4, 2)
