@@ -157,9 +157,19 @@ HK_INLINE Floats<T> look_up(Floats<T> table, Integers<T> lanes) {
 
 }  // namespace isa
 
-#define HK_EACH(Result, expression)                                 \
-  Result result;                                                    \
-  HK_UNROLL for (int i = 0; i < N; ++i) result.r[i] = (expression); \
+// Runs statements for each register i. Written out, as loops here triple the time to compile.
+#define HK_FOR_REGISTER(n, ...) \
+  if constexpr (N > n) {        \
+    constexpr int i = n;        \
+    __VA_ARGS__;                \
+  }
+#define HK_FOR_REGISTERS(...)     \
+  static_assert(N <= 4);          \
+  HK_FOR_REGISTER(0, __VA_ARGS__) \
+  HK_FOR_REGISTER(1, __VA_ARGS__) HK_FOR_REGISTER(2, __VA_ARGS__) HK_FOR_REGISTER(3, __VA_ARGS__)
+#define HK_EACH(Result, ...)                     \
+  Result result;                                 \
+  HK_FOR_REGISTERS(result.r[i] = (__VA_ARGS__)); \
   return result
 
 template <class T, int N = 1>
@@ -173,7 +183,7 @@ struct Mask {
   // Bit i is lane i.
   HK_INLINE uint64_t bits() const {
     uint64_t found = 0;
-    HK_UNROLL for (int i = 0; i < N; ++i) found |= isa::bits<T>(r[i]) << (i * LANES<T>);
+    HK_FOR_REGISTERS(found |= isa::bits<T>(r[i]) << (i * LANES<T>));
     return found;
   }
 };
@@ -188,9 +198,7 @@ struct Vec {
 
   static HK_INLINE Vec all(T x) { HK_EACH(Vec, x - Floats<T>{}); }
   static HK_INLINE Vec load(const T* p) { HK_EACH(Vec, ((const Unaligned*)p)[i]); }
-  HK_INLINE void store(T* p) const {
-    HK_UNROLL for (int i = 0; i < N; ++i)((Unaligned*)p)[i] = r[i];
-  }
+  HK_INLINE void store(T* p) const { HK_FOR_REGISTERS(((Unaligned*)p)[i] = r[i]); }
   HK_INLINE void add_to(T* p) const { (load(p) + *this).store(p); }
 
   // The first n lanes, for any n; the others are read as 0.
@@ -199,8 +207,8 @@ struct Vec {
   }
   HK_INLINE void store(T* p, int64_t n) const {
     if (n >= size) return store(p);
-    HK_UNROLL for (int i = 0; i < N; ++i)
-        isa::store_some(p + i * LANES<T>, r[i], isa::first<T>(share(n, i)), share(n, i));
+    HK_FOR_REGISTERS(
+        isa::store_some(p + i * LANES<T>, r[i], isa::first<T>(share(n, i)), share(n, i)));
   }
   static HK_INLINE int share(int64_t n, int i) {
     n -= i * LANES<T>;

@@ -92,11 +92,9 @@ HK_INLINE Vec<T, N> log2_offset(Vec<T, N> x) {
   // The power of two that is nearest to the sum, and its exponent.
   const I rounding = (I)splat<Vec<T>>(1).r[0] - (I)splat<Vec<T>>(0.7071067811865476).r[0];
   S power, exponent;
-  HK_UNROLL for (int i = 0; i < N; ++i) {
-    const I biased = ((I)sum.r[i] + rounding) >> FRACTION_BITS<T>;
-    power.r[i] = (Floats<T>)(biased << FRACTION_BITS<T>);
-    exponent.r[i] = __builtin_convertvector(biased - EXPONENT_BIAS<T>, Floats<T>);
-  }
+  HK_FOR_REGISTERS(const I biased = ((I)sum.r[i] + rounding) >> FRACTION_BITS<T>;
+                   power.r[i] = (Floats<T>)(biased << FRACTION_BITS<T>);
+                   exponent.r[i] = __builtin_convertvector(biased - EXPONENT_BIAS<T>, Floats<T>));
   // log(sum / power) = 2 artanh z, with |z| < 0.172.
   const S z = (x + (splat<S>(Offset) - power)) / (sum + power), square = z * z;
   constexpr double k = 2 / LN2;
@@ -131,8 +129,7 @@ HK_VECTOR bounded_exp(Vec<T, N> x) {
                    1. / 362880, 1. / 3628800, 1. / 39916800, 1. / 479001600, 1. / 6227020800)
           : horner(rest, 1., 1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040);
   S power;
-  HK_UNROLL for (int i = 0; i < N; ++i) power.r[i] =
-      (Floats<T>)((Integers<T>)shifted.r[i] << FRACTION_BITS<T>);
+  HK_FOR_REGISTERS(power.r[i] = (Floats<T>)((Integers<T>)shifted.r[i] << FRACTION_BITS<T>));
   return where(x < by_precision<S>(-87, -708), splat<S>(0), series * power);
 }
 
