@@ -56,8 +56,6 @@ gpu-rehearsal: install
 gpu-check:
 	set -f; $(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m bench.gpu.check $(STAGES) $(if $(OUT),--out "$(OUT)")
 
-# Wheels for gpu-check to unpack, where that machine's Python lacks them.
-CARRY_FOR ?= --python-version 3.12 --platform manylinux_2_28_x86_64
+# The benchmark's peers, as wheels for gpu-check to unpack on such a machine.
 carry:
-	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: $(CARRY_FOR) --dest carry \
-		duckdb geoopt hypll
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --dest carry geoopt hypll

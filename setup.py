@@ -38,7 +38,7 @@ def files(*patterns: str) -> list[str]:
 
 def cpu_libraries() -> list[Extension]:
     """One for each instruction set; the backend picks among them when it is first used."""
-    targets = {"_cpu": []}
+    targets: dict[str, list[str]] = {"_cpu": []}
     if platform.machine() in ("x86_64", "AMD64"):
         targets = {"_cpu_avx512": AVX512, "_cpu_avx2": AVX2, **targets}
     headers = files("*.h", "cpu/*.h", "generated/*.h")

@@ -36,13 +36,23 @@ class Row(NamedTuple):
     per_pair: float | None  # instructions on the cheapest path through the main loop
 
 
+def _main_loop(function: Function) -> int:
+    """Instructions on its cheapest path. BRA.DIV has no guard, but jumps only if lanes diverge."""
+    code = [
+        each._replace(conditional=True) if each.opcode == "BRA.DIV" else each
+        for each in function.instructions
+    ]
+    loops = function._replace(instructions=code).loops()
+    return max(loop.shortest for loop in loops if loop.opcodes["LDG"])
+
+
 def _row(function: Function, name: str, target: int) -> Row:
     found = re.search(r"(\w+)_kernel<(?:(?:kernels::)?(\w+), )?(float|double)>", name)
     assert found, f"{name} is not named like a kernel"
     kernel, formula, precision = found.groups("")
     per_pair = None
     if kernel in _HOT_LOOPS:
-        per_pair = max(loop.shortest for loop in function.loops()) / _HOT_LOOPS[kernel][0]
+        per_pair = _main_loop(function) / _HOT_LOOPS[kernel][0]
     used = (function.registers, function.static_shared, function.spilled)
     return Row(kernel, formula, precision, target, *used, per_pair)
 

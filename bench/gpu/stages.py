@@ -37,7 +37,8 @@ def _python(*arguments: object, **environment: str) -> Command:
 
 def _pytest(backend: str, *arguments: str) -> Command:
     options = ("-q", "--tb=short", "--maxfail=20", "-p", "no:cacheprovider")
-    return _python("-m", "pytest", *options, *arguments, HYPKERN_TEST_BACKENDS=backend)
+    environment = {"HYPKERN_TEST_BACKENDS": backend, "OMP_NUM_THREADS": "1"}
+    return _python("-m", "pytest", *options, *arguments, **environment)
 
 
 def _test_stages(backend: str) -> dict[str, list[Command]]:
@@ -101,8 +102,8 @@ def stages(out: Path, rehearsal: bool) -> dict[str, list[Command]]:
     }
     for name, ops in {"ops": "mobius_add score topk"}.items() if rehearsal else benchmarks.items():
         found[f"bench-{name}"] = [bench(first, "--op", *ops.split(), *sizes)]
-    ops = ["--op", *sized("rows catalogue", "rank"), *sized("--size medium", "--size toy")]
-    found["bench-fallback"] = [bench(fallback, *ops, "--peer")]
+    alone = ["--op", *sized("rows catalogue", "rank"), *sized("--size medium", "--size toy")]
+    found["bench-fallback"] = [bench(fallback, *alone, "--peer")]
     target = ["--op", "score", "cross_entropy", "topk", "--shape", *sized(TARGET_SHAPE, "8x200x4")]
     target += sized("--peer chunked euclidean", "--peer euclidean --seconds 0")
     for dtype in sized("float32 bfloat16", "bfloat16"):

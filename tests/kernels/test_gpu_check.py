@@ -6,8 +6,9 @@ import sys
 
 import pytest
 
+from bench import __main__ as benchmark
 from bench.gpu import check
-from bench.gpu.stages import Command
+from bench.gpu.stages import Command, stages
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the check runs on Linux")
 
@@ -37,3 +38,19 @@ def test_failures_are_recorded_and_later_stages_still_run(tmp_path, monkeypatch,
     results = json.loads((tmp_path / "stages.json").read_text())
     passed = {name: each["result"] == "passed" for name, each in results.items()}
     assert passed == {"build": True, "test-a": False, "test-b": False, "test-c": True}
+
+
+def test_the_full_size_benchmarks_name_cases_that_exist(tmp_path, monkeypatch):
+    class Reached(Exception):
+        pass
+
+    def stop(*args):
+        raise Reached
+
+    monkeypatch.setattr(benchmark, "Bench", stop)
+    commands = [each.arguments for stage in stages(tmp_path, False).values() for each in stage]
+    benchmarks = [arguments[3:] for arguments in commands if arguments[1:3] == ["-m", "bench"]]
+    assert benchmarks
+    for arguments in benchmarks:
+        with pytest.raises(Reached):
+            benchmark.main(arguments)
