@@ -1,4 +1,4 @@
-"""The stages of `make gpu-check`. A rehearsal has the same commands, with toy sizes for a CPU."""
+"""The stages of `make gpu-check`. A rehearsal runs one command of each kind, at a toy size."""
 
 import os
 import shutil
@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 GPU_BACKENDS = ("triton", "cuda")
-TARGET_SHAPE = "4096x1000000x64"
 
 # Triton compiles a kernel for nearly every case, so its tests are spread over several stages.
 _TESTS = {
@@ -24,6 +23,21 @@ _SANITIZED = [
     "tests/ops/test_retrieval.py::test_more_than_one_tile_on_every_backend",
     "tests/ops/test_retrieval.py::test_duplicates_tie_wherever_they_stand",
 ]
+
+_SIZES = "--size small medium large serving"
+_TARGETS = "score cross_entropy topk --shape 4096x1000000x64 --peer chunked euclidean"
+_BENCHMARKS = {
+    "bench-maps": f"mobius_add mobius_matvec expmap logmap expmap0 logmap0 {_SIZES}",
+    "bench-distances": f"dist dist2 dist0 poincare_inner project {_SIZES}",
+    "bench-scores": f"score cdist score_at {_SIZES}",
+    "bench-loss": f"cross_entropy {_SIZES}",
+    "bench-retrieval": f"topk rank {_SIZES}",
+    "bench-blocks": f"blocks {_SIZES}",
+    "bench-fallback": "rows catalogue --size medium --peer",
+    "targets-float32": f"{_TARGETS} --dtype float32",
+    "targets-bfloat16": f"{_TARGETS} --dtype bfloat16",
+}
+_TOY_BENCHMARK = "mobius_add topk --size toy --seconds 0 --peer eager --dtype bfloat16"
 
 
 class Command(NamedTuple):
@@ -82,32 +96,14 @@ def stages(out: Path, rehearsal: bool) -> dict[str, list[Command]]:
         return (toy if rehearsal else real).split()
 
     for dtype in sized("float32 bfloat16", "float32"):
-        options = sized("", "--backend triton --job softmax --shape 4x40x4 --most 2 --seconds 0")
-        command = ("-m", "bench.gpu.sweep", "--dtype", dtype, "--out", out / "tiles.csv", *options)
+        toy = sized("", "--backend triton --job softmax --shape 4x40x4 --most 2 --seconds 0")
+        command = ("-m", "bench.gpu.sweep", "--dtype", dtype, "--out", out / "tiles.csv", *toy)
         found[f"sweep-{dtype}"] = [_python(*command, TRITON_INTERPRET=str(int(rehearsal)))]
 
-    def bench(backend: str, *options: str) -> Command:
-        return _python("-m", "bench", "--out", out / "ops.csv", *options, HYPKERN_BACKEND=backend)
-
-    # The first backend is compared with all peers; the fallback with the floors alone.
-    first, fallback = ("cpu", "torch") if rehearsal else GPU_BACKENDS
-    sizes = sized("--size small medium large serving", "--size toy --seconds 0 --peer eager")
-    benchmarks = {
-        "maps": "mobius_add mobius_matvec expmap logmap expmap0 logmap0",
-        "distances": "dist dist2 dist0 poincare_inner project",
-        "scores": "score cdist score_at",
-        "loss": "cross_entropy",
-        "retrieval": "topk rank",
-        "blocks": "blocks",
-    }
-    for name, ops in {"ops": "mobius_add score topk"}.items() if rehearsal else benchmarks.items():
-        found[f"bench-{name}"] = [bench(first, "--op", *ops.split(), *sizes)]
-    alone = ["--op", *sized("rows catalogue", "rank"), *sized("--size medium", "--size toy")]
-    found["bench-fallback"] = [bench(fallback, *alone, "--peer")]
-    target = ["--op", "score", "cross_entropy", "topk", "--shape", *sized(TARGET_SHAPE, "8x200x4")]
-    target += sized("--peer chunked euclidean", "--peer euclidean --seconds 0")
-    for dtype in sized("float32 bfloat16", "bfloat16"):
-        found[f"targets-{dtype}"] = [bench(first, *target, "--dtype", dtype)]
+    for name, options in ({"bench-toy": _TOY_BENCHMARK} if rehearsal else _BENCHMARKS).items():
+        backend = "cpu" if rehearsal else "cuda" if name == "bench-fallback" else "triton"
+        command = ("-m", "bench", "--out", out / "ops.csv", "--op", *options.split())
+        found[name] = [_python(*command, HYPKERN_BACKEND=backend)]
     memory = (
         "-m",
         "bench.scale",
@@ -119,7 +115,7 @@ def stages(out: Path, rehearsal: bool) -> dict[str, list[Command]]:
     found["memory"] = [_python(*memory, HYPKERN_BACKEND=x) for x in sized("triton cuda", "cpu")]
 
     for precision in sized("fp32 bf16", "bf16"):
-        options = ["--precision", precision, *sized("", "--items 50 --users 60")]
-        command = ("-m", "bench.gpu.train", "--out", out / "training.jsonl", *options)
+        run = ["--precision", precision, *sized("", "--items 50 --users 60")]
+        command = ("-m", "bench.gpu.train", "--out", out / "training.jsonl", *run)
         found[f"train-{precision}"] = [_python(*command)]
     return found
