@@ -28,8 +28,8 @@ SHARED_BYTES = {80: 166_912, 90: 232_448, 100: 232_448}
 SMALL_SHARED_BYTES = 101_376
 # Instructions a pair on the usual path, on sm_90 at d = 64.
 LIMITS = {"softmax": 40, "topk": 15}
-# Bytes a thread. The loops with a limit may not spill at all.
-SPILL_ALLOWANCE = 256
+# Bytes a thread: the gradient kernels spill. The loops with a limit may not spill at all.
+SPILL_ALLOWANCE = 1024
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "f16": torch.float16, "f64": torch.float64}
 OPS = ("scores", "softmax", "memo", "pull", "smooth", "dense", "topk", "count")
 

@@ -34,7 +34,7 @@ def _table(side: Side) -> Table:
     group_stride, row_stride, step = rows.stride()
     strides = (group_stride if groups > 1 else 0, row_stride if count > 1 else d, step)
     packed = (length(radial.stride(1)), length(radial.stride(0)))
-    return Table(rows, *(arguments.stride(each, d) for each in strides), radial, *packed)  # type: ignore[call-arg,arg-type]
+    return Table(rows, *(arguments.stride(each, d) for each in strides), radial, *packed)  # type: ignore[call-arg]
 
 
 class Job:
@@ -150,7 +150,7 @@ class Launch:
             walk = dataclasses.replace(walk, height=min(walk.height, 8 * warps))
         lists = job.groups * self.owners * job.spans
         # One compiled kernel serves all tiles and kinds.
-        unused = dict.fromkeys(("height", "width", "depth", "parts", "pairing"), 0)
+        unused: dict[str, Any] = dict.fromkeys(("height", "width", "depth", "parts", "pairing"), 0)
         plan = dataclasses.replace(job.plan, kind="", in_ball=False, **unused)
         kind = length(KINDS.index(job.pairs.kind))
         job.gpu.launch(

@@ -1,13 +1,15 @@
 """The primitives of the kernels, and all that differs between a GPU and Triton's interpreter."""
 
+from typing import TypeAlias
+
 import triton
 import triton.language as tl
 from triton.language.extra import libdevice
 
 INTERPRETED = triton.knobs.runtime.interpret
 
-Block = tl.tensor
-Blocks = tl.tuple
+Block: TypeAlias = tl.tensor
+Blocks: TypeAlias = tl.tuple
 
 INFINITY = tl.constexpr(float("inf"))
 NAN = tl.constexpr(float("nan"))
