@@ -77,7 +77,7 @@ def _turn(body: list[Instruction]) -> Loop | None:
 def _instruction(address: str, guard: str, opcode: str, operands: str) -> Instruction:
     target = re.search(r"0x([0-9a-f]+)$", operands) if opcode.startswith("BRA") else None
     conditional = bool(guard) or (target is not None and "," in operands)
-    return Instruction(int(address, 16), conditional, opcode, target and int(target[1], 16))  # type: ignore[arg-type]
+    return Instruction(int(address, 16), conditional, opcode, target and int(target[1], 16))
 
 
 def disassemble(cubin: bytes) -> list[Function]:
