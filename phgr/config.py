@@ -67,10 +67,10 @@ class Config:
     sampled_negatives: int = _number(0)
 
     epochs: int = _number(100, least=1)
-    patience: int = _number(8, least=1)
+    patience: int = _number(6, least=1)
     batch_size: int = _number(1536, least=1)
-    learning_rate: float = _positive(3e-3)
-    weight_decay: float = _number(0.3)
+    learning_rate: float = _positive(2e-3)
+    weight_decay: float = _number(0.5)
     average_decay: float = _number(0.995, below=1)
     seed: int = _number(0, below=2**63)
 

@@ -27,6 +27,7 @@ class PHGR(nn.Module):
         self.local_graph = nn.ModuleList(
             LocalLayer(config) for _ in range(config.graph_layers * config.local_graph)
         )
+        self.convolved = norm(config.dim)
         self.long_view = nn.ModuleList(
             Block(config, by_lag=True) for _ in range(config.blocks * config.long_view)
         )
@@ -41,6 +42,8 @@ class PHGR(nn.Module):
 
         for layer in self.local_graph:
             x = self.space.add(x, batch.drop(layer(x, batch)))
+        # Far from the origin a Möbius sum barely moves a point, so the views start from nearby.
+        x = self.convolved(x)
 
         views = []
         if self.long_view:
