@@ -76,7 +76,7 @@ class Backend(abc.ABC):
             return self.bind(layout)
 
         def flattened(i: int, x: Operand) -> Operand:
-            if not isinstance(x, Tensor) or i in gathered or i >= len(kernel.inputs):
+            if not isinstance(x, Tensor) or not x.ndim or i in gathered or i >= len(kernel.inputs):
                 return x
             own = len(leading_shape(x, kernel.inputs[i]))
             return x.expand(*shape, *x.shape[own:]).contiguous()

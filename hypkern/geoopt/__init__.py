@@ -16,6 +16,7 @@ from hypkern.geoopt import manifolds, optim
 from hypkern.geoopt.ball import PoincareBall, PoincareBallExact
 
 __all__ = ["PoincareBall", "PoincareBallExact", "manifolds", "optim"]
+__all__ += [name for name in vars(_original) if name[0] != "_" and name not in __all__]
 
 
 def __getattr__(name: str) -> Any:

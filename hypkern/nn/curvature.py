@@ -1,6 +1,7 @@
 """Curvature as a module, so that layers can share and learn it."""
 
 import math
+import numbers
 from typing import Any
 
 import torch
@@ -36,7 +37,7 @@ def accepted(c: Curvature | float) -> Curvature | float:
     """`c` as a layer stores it."""
     if isinstance(c, Curvature):
         return c
-    if not isinstance(c, int | float):
+    if not isinstance(c, numbers.Real):
         raise TypeError(f"c must be a number or a hypkern.nn.Curvature, got {c!r}")
     checks.curvature(c)
     return float(c)

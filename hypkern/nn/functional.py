@@ -126,6 +126,7 @@ def poincare_attention(
     """
     checks.floats("query", query, axes=2)
     checks.floats("value", value, query.device, axes=2)
+    checks.mask("attn_mask", attn_mask)
     scale = 0.25 / math.sqrt(max(query.shape[-1], 1)) if scale is None else scale
     scores = poincare_score(query, key, c=c, scale=scale, coords=coords)
     if is_causal:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from hypkern.nn.curvature import Curvature, Curved, value_of
 from hypkern.nn.functional import poincare_attention
-from hypkern.ops import catalogue
+from hypkern.ops import catalogue, checks
 from hypkern.ops.catalogue import Coords, Kind, TopK
 from hypkern.ops.rows import project
 
@@ -54,8 +54,16 @@ class PoincareAttention(Curved):
 
         As in `nn.MultiheadAttention`, a boolean mask is true where attention is forbidden, and a
         float one is added. `key_padding_mask` is `[..., S]`, and `attn_mask` broadcasts to
-        `[..., heads, T, S]`.
+        `[..., heads, T, S]` or is `[batch · heads, T, S]`.
         """
+        checks.mask("key_padding_mask", key_padding_mask)
+        checks.mask("attn_mask", attn_mask)
+        if (
+            attn_mask is not None
+            and attn_mask.ndim == query.ndim == 3
+            and len(attn_mask) == len(query) * self.num_heads
+        ):
+            attn_mask = attn_mask.unflatten(0, (len(query), self.num_heads))
         key = query if key is None else key
         inputs = (query, key, key if value is None else value)
         weights, biases = self.in_proj_weight.chunk(3), self.in_proj_bias.chunk(3)

@@ -119,7 +119,9 @@ def topk_of(scoring: tuple[Any, ...], k: int, exclude: Tensor | None) -> TopK:
     """Top-k for the fields of a `Scoring`, with values that have gradients, as torch's do."""
     values, indices = apply(TOPK, *scoring, k, exclude)
     if is_learning(*scoring) and len(scoring[1]):
-        again = apply(SCORE_AT, *scoring, indices.clamp(min=0), False)
+        # Padding repeats the best item, as another could bring its NaN into the gradient.
+        named = torch.where(indices < 0, indices[..., :1].clamp(min=0), indices)
+        again = apply(SCORE_AT, *scoring, named, False)
         values = values + torch.where(values.isfinite(), again - again.detach(), 0)
     return TopK(values, indices)
 

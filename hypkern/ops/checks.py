@@ -73,6 +73,11 @@ def curvature(c: Any) -> None:
         raise ValueError(f"c must be finite and at least 0, got {c}")
 
 
+def mask(name: str, value: Tensor | None) -> None:
+    if value is not None and value.dtype != torch.bool and not value.is_floating_point():
+        raise TypeError(f"{name} must be boolean or float, got {value.dtype}")
+
+
 def one_of(name: str, value: Any, allowed: Collection[str]) -> None:
     if not isinstance(value, str) or value not in allowed:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, got {value!r}")

@@ -74,7 +74,8 @@ class _Function(torch.autograd.Function):
             or not all(map(_has_storage, grads))
         ):
             return None, *plain_backward(plan.op, args, grads, needs)
-        return None, *plan.backward(args, saved[len(plan.positions) :], grads, needs)
+        incoming = [grad.resolve_neg() for grad in grads]
+        return None, *plan.backward(args, saved[len(plan.positions) :], incoming, needs)
 
 
 # `Function.apply` first looks for functorch wrappers, which `apply` below has ruled out.
@@ -106,7 +107,7 @@ def apply(op: Op, *args: Any) -> Any:
         op,
         forced.name,
         *[
-            (x.shape, x.stride(), x.dtype, x.device, x.requires_grad, type(x))
+            (x.shape, x.stride(), x.dtype, x.device, x.requires_grad, x.is_neg(), type(x))
             if type(x) is not float and isinstance(x, Tensor)
             else (x, type(x))
             for x in args

@@ -32,7 +32,7 @@ class Catalogue:
     ) -> None:
         if not isinstance(v, Tensor):
             raise TypeError(f"v must be a tensor, got {type(v).__name__}")
-        no_queries = torch.empty((0, *v.shape[-1:]), device=v.device)
+        no_queries = torch.empty((0, *v.shape[-1:]), dtype=torch.float32, device=v.device)
         Scoring(no_queries, v, c, scale, bias, score, coords).check()
         backend = choose(forced.name, v.device)
         table = backend.empty(v.shape, v.dtype, v.device).copy_(v.detach())

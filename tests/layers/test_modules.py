@@ -282,3 +282,13 @@ def test_the_head_agrees_with_its_own_scores(coords):
     best = head.topk(u, 5).indices
     assert torch.equal(best, scores.topk(5).indices)
     assert (head.rank(u, best[..., 2]) == 3).all()
+
+
+def test_attention_takes_a_mask_for_each_head_and_refuses_integers():
+    ours, theirs = nn.PoincareAttention(8, 2, c=0.0), torch.nn.MultiheadAttention(8, 2)
+    ours.load_state_dict(theirs.state_dict())
+    x, mask = torch.randn(3, 5, 8), torch.randn(6, 5, 5)
+    want = theirs(*[x.transpose(0, 1)] * 3, attn_mask=mask)[0].transpose(0, 1)
+    torch.testing.assert_close(ours(x, attn_mask=mask), want)
+    with pytest.raises(TypeError, match=r"attn_mask must be boolean or float, got torch\.uint8"):
+        ours(x, attn_mask=torch.ones(5, 5, dtype=torch.uint8))

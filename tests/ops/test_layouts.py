@@ -187,3 +187,18 @@ def deterministic(name):
     torch.use_deterministic_algorithms(name == "poincare_score_at", warn_only=True)
     yield
     torch.use_deterministic_algorithms(before)
+
+
+def test_a_tensor_curvature_over_axes_that_cannot_be_merged(backend):
+    x, y = points(2, 1, 3, 1, 4, device=backend), points(1, 3, 1, 3, 4, device=backend)
+    assert_matches_reference("dist", x, y, c=torch.tensor(0.7, device=backend))
+
+
+def test_negated_views_keep_their_sign(fast_backend):
+    real, imaginary, y = points(3, 4, 8, device=fast_backend)
+    z = torch.complex(real, imaginary)
+    hk.dist(z.imag, y)  # the same signature but for the sign
+    assert torch.equal(hk.dist(z.conj().imag, y), hk.dist(-imaginary, y))
+    out = hk.expmap0(y.requires_grad_())
+    got, want = (torch.autograd.grad(out, y, g, True)[0] for g in (z.conj().imag, -imaginary))
+    assert torch.equal(got, want)

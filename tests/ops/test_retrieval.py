@@ -276,3 +276,21 @@ def test_counts_over_shards_add_up_to_the_rank(backend):
     target = torch.tensor([0, 7, 31, 59], device=backend)
     counts = sum(hk.poincare_count(u, shard, v[target]) for shard in v.split(41))
     assert_same_bits(counts, dense.poincare_rank(u, v, target))
+
+
+def test_a_catalogue_ignores_the_default_dtype(fast_backend):
+    u, v = points(7, 8, device=fast_backend), points(300, 8, device=fast_backend)
+    torch.set_default_dtype(torch.float64)
+    try:
+        found = hk.Catalogue(v).topk(u, 3)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert torch.equal(found.indices, hk.poincare_topk(u, v, 3).indices)
+
+
+def test_padding_brings_no_excluded_nan_into_the_gradient(fast_backend):
+    u, v = points(1, 4, device=fast_backend).requires_grad_(), points(3, 4, device=fast_backend)
+    v[0] = torch.nan
+    first = torch.zeros(1, 1, dtype=torch.int64, device=fast_backend)
+    [got] = torch.autograd.grad(hk.poincare_topk(u, v, 3, exclude=first).values[:, :2].sum(), u)
+    torch.testing.assert_close(got, torch.autograd.grad(hk.poincare_score(u, v[1:]).sum(), u)[0])
