@@ -55,7 +55,7 @@ class Run:
     """
 
     def __init__(self, path: StrPath) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         if not (self.path / MANIFEST).is_file():
             raise PhgrError(f"{self.path} is not a run folder: it has no {MANIFEST}.")
         self.manifest = self._json(MANIFEST)
@@ -173,7 +173,10 @@ def create(
             "or choose another --out."
         )
     if is_run(path):
-        Run(path)  # refuses another tool's run.json
+        try:
+            Run(path)
+        except PhgrError as error:  # it may be another tool's run.json
+            raise PhgrError(f"{error} To replace it all the same, delete {path}.") from error
     elif taken := [name for name in FILES if (path / name).exists()]:
         raise PhgrError(f"{path} is not a run, yet has a {taken[0]}. Choose another --out.")
     log = split.log

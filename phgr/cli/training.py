@@ -79,6 +79,8 @@ def train(
         data = reading.read(log, context)
     elif given := reading.reading_options(context):
         raise PhgrError(f"--{next(iter(given)).replace('_', '-')} needs a LOG to read.")
+    elif resume and resumed is None:
+        raise PhgrError(f"{out} holds no run to resume. Check --out, or leave out --resume.")
     elif resumed is None or resumed.manifest["source"].get("format") == "synthetic":
         if resumed is None:
             settings.setdefault("epochs", _SYNTHETIC_EPOCHS)

@@ -93,6 +93,11 @@ class _Rows:
         for role, positions in columns.items():
             if set(positions) & set(source.nested):
                 raise PhgrError(f"The {role} column holds lists or objects. Give one event a row.")
+            if role in ("user", "item") and set(positions) & set(source.rounded):
+                raise PhgrError(
+                    f"The {role} column holds a float too large to be exact, so two ids may "
+                    "have become one. Load the ids as text or integers."
+                )
         try:
             db.execute(f"CREATE TABLE events AS {self._select()}")
         except duckdb.InvalidInputException as error:

@@ -54,6 +54,7 @@ class Source:
         locate: Says where the row with this index is, such as "line 3".
         explain: Words for an error that DuckDB raised while it ran `query`.
         nested: The positions of columns that hold lists or objects.
+        rounded: The positions of float columns with numbers too large to be exact.
     """
 
     layout: Layout
@@ -63,6 +64,7 @@ class Source:
     explain: Callable[[Exception], str] = lambda error: summary_of(error)
     notes: list[str] = field(default_factory=list)
     nested: list[int] = field(default_factory=list)
+    rounded: list[int] = field(default_factory=list)
 
 
 @contextmanager
@@ -148,11 +150,14 @@ def _typed(db: duckdb.DuckDBPyConnection, table: str, request: Request) -> Sourc
     check_size(db.sql(f"SELECT count(*) FROM {table}").fetchall()[0][0], MAX_EVENTS, "rows")
     relation = db.sql(f"FROM {table}")
     kinds = [str(kind) for kind in relation.types]
-    cells = []
+    cells, rounded = [], []
     for index, kind in enumerate(kinds):
         cell = f"#{index + 1}"
         text = f"{cell}::VARCHAR"
         if kind in ("FLOAT", "DOUBLE"):
+            inexact = f"isfinite({cell}) AND abs({cell}) >= 2 ** {24 if kind == 'FLOAT' else 53}"
+            if db.sql(f"SELECT 1 FROM {table} WHERE {inexact} LIMIT 1").fetchall():
+                rounded.append(index)
             # One missing value turns a DataFrame's whole-number ids into floats.
             whole = f"{cell} = trunc({cell}) AND abs({cell}) < 2 ** 53"
             text = (
@@ -162,7 +167,13 @@ def _typed(db: duckdb.DuckDBPyConnection, table: str, request: Request) -> Sourc
         cells.append(f"{text} AS c{index}")
     query = f"SELECT {', '.join(cells)}, false AS surplus FROM {table}"
     nested = [i for i, kind in enumerate(kinds) if re.search(r"^(STRUCT|MAP)|\]$", kind)]
-    return Source(_by_names(relation.columns, request), relation.columns, query, nested=nested)
+    return Source(
+        _by_names(relation.columns, request),
+        relation.columns,
+        query,
+        nested=nested,
+        rounded=rounded,
+    )
 
 
 def _by_names(names: list[str], request: Request) -> Layout:

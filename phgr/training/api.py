@@ -28,6 +28,7 @@ logger = logging.getLogger("phgr")
 _LARGE_CATALOGUE = 200_000
 
 
+@torch.enable_grad()
 def train(
     log: Log | None,
     out: StrPath = "run",
@@ -52,7 +53,7 @@ def train(
         progress: Called on rank 0 after each step and each epoch.
         pictures: Whether to draw the run's plots at the end.
     """
-    out = Path(out)
+    out = Path(out).expanduser()
     given = asdict(config) if isinstance(config, Config) else dict(config or {})
     settings = check_settings(given | options)
     if resume and overwrite:
@@ -64,13 +65,23 @@ def train(
     if earlier:
         settings = _inherit(earlier, settings, asdict(earlier.config).keys() - RESUMABLE)
         settings = asdict(earlier.config) | settings
-        if log is not None and log.fingerprint != earlier.manifest["protocol"]["log"]:
+        if log is not None and not _is_log_of(earlier, log):
             raise PhgrError(
                 f"{out} was trained on another log. To train on from it with this one, "
                 "use --warm-start with a new --out."
             )
         warm_start = earlier.manifest.get("warm_start")
     saved = earlier if earlier and (out / runs.CHECKPOINT).exists() else None
+    if (
+        earlier
+        and not saved
+        and earlier.config.model != "popularity"
+        and (out / runs.MODEL).exists()
+    ):
+        raise PhgrError(
+            f"{out} has a model but no {runs.CHECKPOINT}, so it cannot be resumed. Train on from "
+            "it by --warm-start with a new --out, or replace it by --overwrite."
+        )
     source = Run(warm_start) if warm_start and not saved else None
     if source and source.path.resolve() == out.resolve():
         raise PhgrError(f"A warm start needs an --out other than the run it starts from, {out}.")
@@ -115,13 +126,25 @@ def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
     of `train`. A run that had a warm start needed few epochs, so its refit starts from it.
     """
     source = Run(run)
-    if source.path.resolve() == Path(out).resolve():
+    if source.path.resolve() == Path(out).expanduser().resolve():
         raise PhgrError(f"A refit needs an --out other than the run it repeats, {out}.")
     epochs = max(source.metrics["best_epoch"], 1)
     config = asdict(source.config) | {"split": "none", "epochs": epochs, "device": "auto"}
     if "warm_start" in source.manifest:
         options.setdefault("warm_start", source.path)
     return train(source.split.log, out, config=config, **options)
+
+
+def _is_log_of(run: Run, log: Log) -> bool:
+    """Whether `log` has the run's histories and, where times decide the split, its cuts."""
+    recorded, config = run.manifest["protocol"], run.config
+    if log.fingerprint != recorded["log"]:
+        return False
+    if config.split != "global-time" or log.times is None or "warm_start" in run.manifest:
+        return True
+    return (
+        split_log(log, config.split, holdout=config.holdout).protocol()["cuts"] == recorded["cuts"]
+    )
 
 
 def _inherit(run: Run, settings: dict[str, Any], fixed: Iterable[str]) -> dict[str, Any]:

@@ -114,16 +114,18 @@ class Loop:
             self.trainer.keep_as_best()
         at.curve.append({"epoch": epoch, "loss": loss, "seconds": at.seconds, "valid": valid})
         at.step, at.loss_sum, at.seconds = 0, 0.0, 0.0
-        self._save()
+        self._save(new_best=at.best_epoch == epoch)
         self.report(Progress(epoch, config.epochs, len(batches), len(batches), loss, at.curve[-1]))
 
-    def _save(self) -> None:
+    def _save(self, new_best: bool = False) -> None:
+        """Write a checkpoint. A new best outdates what an earlier, shorter run published."""
         position = np.frombuffer(json.dumps(asdict(self.at)).encode(), np.uint8)
         files = {
             runs.CHECKPOINT: self.trainer.state() | {"position": position},
             runs.CURVE: self.at.curve,
         }
-        self.world.lead(lambda: runs.write(self.out, files))
+        stale = [self.out / name for name in (runs.METRICS, runs.RANKS, runs.MODEL) if new_best]
+        self.world.lead(lambda: runs.write(self.out, files, remove=stale))
 
 
 def publish(model: Model, split: Split, at: Position, out: Path, world: World) -> None:

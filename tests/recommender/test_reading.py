@@ -391,3 +391,9 @@ def test_dates_without_separators_are_not_sorted_as_numbers(read, first_of_april
     assert read(content, time_format="%d%m%Y").histories() == {"u": ["1", "0"]}
     assert read(content, time_format="integer").histories() == {"u": ["0", "1"]}
     assert read(timed("20121230", "20110101")).histories() == {"u": ["1", "0"]}
+
+
+def test_float_ids_that_may_have_merged_are_refused():
+    items = np.array([16_777_216, 16_777_217], np.float32)
+    with pytest.raises(PhgrError, match="item column holds a float too large to be exact"):
+        read_log(pd.DataFrame({"user": ["u", "u"], "item": items, "time": [1, 2]}))

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
 import phgr
 from phgr import PhgrError, runs
@@ -247,3 +248,33 @@ def test_a_warm_start_matches_items_by_id(tmp_path, unbroken):
     warm = train(log, tmp_path, warm_start=unbroken.path, epochs=1, device="cpu")
     assert warm.run.curve[0]["loss"] < unbroken.curve[0]["loss"]
     assert warm.recommend([["!a"]])[0].unknown == []
+
+
+def test_a_model_without_its_checkpoint_is_not_trained_over(copy):
+    (copy / runs.CHECKPOINT).unlink()
+    before = contents(copy)
+    with pytest.raises(PhgrError, match=r"cannot be resumed.*--warm-start"):
+        train(None, copy, resume=True, epochs=3)
+    assert contents(copy) == before
+
+
+def test_an_extended_run_that_is_cut_short_loads_its_new_best(copy, unbroken):
+    best = max(record["valid"]["ndcg@10"] for record in unbroken.curve)
+
+    def stop_once_better(progress):
+        if progress.record and progress.record["valid"]["ndcg@10"] > best:
+            raise Killed
+
+    with pytest.raises(Killed):
+        train(None, copy, resume=True, epochs=30, patience=30, progress=stop_once_better)
+    run = runs.Run(copy)
+    assert_same_arrays(run.weights(), run.arrays(runs.CHECKPOINT, "best."))
+    assert not run.has_metrics
+
+
+def test_training_under_no_grad_into_a_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    with torch.no_grad():
+        model = train(TINY, "~/run", **SMALL)
+    assert model.run.path == tmp_path / "run" == phgr.load("~/run").run.path
+    assert model.recommend([torch.tensor([7])])[0].unknown == ["7"]
