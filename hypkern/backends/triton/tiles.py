@@ -52,7 +52,8 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
     if d <= 64 and job in ("softmax", "screen") and capability == 90:
         return Tiles(256, 32, 64, 8, stages)
     if two and capability != 90:
-        return Tiles(64, 32, 64, 4, 2)
+        # The three parts of 64 float32 rows spill over a kilobyte a thread.
+        return Tiles(32 if dtype == torch.float32 else 64, 32, 64, 4, 2)
     if d <= 64 or (dtype != torch.float32 and d <= 128 and not two):
         return Tiles(128, 32, 128, 8, stages)
     return Tiles(64, 32, 128 if d <= 128 and capability == 90 else 64, 4, 2)
