@@ -154,11 +154,8 @@ def _listed(values: Iterable[Any], what: str) -> list[Any]:
             f"{what} must be a list, not {values!r:.60}. Histories are a list of lists of ids, "
             'such as [["A", "B"]].'
         )
-    return (
-        values.tolist()
-        if hasattr(values, "tolist") and getattr(values, "ndim", 0)
-        else list(values)
-    )
+    axes: int = getattr(values, "ndim", 0)
+    return values.tolist() if axes and hasattr(values, "tolist") else list(values)
 
 
 def _ids(values: Iterable[Any], what: str) -> list[str]:
