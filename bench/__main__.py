@@ -7,11 +7,12 @@ from pathlib import Path
 
 import torch
 
-from bench import cases, report, results
+from bench import cases, report, results, survey
 from bench.cases import BLOCKS, BOTH, FORWARD, OPS, ROW_OPS, Shape
 from bench.measure import Bench
 from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED
 from bench.timing import default_device
+from bench.twists import TWISTS
 
 _GROUPS = {
     "rows": list(ROW_OPS),
@@ -60,6 +61,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--pass", dest="passes", nargs="+", choices=(FORWARD, BOTH), default=(FORWARD, BOTH))
     add("--dtype", choices=("float32", "float64", "bfloat16", "float16"), default="float32")
+    add("--twist", choices=TWISTS, default="", help="how the calls differ from the usual ones")
+    add(
+        "--survey",
+        action="store_true",
+        help="the cases of bench/survey.py, in place of --size, --shape, --dtype and --twist",
+    )
     add("--device", type=torch.device, default=default_device())
     add("--seconds", type=float, default=0.15, help="sampling time a contender (%(default)s)")
     add(
@@ -92,7 +99,9 @@ def main(argv: list[str] | None = None) -> None:
     parser = _parser()
     args = parser.parse_args(argv)
     names = list(dict.fromkeys(name for given in args.op for name in _NAMES[given]))
-    chosen = cases.select(names, args.size, args.shape, getattr(torch, args.dtype))
+    chosen = cases.select(names, args.size, args.shape, getattr(torch, args.dtype), args.twist)
+    if args.survey:
+        chosen = [case for case in survey.cases() if case.name in names]
     work = [(case, p) for case in chosen for p in case.op.passes if p in args.passes]
     if not work:
         parser.error("none of the chosen ops has that size, shape or pass")
@@ -110,9 +119,8 @@ def main(argv: list[str] | None = None) -> None:
     for done, (case, direction) in enumerate([] if args.report else work, 1):
         rows = results.merge(args.out, bench.measure(case, direction), where)
         times = ", ".join(f"{r.contender} {report.figure(r.median_ms) or 'skipped'}" for r in rows)
-        print(
-            f"[{done}/{len(work)}] {case.name} {case.shape} {direction}: {times}", file=sys.stderr
-        )
+        what = f"{case.name} {rows[0].label} {direction}"
+        print(f"[{done}/{len(work)}] {what}: {times}", file=sys.stderr)
 
     stored = {one.ours.case: one for one in report.compare(results.read(args.out))}
     keys = (replace(results.Row.of(case, p, OURS), **where).case for case, p in work)
@@ -123,8 +131,7 @@ def main(argv: list[str] | None = None) -> None:
     alike = [
         one
         for one in stored.values()
-        if (one.ours.hardware, one.ours.backend, one.ours.dtype)
-        == (where["hardware"], where["backend"], args.dtype)
+        if (one.ours.hardware, one.ours.backend) == (where["hardware"], where["backend"])
     ]
     report.plot(alike, args.out.with_suffix(".png"))
 

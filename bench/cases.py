@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from bench import floors
 from bench.blocks import plain, steps
+from bench.twists import twisted
 
 TOP_K = 20
 INDEX_COLUMNS = 128
@@ -59,6 +60,7 @@ _STREAMED: Sizes = {
     "large": "128x2000000x32",
 }
 _RETRIEVED = _STREAMED | {"serving": "1x100000x64 1x2000000x32"}
+_NEAREST: Sizes = {"toy": "8x200x4", "medium": "256x100000x64", "serving": "1x100000x64"}
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,7 @@ OPS = ROW_OPS | {
     "poincare_cross_entropy": Op(("point", "table", "target"), None, _STREAMED, 3.0),
     "poincare_topk": Op(("point", "table", "k"), None, _RETRIEVED, 4.0, (FORWARD,)),
     "poincare_rank": Op(("point", "table", "target"), None, _RETRIEVED, 4.0, (FORWARD,)),
+    "nearest": Op(("point", "table", "k"), None, _NEAREST, 4.0, (FORWARD,)),
 }
 OPS |= BLOCKS
 
@@ -143,6 +146,8 @@ class Case:
     name: str
     shape: Shape
     dtype: torch.dtype = torch.float32
+    twist: str = ""
+    """One of `bench.twists`, or none."""
 
     @property
     def op(self) -> Op:
@@ -191,11 +196,12 @@ class Case:
             "labels": lambda: indices(QUERIES),
             "sparse": sparse,
         }
-        return [make[kind]() for kind in self.op.arguments]
+        kinds = self.op.arguments
+        return twisted([make[kind]() for kind in kinds], kinds, self.twist)
 
 
 def select(
-    names: list[str], presets: list[str], shapes: list[Shape], dtype: torch.dtype
+    names: list[str], presets: list[str], shapes: list[Shape], dtype: torch.dtype, twist: str = ""
 ) -> list[Case]:
     """The named ops at the given shapes that suit them or, with none given, at preset sizes."""
 
@@ -204,4 +210,4 @@ def select(
             return [shape for shape in shapes if bool(shape.items) != (name in ROW_OPS | BLOCKS)]
         return [Shape.parse(text) for p in presets for text in OPS[name].sizes.get(p, "").split()]
 
-    return [Case(name, shape, dtype) for name in names for shape in shapes_of(name)]
+    return [Case(name, shape, dtype, twist) for name in names for shape in shapes_of(name)]

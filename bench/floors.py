@@ -13,6 +13,8 @@ from bench.timing import seconds
 
 def read_two(x: Tensor, y: Tensor) -> Tensor:
     """Read two tensors; the backward pass reads both again and writes two."""
+    if x.shape != y.shape:
+        return x @ y[0]
     return torch.dot(x.flatten(), y.flatten())
 
 
@@ -49,24 +51,26 @@ def matvec(m: Tensor, x: Tensor) -> Tensor:
 def product(u: Tensor, v: Tensor) -> Tensor:
     """`u @ v.T`, returned in at least float32 as scores are."""
     if u.dtype.itemsize >= 4:
-        return u @ v.T
-    if u.is_cuda and not u.requires_grad:  # out_dtype has no CPU kernel and no derivative
+        return u @ v.mT
+    # `out_dtype` has no CPU kernel and no derivative.
+    if u.is_cuda and u.ndim == 2 and not u.requires_grad:
         return torch.mm(u, v.T, out_dtype=torch.float32)
-    return (u @ v.T).float()
+    return (u @ v.mT).float()
 
 
 @cache
-def best_product_rate(device: torch.device, dtype: torch.dtype) -> float:
+def best_product_rate(device: torch.device, dtype: torch.dtype, threads: int) -> float:
     """FLOP/s of the fastest square product here, over sizes and the libraries at hand.
 
     On AMD processors torch's default BLAS can run at half the rate of oneDNN or OpenBLAS.
+    `threads` is torch's present count; NumPy does not follow it.
     """
     best = 0.0
     for n in (4096, 8192) if device.type == "cuda" else (512, 1536):
         a = torch.randn(n, n, device=device).to(dtype)
         b, out = a.clone(), torch.empty_like(a)
         products: list[Callable[[], object]] = [partial(torch.mm, a, b, out=out)]
-        if device.type == "cpu" and dtype.itemsize >= 4:
+        if device.type == "cpu" and dtype.itemsize >= 4 and threads > 1:
             products.append(partial(np.matmul, a.numpy(), b.numpy(), out=out.numpy()))
         if device.type == "cpu" and dtype == torch.float32 and torch.backends.mkldnn.is_available():
             products.append(partial(torch.nn.functional.linear, a.to_mkldnn(), b.to_mkldnn()))

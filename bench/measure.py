@@ -1,6 +1,7 @@
 """Time, peak memory and error of every contender in a case."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
@@ -17,7 +18,17 @@ from bench.memory import free_bytes, peak_bytes
 from bench.oracle import dense
 from bench.oracle.promise import exact
 from bench.oracle.textbook import FORMULAS
-from bench.peers import COMPILED, EUCLIDEAN, FLOOR, OURS, PEERS, Contender, contenders, ours
+from bench.peers import (
+    COMPILED,
+    EUCLIDEAN,
+    FLOOR,
+    MODULES,
+    OURS,
+    PEERS,
+    Contender,
+    contenders,
+    ours,
+)
 from bench.results import Row
 from bench.timing import interleaved, seconds
 
@@ -63,10 +74,14 @@ def _error_measure(case: Case, args: list, direction: str) -> Callable[[Any], fl
     if case.name in BLOCKS:
         return _block_error_measure(case, args, direction)
     kinds = case.op.arguments
-    few = [x[:_CHECKED_ROWS] if k in _PER_ROW else x for x, k in zip(args, kinds, strict=True)]
+    cut = kinds if case.twist == "batched" else _PER_ROW
+    few = [x[:_CHECKED_ROWS] if k in cut else x for x, k in zip(args, kinds, strict=True)]
     few = [x.double() if _is_float(x) else x for x in few]
     position = next(i for i, kind in enumerate(kinds) if kind in _PER_ROW)
-    function = getattr(plain if case.name in ROW_OPS else dense, case.name)
+    if case.name == "nearest":
+        function = partial(dense.poincare_topk, score="neg_dist")
+    else:
+        function = getattr(plain if case.name in ROW_OPS else dense, case.name)
     if case.name == "poincare_cross_entropy":
         function = partial(function, reduction="none")
 
@@ -75,7 +90,7 @@ def _error_measure(case: Case, args: list, direction: str) -> Callable[[Any], fl
         (want,) = torch.autograd.grad(function(*few).sum(), leaf)
     elif case.name in ROW_OPS:
         rows = (
-            [x[i] if kind in _PER_ROW else x for x, kind in zip(few, kinds, strict=True)]
+            [x[i % len(x)] if k in _PER_ROW else x for x, k in zip(few, kinds, strict=True)]
             for i in range(len(few[position]))
         )
         want = torch.stack([exact(FORMULAS[case.name], row, 1.0) for row in rows])
@@ -132,14 +147,17 @@ class Bench:
 
     def warm(self, case: Case, direction: str) -> None:
         """Fill torch.compile's disk cache."""
-        args = self._begin(case)
-        for one in contenders(case, args, tuple(set(self.wanted) & set(COMPILED))):
-            if one.function and not self._obstacle(case, direction, one):
-                step(one.function, args, direction)()
+        with self._arguments(case) as args:
+            for one in contenders(case, args, tuple(set(self.wanted) & {OURS, *COMPILED})):
+                if one.function and not self._obstacle(case, direction, one):
+                    step(one.function, args, direction)()
 
     def measure(self, case: Case, direction: str) -> list[Row]:
         """One row for each contender, measured or skipped."""
-        args = self._begin(case)
+        with self._arguments(case) as args:
+            return self._measure(case, direction, args)
+
+    def _measure(self, case: Case, direction: str, args: list) -> list[Row]:
         error = _error_measure(case, args, direction)
         rows, calls, samples = {}, {}, {}
         for one in contenders(case, args, self.wanted):
@@ -164,7 +182,7 @@ class Bench:
         samples |= interleaved(calls, self.device, self.budget)
 
         if case.op.floor is None:
-            rate = floors.best_product_rate(self.device, case.dtype)
+            rate = floors.best_product_rate(self.device, case.dtype, torch.get_num_threads())
             products = 3 if direction == BOTH else 1
             samples[FLOOR] = [products * 2 * float(np.prod(case.shape)) / rate]
             rows[FLOOR] = Row.of(case, direction, FLOOR)
@@ -173,13 +191,19 @@ class Bench:
             _record(rows[name], taken)
         return list(rows.values())
 
-    def _begin(self, case: Case) -> list:
+    @contextmanager
+    def _arguments(self, case: Case) -> Iterator[list]:
         torch.compiler.reset()  # so that no call pays for the guards of earlier shapes
-        return case.inputs(self.device)
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1 if case.twist == "one thread" else threads)
+        try:
+            yield case.inputs(self.device)
+        finally:
+            torch.set_num_threads(threads)
 
     def _obstacle(self, case: Case, direction: str, one: Contender) -> str:
         if one.function is None:
-            absent = one.name in ("geoopt", "hypll") and not find_spec(one.name)
+            absent = one.name in MODULES and not find_spec(MODULES[one.name])
             return "skipped: not installed" if absent else "skipped: has no such op"
         needed = one.scratch_bytes * (3 if direction == BOTH else 1)
         if needed > (limit := min(self.memory_limit, 0.7 * free_bytes(self.device))):

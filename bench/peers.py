@@ -4,7 +4,7 @@ Libraries are called through their bare functions, with no manifold object aroun
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any
@@ -13,15 +13,17 @@ import torch
 from torch import Tensor
 
 import hypkern
-from bench import chunked, plain
+from bench import chunked, keops, nearest, plain
 from bench.blocks import libraries, steps
 from bench.cases import BLOCKS, INDEX_COLUMNS, QUERIES, ROW_OPS, SEQUENCE, STEPS, Case
 
 Function = Callable[..., Any]
 Library = dict[str, Function]
 
-PEERS = ("geoopt", "hypll", "eager", "compiled", "chunked")
-COMPILED = ("compiled", "chunked")
+GENERAL_PEERS = ("geoopt", "hypll", "eager", "compiled")
+PEERS = (*GENERAL_PEERS, "chunked", "keops", "faiss")
+COMPILED = ("compiled", "chunked", "keops")
+MODULES = {"geoopt": "geoopt", "hypll": "hypll", "keops": "pykeops", "faiss": "faiss"}
 OURS, PREPARED, EUCLIDEAN, FLOOR = "hypkern", "Catalogue", "euclidean", "floor"
 
 
@@ -116,18 +118,39 @@ def _block_contenders(case: Case, like: Tensor, wanted: tuple[str, ...]) -> Iter
         yield Contender(OURS, libraries.ours(like)[case.name])
     if FLOOR in wanted and (floor := case.op.floor):
         yield Contender(FLOOR, steps.Stepper(floor) if case.name in STEPS else floor)
-    for peer in (name for name in PEERS if name in wanted and name != "chunked"):
+    for peer in (name for name in GENERAL_PEERS if name in wanted):
         is_library = peer in ("geoopt", "hypll")
         found = getattr(libraries, peer)(like) if not is_library or find_spec(peer) else {}
         broadcasts = is_library and (peer, case.name) != ("hypll", "poincare_mlr")
         yield Contender(peer, found.get(case.name), scratch if broadcasts else 0)
 
 
+def _nearest_contenders(table: Tensor, wanted: tuple[str, ...]) -> Iterator[Contender]:
+    makers = {OURS: nearest.ours, "eager": nearest.eager, "compiled": nearest.compiled}
+    if find_spec("faiss") and table.is_cpu and table.dtype == torch.float32:
+        makers["faiss"] = nearest.faiss
+    for name in (OURS, *GENERAL_PEERS, "faiss"):
+        if name in wanted:
+            yield Contender(name, makers[name](table) if name in makers else None)
+
+
 def contenders(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Contender]:
     """Those of `wanted` that have this op."""
-    if case.name in BLOCKS:
-        yield from _block_contenders(case, args[0], wanted)
-        return
+    if case.name == "nearest":
+        found = _nearest_contenders(args[1], wanted)
+    elif case.name in BLOCKS:
+        found = _block_contenders(case, args[0], wanted)
+    else:
+        found = _op_contenders(case, args, wanted)
+    for one in found:
+        if one.name == OURS and one.function and case.twist == "compiled":
+            one = replace(one, function=chunked.compiled(one.function))
+        elif one.name in ("geoopt", "hypll", "chunked") and case.twist == "batched":
+            one = replace(one, function=None)
+        yield one
+
+
+def _op_contenders(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Contender]:
     name, (rows, items, d), device = case.name, case.shape, args[0].device
     if "index" in case.op.arguments:
         matrix = broadcast = rows * INDEX_COLUMNS * d * case.dtype.itemsize
@@ -152,5 +175,8 @@ def contenders(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Cont
         yield Contender("compiled", chunked.compiled(_PLAIN[name]), 2 * matrix)
     if "chunked" in wanted and hasattr(chunked, name):
         yield Contender("chunked", getattr(chunked, name))
+    if "keops" in wanted and hasattr(keops, name):
+        runs = find_spec("pykeops") and case.dtype in keops.DTYPES
+        yield Contender("keops", getattr(keops, name) if runs else None)
     if EUCLIDEAN in wanted and name in _EUCLIDEAN:
         yield Contender(EUCLIDEAN, _EUCLIDEAN[name], 2 * matrix)

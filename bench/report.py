@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from bench.cases import BOTH, FLOOR_GOAL, FORWARD, OPS, Shape
-from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED
+from bench.peers import EUCLIDEAN, FLOOR, GENERAL_PEERS, OURS, PEERS, PREPARED
 from bench.results import Row
 
 _COLUMNS = (OURS, PREPARED, *PEERS, EUCLIDEAN, FLOOR)
@@ -43,7 +43,7 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """The goal met, "peer" or "floor"; else "MISSED", or "open" with a peer untried."""
-        tried = all(peer in self.rows for peer in PEERS if peer != "chunked")
+        tried = all(peer in self.rows for peer in GENERAL_PEERS)
         if self.over_floor <= FLOOR_GOAL and not (tried and self._beats_peers):
             return "floor"
         if self.fastest_peer and not self._beats_peers:
@@ -82,7 +82,7 @@ def markdown(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
 
 def table(comparisons: list[Comparison]) -> str:
     """Every case, then each op's summary."""
-    header = ["op", "shape", "pass", *_COLUMNS, "speed-up", "over floor", "goal met"]
+    header = ["op", "case", "pass", *_COLUMNS, "speed-up", "over floor", "goal met"]
     header += ["MiB", "peer MiB", "error", "peer error"]
     lines, by_op = [], defaultdict(list)
     for one in comparisons:
@@ -94,7 +94,7 @@ def table(comparisons: list[Comparison]) -> str:
         stale = "*" if len({row.run for row in one.rows.values()}) > 1 else ""
         lines.append(
             [
-                *(one.ours.op, one.ours.shape, one.ours.direction, *times),
+                *(one.ours.op, one.ours.label, one.ours.direction, *times),
                 *(figure(one.speed_up), figure(one.over_floor), one.verdict + stale),
                 *(f"{r.peak_mib:.0f}" if r and r.peak_mib is not None else "" for r in both),
                 *(f"{r.error:.0e}" if r and r.error is not None else "" for r in both),
@@ -112,7 +112,7 @@ def table(comparisons: list[Comparison]) -> str:
     first = comparisons[0].ours
     return "\n\n".join(
         [
-            f"{first.hardware}; backend {first.backend}; {first.dtype}; {first.versions}.",
+            f"{first.hardware}; backend {first.backend}; {first.versions}.",
             "Median ms a call. The speed-up is over the fastest peer. A goal is met against that "
             f"peer, or within {FLOOR_GOAL}x of the floor. A * marks times from different runs.",
             markdown(header, lines),
@@ -125,16 +125,17 @@ def plot(comparisons: list[Comparison], path: Path) -> None:
     """Each contender's time as a multiple of hypkern's, with one line a case and a panel a pass."""
     from matplotlib.figure import Figure
 
-    cases = {(one.ours.op, one.ours.shape) for one in comparisons}
-    order = sorted(
-        cases, key=lambda c: (list(OPS).index(c[0]), math.prod(filter(None, Shape.parse(c[1]))))
-    )
+    def place(row: Row) -> tuple[int, int]:
+        return list(OPS).index(row.op), math.prod(filter(None, Shape.parse(row.shape)))
+
+    rows = sorted((one.ours for one in comparisons), key=place)
+    order = list(dict.fromkeys((row.op, row.label) for row in rows))
     canvas = Figure(figsize=(11, 1.8 + 0.19 * len(order)), layout="constrained")
     panels = canvas.subplots(1, 2, sharex=True, sharey=True)
     for panel, direction in zip(panels, (FORWARD, BOTH), strict=True):
         shown = [one for one in comparisons if one.ours.direction == direction]
-        lines = [order.index((one.ours.op, one.ours.shape)) for one in shown]
-        for name, marker in zip((*PEERS, EUCLIDEAN, FLOOR), "ov^sDx|", strict=True):
+        lines = [order.index((one.ours.op, one.ours.label)) for one in shown]
+        for name, marker in zip((*PEERS, EUCLIDEAN, FLOOR), "ov^sDP*x|", strict=True):
             ratios = [one.ms(name) / one.ms(OURS) for one in shown]
             panel.plot(ratios, lines, marker, markersize=5, label=name)
         panel.axvline(1, color="black", linewidth=1)
@@ -143,6 +144,6 @@ def plot(comparisons: list[Comparison], path: Path) -> None:
         panel.grid(alpha=0.25)
     panels[0].set_yticks(range(len(order)), [" ".join(case) for case in order], fontsize=8)
     panels[0].set_ylim(len(order), -1)
-    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
-    canvas.suptitle(f"{comparisons[0].ours.hardware}; {comparisons[0].ours.dtype}")
+    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=9)
+    canvas.suptitle(f"{comparisons[0].ours.hardware}; float32 unless stated")
     canvas.savefig(path, dpi=110)

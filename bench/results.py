@@ -32,6 +32,7 @@ class Row:
     samples: int = 0
     peak_mib: float | None = None
     error: float | None = None
+    twist: str = ""
     note: str = ""
     hardware: str = ""
     backend: str = ""
@@ -42,12 +43,18 @@ class Row:
     def of(cls, case: Case, direction: str, contender: str) -> "Row":
         """A row with nothing measured yet."""
         dtype = str(case.dtype).removeprefix("torch.")
-        return cls(case.name, str(case.shape), dtype, direction, contender)
+        return cls(case.name, str(case.shape), dtype, direction, contender, twist=case.twist)
 
     @property
     def case(self) -> tuple[str, ...]:
         """What the rows of one comparison share."""
-        return self.hardware, self.backend, self.op, self.shape, self.dtype, self.direction
+        what = self.op, self.shape, self.dtype, self.twist, self.direction
+        return self.hardware, self.backend, *what
+
+    @property
+    def label(self) -> str:
+        """The shape, with the dtype and twist where they are not the usual ones."""
+        return " ".join(x for x in (self.shape, self.dtype, self.twist) if x not in ("float32", ""))
 
 
 def hardware(device: torch.device) -> str:
@@ -63,7 +70,7 @@ def hardware(device: torch.device) -> str:
 def setting(device: torch.device) -> dict[str, Any]:
     """The columns that say where, with what and when a run was made."""
     versions = [f"hypkern {hypkern.__version__}", f"python {platform.python_version()}"]
-    for name in ("torch", "triton", "geoopt", "hypll"):
+    for name in ("torch", "triton", "geoopt", "hypll", "pykeops", "faiss-cpu"):
         versions += [f"{name} {x.version}" for x in metadata.distributions(name=name)][:1]
     return {
         "hardware": hardware(device),

@@ -1,5 +1,6 @@
 """The one evaluator: every model's targets are ranked against the whole catalogue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,24 +50,30 @@ class Histories:
 
 
 @torch.no_grad()
-def rank_targets(model: Model, log: Log, targets: Targets, world: World) -> Ranks:
-    """Rank each target given all its user's earlier events. The ranks share the work."""
+def rank_targets(
+    model: Model, log: Log, targets: Targets, world: World, filters: Sequence[bool] = (True, False)
+) -> np.ndarray:
+    """Rank each target given all its user's earlier events. The ranks share the work.
+
+    The result has a row for each of `filters`, which says whether those events' items are left out.
+    """
     histories = Histories(log.events, log.offsets[targets.users], targets.positions)
-    ranks = torch.zeros(2, len(targets), dtype=torch.long, device=world.device)
+    ranks = torch.zeros(len(filters), len(targets), dtype=torch.long, device=world.device)
     for everyones in histories.chunks(world.size):
         chunk = everyones[world.rank :: world.size].copy()
         users = histories.encode(model, chunk)
         target = torch.as_tensor(log.events[targets.positions[chunk]], device=world.device).long()
-        ranks[0, chunk] = model.items.rank(users, target, histories.seen(chunk, world.device))
-        ranks[1, chunk] = model.items.rank(users, target, None)
+        for row, filtered in zip(ranks, filters, strict=True):
+            seen = histories.seen(chunk, world.device) if filtered else None
+            row[chunk] = model.items.rank(users, target, seen)
     world.sum(ranks)
-    return Ranks(*ranks.cpu().numpy())
+    return ranks.cpu().numpy()
 
 
 def evaluate(model: Model, split: Split, world: World) -> tuple[dict[str, Any], dict[str, Ranks]]:
     """The `valid`, `test` and `protocol` entries of `metrics.json`, and the ranks behind them."""
     parts = {"valid": split.valid, "test": split.test}
-    ranks = {name: rank_targets(model, split.log, part, world) for name, part in parts.items()}
+    ranks = {name: Ranks(*rank_targets(model, split.log, parts[name], world)) for name in parts}
     protocol = split.protocol() | {
         "candidates": "all items",
         "excluded": "the history's items, never the target",

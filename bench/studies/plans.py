@@ -7,6 +7,14 @@ EUCLIDEAN = {"geometry": "euclidean"}
 GEOMETRIES = {"Euclidean": EUCLIDEAN, "Poincaré": {}}
 BASELINES = {"FPMC": "fpmc", "GRU4Rec": "gru4rec", "SASRec": "sasrec", "SR-GNN": "srgnn"}
 
+_SASREC = {"model": "sasrec"} | EUCLIDEAN
+_SASREC_TRIALS: list[dict[str, Any]] = [
+    {},
+    {"ranking_weight": 0.0},
+    {"ranking_weight": 0.0, "scale": 2.0},
+    {"ranking_weight": 0.0, "dropout": 0.3},
+]
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -40,6 +48,13 @@ def _sensitivity(setting: str, *values: float) -> Study:
 
 
 STUDIES = {
+    "sasrec": Study(
+        "change",
+        [
+            Variant(", ".join(f"{k} = {v}" for k, v in change.items()) or "none", _SASREC | change)
+            for change in _SASREC_TRIALS
+        ],
+    ),
     "comparison": Study(
         "model",
         [

@@ -128,7 +128,8 @@ class PlainBackend(TiledBackend):
         arguments = dense.epilogue_arguments(tile)
         estimate = formulas.logit(tile.kind, True, *arguments)
         slack = dense.number(product_slack(tile), estimate)
-        doubt = formulas.doubt(tile.kind, True, *(*arguments, slack))
+        bounded: tuple[Any, ...] = (*arguments, slack)
+        doubt = formulas.doubt(tile.kind, True, *bounded)
         lost = estimate + doubt < threshold[:, None]
         won = (estimate - doubt > threshold[:, None]) & sure_wins
         undecided = (~lost & ~won).nonzero(as_tuple=True)

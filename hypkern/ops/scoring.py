@@ -88,7 +88,9 @@ class Scoring(NamedTuple):
             bias = bias.reshape(groups, n).to(self.dtype).contiguous()
         c = c if type(c) is float else self._number(c)
         scale = scale if type(scale) is float else self._number(scale)
-        return Scoring(u, v, c, scale, bias, *self[5:])
+        # In flat space D is the projected product, which needs no logarithm and has no close pairs.
+        flat = type(c) is float and c == 0 and self.kind == "inner"
+        return Scoring(u, v, c, scale, bias, "projected" if flat else self.kind, *self[6:])
 
     def _number(self, x: Any) -> Tensor | float:
         return x.reshape(()).to(self.u.device, self.dtype) if isinstance(x, Tensor) else float(x)

@@ -14,6 +14,7 @@ from phgr import runs
 from phgr.data.split import Split, Targets
 from phgr.errors import PhgrError
 from phgr.evaluation import evaluate, rank_targets
+from phgr.metrics import metrics_from_ranks
 from phgr.models import Model
 from phgr.training.examples import plan_epoch
 from phgr.training.trainer import Trainer, whole_arrays
@@ -107,7 +108,8 @@ class Loop:
 
         model, valid, loss = self.trainer.frozen(), {}, at.loss_sum / at.step
         if len(self.watched):
-            valid = rank_targets(model, self.split.log, self.watched, self.world).metrics()
+            (ranks,) = rank_targets(model, self.split.log, self.watched, self.world, [True])
+            valid = metrics_from_ranks(ranks)
         best = at.curve[at.best_epoch - 1]["valid"] if at.best_epoch else {}
         if not best or valid[CHOSEN_BY] > best[CHOSEN_BY]:
             at.best_epoch = epoch

@@ -12,7 +12,7 @@ from bench.peers import PEERS
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Run the command with the compiled peers uncompiled, and give the rows of its CSV."""
-    monkeypatch.setattr(floors, "best_product_rate", lambda device, dtype: 1e11)
+    monkeypatch.setattr(floors, "best_product_rate", lambda *_: 1e11)
     monkeypatch.setattr(chunked, "_CHUNK_PAIRS", {"cpu": 500, "cuda": 500})
 
     def run(*arguments):
