@@ -6,14 +6,19 @@ Triton's own argument handling, so the report shows what a real call compiles.
 
 import argparse
 import json
+import multiprocessing
+import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import traceback
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.errors import TritonError
 
 from bench.gpu.sass import Function, disassemble
 from hypkern.backends.problem import Needs, Pairs, Side, Softmax
@@ -32,6 +37,7 @@ LIMITS = {"softmax": 40, "topk": 15}
 SPILL_ALLOWANCE = 1024
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16, "f16": torch.float16, "f64": torch.float64}
 OPS = ("scores", "softmax", "memo", "pull", "smooth", "dense", "topk", "count")
+_UNCOMPILED = "?"
 
 
 class Row(NamedTuple):
@@ -122,6 +128,7 @@ COVERING = (
     ("topk f32 64", 90),
     ("memo bf16 64", 90),
     ("pull f32 64", 86),
+    ("dense f32 64 tangent learned", 80),
     ("scores f16 32 neg_dist learned", 120),
     ("count f32 300 projected mixed", 80),
     ("mobius_add f64 100", 90),
@@ -178,27 +185,22 @@ def _per_pair(function: Function, plan: Any, threads: int) -> dict[str, float]:
     return found
 
 
-def measure(cases: Iterable[str], targets: Iterable[int] = TARGETS) -> Iterator[Row]:
-    """A row for each kernel that a case launches, on each target."""
+def measure(case: str, target: int) -> list[Row]:
+    """A row for each kernel that a case launches, or one that says that it does not compile."""
     if INTERPRETED:
         raise RuntimeError("kernels cannot be compiled while TRITON_INTERPRET is set")
-    targets = tuple(targets)
-    for case in cases:
-        for target in targets:
-            compiler = Compiler(target)
-            run_case(case, TritonBackend(lambda _, gpu=compiler: gpu))  # type: ignore[misc]
-            for kernel, plan in compiler.compiled.values():
-                (function,) = disassemble(kernel.asm["cubin"])
-                yield Row(
-                    case,
-                    function.name.removesuffix("_kernel"),
-                    target,
-                    function.registers,
-                    kernel.metadata.shared,
-                    function.spilled,
-                    function.tensor_core,
-                    _per_pair(function, plan, 32 * kernel.metadata.num_warps),
-                )
+    compiler, rows = Compiler(target), []
+    try:
+        run_case(case, TritonBackend(lambda _: compiler))
+    except (RuntimeError, TritonError):
+        traceback.print_exc()
+        return [Row(case, _UNCOMPILED, target, 0, 0, 0, "", {})]
+    for kernel, plan in compiler.compiled.values():
+        (function,) = disassemble(kernel.asm["cubin"])
+        name, threads = function.name.removesuffix("_kernel"), 32 * kernel.metadata.num_warps
+        usage = function.registers, kernel.metadata.shared, function.spilled, function.tensor_core
+        rows.append(Row(case, name, target, *usage, _per_pair(function, plan, threads)))
+    return rows
 
 
 def faults(row: Row) -> list[str]:
@@ -207,7 +209,7 @@ def faults(row: Row) -> list[str]:
     sweeps = row.kernel in ("scores", "sums", "seed", "screen")
     is_limited = sweeps and row.kernel != "seed" and op in LIMITS
     is_limited &= (row.target, d, how) == (90, "64", [])
-    found = []
+    found = ["does not compile"] if row.kernel == _UNCOMPILED else []
     if row.shared > SHARED_BYTES.get(row.target, SMALL_SHARED_BYTES):
         found.append(f"{row.shared} bytes of shared memory")
     if row.spilled > (0 if is_limited else SPILL_ALLOWANCE):
@@ -235,15 +237,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--match", default="", help="only the cases that hold this text")
     parser.add_argument("--case", nargs="+", default=CASES, help='such as "topk bf16 256"')
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
+    parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 16), help="processes")
     options = parser.parse_args(argv)
     every = [(case, target) for case in options.case for target in options.target]
     print(f"{'case':<38} {'kernel':<12} target  regs  shared spill  product instructions a pair")
     rows = []
-    for case, target in COVERING if options.covering else every:
-        if options.match in case and target in options.target:
-            for row in measure([case], [target]):
-                print(line(row), flush=True)
-                rows.append(row)
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
+        jobs = [
+            pool.submit(measure, case, target)
+            for case, target in (COVERING if options.covering else every)
+            if options.match in case and target in options.target
+        ]
+        for row in (row for job in jobs for row in job.result()):
+            print(line(row), flush=True)
+            rows.append(row)
     if options.json:
         options.json.write_text(json.dumps([row._asdict() for row in rows]), encoding="utf-8")
     return int(any(map(faults, rows)))

@@ -1,6 +1,9 @@
 // A block of rows, one for each lane, as the generated row kernels see it.
 //
 // A pass walks along one row at a time. The scalar steps between passes serve all rows at once.
+//
+// Rows of a few columns would leave most lanes idle, so they are laid `across`: a pass then walks
+// over a register's worth of rows together, whose columns follow each other as whole vectors.
 #pragma once
 
 #include "../hypkern.h"
@@ -16,6 +19,7 @@ struct Block {
   // How many elements ahead of each access to prefetch, or 0. Passes and scalar steps take turns,
   // and the hardware's own prefetching stops with every turn.
   int64_t ahead = 0;
+  bool across = false;
   int count;    // of the rows in use
   bool writes;  // whether any row output is wanted; those that are not still need a place
   const T* in[HK_MAX_ROWS][ROWS];
@@ -32,7 +36,7 @@ struct Block {
     const Scalar by_row[] = {given..., Scalar{}};
     Chunk partial[Sums][ROWS];
     walk<Sums, sizeof...(given)>(partial, body, by_row);
-    add_up((T*)totals, partial, Sums, count);
+    add_up((T*)totals, partial, Sums, count, across);
   }
 
   template <class Body, class... Scalars>
@@ -69,12 +73,16 @@ struct Block {
 
   template <int Sums, int Given, class Body>
   HK_INLINE void walk(Chunk (*partial)[ROWS], Body body, const Scalar* by_row) const {
-    const int width = d % Chunk::size, rows = count;
-    const int64_t whole = d - width, lead = ahead;
+    const bool together = across;
+    const int width = together ? 0 : d % Chunk::size, rows = together ? ROWS / Chunk::size : count;
+    const int64_t whole = together ? d * Chunk::size : d - width, lead = ahead;
     const Mask<T> mask{isa::first<T>(width)};
     for (int row = 0; row < rows; ++row) {
       Chunk own[Given + 1], sums[Sums + 1] = {};
-      HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk::all(((const T*)&by_row[i])[row]);
+      if (together)
+        HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk{by_row[i].r[row]};
+      else
+        HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk::all(((const T*)&by_row[i])[row]);
       for (int64_t first = 0; first < whole; first += Chunk::size) {
         Columns<false> at{*this, row, first, lead, sums, mask, width};
         body(at, own);
@@ -89,8 +97,9 @@ struct Block {
 
   // Each row's partial sums, as one lane of the totals. All kernels share this one copy.
   static __attribute__((noinline)) void add_up(T* totals, Chunk (*partial)[ROWS], int sums,
-                                               int count) {
-    for (int i = 0; i < sums; ++i)
+                                               int count, bool across) {
+    for (int i = 0; across && i < sums; ++i) memcpy(totals + i * ROWS, partial[i], sizeof(Scalar));
+    for (int i = 0; !across && i < sums; ++i)
       for (int first = 0; first < count; first += Chunk::size) {
         for (int row = count; row < first + Chunk::size; ++row) partial[i][row] = Chunk{};
         sum_each(partial[i] + first).store(totals + i * ROWS + first);

@@ -1,46 +1,10 @@
 // Top-k and rank.
 #include <numeric>
 
-#include "../half.h"
+#include "best.h"
 #include "screen.h"
 
 namespace {
-
-// A logit and an item as one integer that is larger for a better place in a top-k list: NaN, then
-// the higher logit, then the lower index. Comparing integers takes no branch.
-template <class T>
-class Entry {
-  using Bits = std::make_unsigned_t<typename Registers<T>::Integer>;
-  static constexpr Bits SIGN = Bits(1) << (8 * sizeof(T) - 1);
-
- public:
-  // An empty place beats every item at -inf.
-  Entry(T logit = -INFINITY, int64_t item = -1) {
-    const Bits bits = same_bits<Bits>(logit != logit ? T(NAN) : logit + 0);  // -0 ties with 0
-    key_ = (unsigned __int128)(bits ^ (bits & SIGN ? ~Bits(0) : SIGN)) << 64 | ~uint64_t(item + 1);
-  }
-  T logit() const {
-    const Bits bits = Bits(key_ >> 64);
-    return same_bits<T>(Bits(bits ^ (bits & SIGN ? SIGN : ~Bits(0))));
-  }
-  int64_t item() const { return int64_t(~uint64_t(key_)) - 1; }
-  bool beats(const Entry& other) const { return key_ > other.key_; }
-
- private:
-  unsigned __int128 key_;
-};
-
-// Puts `entry` in place of the worst of a heap.
-template <class T>
-void replace_worst(Entry<T>* heap, int64_t k, Entry<T> entry) {
-  int64_t hole = 0;
-  for (int64_t child = 1; child < k; hole = child, child = 2 * child + 1) {
-    child += heap[child].beats(heap[std::min(child + 1, k - 1)]);
-    if (!entry.beats(heap[child])) break;
-    heap[hole] = heap[child];
-  }
-  heap[hole] = entry;
-}
 
 struct Exclusions {
   const int64_t* sorted;
@@ -81,7 +45,7 @@ class TileOrder {
 };
 
 template <class T, class Kind>
-void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Entry<T>* heaps) {
+void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Best<T>& best) {
   Sweep<T> sweep(p, task);
   Screen<T, Kind, false> screen(sweep);
   const TileOrder order(task.items);
@@ -90,14 +54,12 @@ void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Entry<
     screen.measure_tile();
     sweep.for_each_block([&] {
       for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i)
-        screen.run(i,
-                   n ? heaps[i * k].logit() : screen.seed(i, k + excluded.among(i, sweep.items)));
+        screen.run(i, n ? best.worst(i) : screen.seed(i, k + excluded.among(i, sweep.items)));
       sweep.rescore();
       for (const Pair<T>& pair : sweep.queued) {
         const int64_t item = sweep.items.begin + pair.column;
-        Entry<T>*heap = heaps + pair.query * k, entry(pair.value, item);
-        if (entry.beats(heap[0]) && !excluded.among(pair.query, {item, item + 1}))
-          replace_worst(heap, k, entry);
+        if (!excluded.each || !excluded.among(pair.query, {item, item + 1}))
+          best.offer(pair.query, pair.value, item);
       }
       sweep.queued.clear();
     });
@@ -127,23 +89,19 @@ const char* hk_topk(const hk_pairs* p, int64_t k, const int64_t* exclude, int64_
     using T = decltype(real);
     const Division division(*p, 16.0 * k);
     const int64_t queries = p->u.count, parts = division.item_parts();
-    std::vector<Entry<T>> heaps(parts * queries * k);
+    std::vector<Best<T>> best;
+    for (int64_t part = 0; part < parts; ++part) best.emplace_back(queries, p->v.count, k);
     with_kind(p->kind, [&](auto kind) {
       division.run(*p, [&](Task task) {
-        select<T, decltype(kind)>(*p, task, k, {exclude, excluded},
-                                  &heaps[task.part % parts * queries * k]);
+        select<T, decltype(kind)>(*p, task, k, {exclude, excluded}, best[task.part % parts]);
       });
     });
-    const int64_t threads = thread_count(p->queue, double(heaps.size()), 1024);
+    const int64_t threads = thread_count(p->queue, double(parts * queries * k), 1024);
     for_each_part(threads, [&](int64_t thread) {
       const Span own = piece(queries, 1, thread, threads);
-      std::vector<Entry<T>> all(parts * k);
       for (int64_t i = own.begin; i < own.end; ++i) {
-        for (int64_t part = 0; part < parts; ++part)
-          std::copy_n(&heaps[(part * queries + i) * k], k, &all[part * k]);
-        std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.beats(b); });
-        for (int64_t n = 0; n < k; ++n)
-          ((T*)values)[i * k + n] = all[n].logit(), indices[i * k + n] = all[n].item();
+        for (int64_t part = 1; part < parts; ++part) best[0].take(i, best[part]);
+        best[0].write(i, (T*)values + i * k, indices + i * k);
       }
     });
   });

@@ -1,5 +1,5 @@
 // Feeds the rows of a call to its kernel, a block at a time.
-#include "block.h"
+#include "columns.h"
 #include "parallel.h"
 #include "storage.h"
 
@@ -20,13 +20,23 @@ class RowLoop {
         scalar_outputs_(row_outputs_ + layout.row_outputs) {
     block_.d = layout.d;
     block_.writes = false;
-    bool staged = false;
+    // Gathered rows keep the order of summation that the catalogue ops' rescoring has.
+    block_.across = layout.d > 0 && layout.d <= WIDEST_ACROSS && LANES<T> > 4 && !call.index;
+    bool staged = block_.across;
     for (int i = 0; i < layout.row_inputs; ++i) staged |= !in_place(row_inputs_[i]);
     for (int i = 0; i < layout.row_outputs; ++i) {
       block_.writes |= row_outputs_[i].form != HK_ABSENT;
       staged |= !in_place(row_outputs_[i]);
     }
-    if (staged) scratch_ = Scratch<T>((layout.row_inputs + layout.row_outputs) * W * layout.d + 1);
+    const int64_t places = layout.row_inputs + layout.row_outputs + block_.across;
+    if (staged) scratch_ = Scratch<T>(places * W * layout.d + 1);
+    if (block_.across) {
+      std::fill_n(staging(0), places * W * layout.d, T(0));
+      for (int i = 0; i < layout.row_inputs; ++i)
+        spread(block_.in[i], staging(i), LANES<T> * layout.d, W / LANES<T>);
+      for (int i = 0; i < layout.row_outputs; ++i)
+        spread(block_.out[i], staging(layout.row_inputs + i), LANES<T> * layout.d, W / LANES<T>);
+    }
     for (int i = 0; i < layout.scalar_inputs; ++i)
       Scalar::all(T(scalar_inputs_[i].value)).store(block_.scalars[i]);
   }
@@ -37,23 +47,24 @@ class RowLoop {
     // A block's rows should stay in the first-level cache from one pass to the next.
     const int64_t row_bytes = (layout_.row_inputs + layout_.row_outputs) * layout_.d * sizeof(T);
     const int height = row_bytes * W > (28 << 10) ? W / 2 : W;
-    if (rows.size() * row_bytes > (4 << 20) && !call_.index)
+    if (rows.size() * row_bytes > (4 << 20) && !call_.index && !block_.across)
       block_.ahead = std::clamp<int64_t>(height * layout_.d, 512, 2048);
     Place next{rows.begin / size[2] / size[1], rows.begin / size[2] % size[1],
                rows.begin % size[2]};
     for (first_ = rows.begin; first_ < rows.end; first_ += height) {
       count_ = block_.count = int(std::min<int64_t>(height, rows.end - first_));
-      even_ = next.at[2] + count_ < size[2] ||
-              first_ + count_ == rows.end && next.at[2] + count_ == size[2];
+      even_ = next.at[2] + count_ <= size[2];
       places_[0] = next;
       if (even_)
-        next.at[2] += count_;
+        next.at[2] += count_ - 1, step(next);
       else
         for (int row = 0; row < count_; ++row) places_[row] = next, step(next);
-      read();
+      block_.across ? read_across() : read_rows();
+      read_scalars();
       if (call_.index) prefetch_gathered(std::min<int64_t>(height, rows.end - first_ - count_));
       kernel(block_);
-      write();
+      block_.across ? write_across() : write_rows();
+      write_scalars();
     }
   }
 
@@ -86,14 +97,21 @@ class RowLoop {
   }
 
   template <class Pointer>
-  static void spread(Pointer (&rows)[W], T* first, int64_t stride) {
-    for (int row = 0; row < W; ++row) rows[row] = first + row * stride;
+  static void spread(Pointer (&rows)[W], T* first, int64_t stride, int count = W) {
+    for (int row = 0; row < count; ++row) rows[row] = first + row * stride;
   }
 
   template <class Pointer>
   void point(Pointer (&rows)[W], const hk_operand& x) const {
     if (even(x)) return spread(rows, (T*)address(x, 0), x.stride[2]);
-    for (int row = 0; row < count_; ++row) rows[row] = (T*)address(x, row);
+    T* const data = (T*)call_.data[x.pointer];
+    const int64_t count = count_, stride = x.stride[0];
+    if (x.form == HK_GATHERED) {
+      const int64_t* __restrict index = call_.index + first_;
+      for (int row = 0; row < count; ++row) rows[row] = data + index[row] * stride;
+    } else {
+      for (int row = 0; row < count; ++row) rows[row] = data + offset(x, row);
+    }
   }
 
   // Whether the block's rows of x, each n long, can be converted as one long row.
@@ -103,6 +121,8 @@ class RowLoop {
 
   void convert_in(T* to, const hk_operand& x, int64_t n) const {
     if (one_run(x, n)) return read_row(to, address(x, 0), x.dtype, x.step, count_ * n);
+    if (even(x) && x.stride[2] == 1 && x.dtype == DTYPE<T> && n > 1)
+      return read_columns(to, (const T*)address(x, 0), x.step, count_, n);
     for (int row = 0; row < count_; ++row)
       read_row(to + row * n, address(x, row), x.dtype, x.step, n);
   }
@@ -115,7 +135,38 @@ class RowLoop {
 
   T* staging(int operand) const { return scratch_ + operand * W * layout_.d; }
 
-  void read() {
+  T* spare() const { return staging(layout_.row_inputs + layout_.row_outputs); }
+
+  // Whether a whole block of x's rows lies in memory as `rearrange` takes it.
+  bool whole(const hk_operand& x) const {
+    return count_ == W && in_place(x) && one_run(x, layout_.d);
+  }
+
+  void read_across() {
+    const int64_t d = layout_.d;
+    for (int i = 0; i < layout_.row_inputs; ++i) {
+      const hk_operand& x = row_inputs_[i];
+      if (even(x) && x.stride[2] == 0) {
+        read_row(spare(), address(x, 0), x.dtype, x.step, d);
+        for (int k = 0; k < W / LANES<T> * d; ++k)
+          Vec<T>::all(spare()[k < d ? k : k - d]).store(staging(i) + k * LANES<T>);
+        continue;
+      }
+      if (!whole(x)) convert_in(spare(), x, d);
+      rearrange<true>(staging(i), whole(x) ? (T*)address(x, 0) : spare(), d);
+    }
+  }
+
+  void write_across() {
+    for (int i = 0; i < layout_.row_outputs; ++i) {
+      const hk_operand& x = row_outputs_[i];
+      if (x.form == HK_ABSENT) continue;
+      rearrange<false>(whole(x) ? (T*)address(x, 0) : spare(), block_.out[i][0], layout_.d);
+      if (!whole(x)) convert_out(x, spare(), layout_.d);
+    }
+  }
+
+  void read_rows() {
     const int64_t d = layout_.d;
     for (int i = 0; i < layout_.row_inputs; ++i) {
       const hk_operand& x = row_inputs_[i];
@@ -129,6 +180,16 @@ class RowLoop {
         spread(block_.in[i], staging(i), d);
       }
     }
+    for (int i = 0; i < layout_.row_outputs && block_.writes; ++i) {
+      const hk_operand& x = row_outputs_[i];
+      if (in_place(x))
+        point(block_.out[i], x);
+      else
+        spread(block_.out[i], staging(layout_.row_inputs + i), x.form == HK_ABSENT ? 0 : d);
+    }
+  }
+
+  void read_scalars() {
     for (int i = 0; i < layout_.scalar_inputs; ++i) {
       const hk_operand& x = scalar_inputs_[i];
       T* to = block_.scalars[i];
@@ -142,31 +203,30 @@ class RowLoop {
       else
         for (int row = 0; row < count_; ++row) to[row] = *(T*)address(x, row);
     }
-    for (int i = 0; i < layout_.row_outputs && block_.writes; ++i) {
-      const hk_operand& x = row_outputs_[i];
-      if (in_place(x))
-        point(block_.out[i], x);
-      else
-        spread(block_.out[i], staging(layout_.row_inputs + i), x.form == HK_ABSENT ? 0 : d);
-    }
   }
 
   // Fetches the starts of the next block's gathered rows; the hardware follows on from there.
   HK_INLINE void prefetch_gathered(int64_t count) const {
     for (const hk_operand* x = row_inputs_; x != scalar_inputs_; ++x) {
       if (x->form != HK_GATHERED) continue;
-      const int64_t bytes = std::min<int64_t>(layout_.d * size_of(x->dtype), 512);
-      for (int row = 0; row < count; ++row)
-        for (int64_t at = 0; at < bytes; at += 64)
-          __builtin_prefetch((char*)address(*x, count_ + row) + at, 0, 2);
+      const int64_t size = size_of(x->dtype), stride = x->stride[0] * size;
+      const int64_t bytes = std::min<int64_t>(layout_.d * size, 512);
+      const int64_t* index = call_.index + first_ + count_;
+      const char* table = (const char*)call_.data[x->pointer];
+      for (int64_t at = 0; at < bytes; at += 64)
+        for (int row = 0; row < count; ++row)
+          __builtin_prefetch(table + index[row] * stride + at, 0, 2);
     }
   }
 
-  void write() {
+  void write_rows() {
     for (int i = 0; i < layout_.row_outputs; ++i) {
       const hk_operand& x = row_outputs_[i];
       if (x.form != HK_ABSENT && !in_place(x)) convert_out(x, block_.out[i][0], layout_.d);
     }
+  }
+
+  void write_scalars() {
     for (int i = 0; i < layout_.scalar_outputs; ++i) {
       const hk_operand& x = scalar_outputs_[i];
       if (x.form == HK_ABSENT) continue;

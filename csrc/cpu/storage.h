@@ -44,7 +44,7 @@ void read_row(T* to, const void* from, int64_t dtype, int64_t step, int64_t n);
 template <class T>
 void write_row(void* to, const T* from, int64_t dtype, int64_t step, int64_t n);
 
-// Rows that the product can read: contiguous, and padded with zeros to whole vectors.
+// Rows that the product can read: contiguous, and readable up to a whole number of vectors.
 template <class T>
 struct Matrix {
   const T* data;
@@ -52,7 +52,8 @@ struct Matrix {
   const T* operator[](int64_t row) const { return data + row * stride; }
 };
 
-// Some rows of a tensor as a Matrix: where they lie if they already are one, or else a copy.
+// Some rows of a tensor as a Matrix: where they lie if they already are one, or else a copy that is
+// padded with zeros.
 template <class T>
 class StagedRows {
  public:
@@ -62,15 +63,17 @@ class StagedRows {
         step_(step),
         d_(d),
         padded_(round_up(d, LANES<T>)),
-        in_place_(dtype == DTYPE<T> && step == 1 && d == padded_),
-        copy_(Scratch<T>::zeros(in_place_ ? 0 : most_rows * padded_)) {}
+        native_(dtype == DTYPE<T> && step == 1),
+        copy_(Scratch<T>::zeros(native_ && d == padded_ ? 0 : most_rows * padded_)) {}
 
-  Matrix<T> stage(const void* data, int64_t first, int64_t count) {
-    if (in_place_) return {(const T*)data + first * row_stride_, row_stride_};
+  // The `following` rows of the tensor may serve as padding, for a caller that ignores its values.
+  Matrix<T> stage(const void* data, int64_t first, int64_t count, int64_t following = 0) {
+    if (native_ && following * row_stride_ >= padded_ - d_)
+      return {(const T*)data + first * row_stride_, row_stride_};
     for (int64_t i = 0; i < count; ++i) {
       const void* row = advance(data, dtype_, (first + i) * row_stride_);
       T* to = copy_ + i * padded_;
-      if (dtype_ != DTYPE<T> || step_ != 1)
+      if (!native_)
         read_row(to, row, dtype_, step_, d_);
       else
         for (int64_t k = 0; k < d_; k += LANES<T>)
@@ -81,6 +84,6 @@ class StagedRows {
 
  private:
   int64_t dtype_, row_stride_, step_, d_, padded_;
-  bool in_place_;
+  bool native_;
   Scratch<T> copy_;
 };

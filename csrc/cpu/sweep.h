@@ -82,7 +82,7 @@ class Sweep {
     items = {first, std::min(first + TILE_ITEMS, task.items.end)};
     const int count = int(items.size());
     width = int(round_up(count, V::size));
-    v = staged_v_.stage(rows_of(p.v), first, count);
+    v = staged_v_.stage(rows_of(p.v), first, count, p.v.count - items.end);
     if (!few_queries()) pack_panels<T>(panels_, v, count, width, p.d);
     // Padding repeats the last item, so it widens no bound, and is removed by its bias.
     for (int field = 0; field < FIELDS; ++field) {
@@ -260,11 +260,13 @@ class Sweep {
       for (int64_t j = 0; j < width; j += S::size) {
         prefetch(S::size);
         S sums[S::size] = {};
-        for (int64_t k = 0; k < d; k += S::size) {
+        const auto add = [&](int64_t k, auto... width) HK_LAMBDA {
           const S own = S::load(u()[i] + k);
           HK_UNROLL for (int n = 0; n < S::size; ++n) if (j + n < count) sums[n] =
-              sums[n] + own * S::load(v[j + n] + k);
-        }
+              sums[n] + own * S::load(v[j + n] + k, width...);
+        };
+        for (int64_t k = 0; k + S::size <= d; k += S::size) add(k);
+        if (d % S::size) add(d - d % S::size, d % S::size);
         sum_each(sums).store(dots[i] + j);
       }
   }
@@ -272,14 +274,17 @@ class Sweep {
   // Fetches some rows of the next tile, so that they arrive while this one is multiplied.
   HK_INLINE void prefetch(int64_t rows) {
     if (p.v.step != 1) return;
-    const int64_t bytes = p.d * size_of(p.v.dtype);
-    for (; rows && upcoming_.begin < upcoming_.end; --rows, ++upcoming_.begin) {
-      const char* row =
-          (const char*)advance(rows_of(p.v), p.v.dtype, upcoming_.begin * p.v.row_stride);
-      for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(row + at, 0, 2);
-      for (int field = 0; upcoming_.begin % (64 / sizeof(T)) == 0 && field < FIELDS; ++field)
-        __builtin_prefetch(field_of(p.v, field) + upcoming_.begin, 0, 2);
-    }
+    const int64_t first = upcoming_.begin, end = std::min(first + rows, upcoming_.end);
+    if (first >= end) return;
+    const int64_t size = size_of(p.v.dtype), run = p.v.row_stride == p.d ? end - first : 1;
+    const char* table = (const char*)rows_of(p.v);
+    for (int64_t row = first; row < end; row += run)
+      for (int64_t at = 0; at < run * p.d * size; at += 64)
+        __builtin_prefetch(table + row * p.v.row_stride * size + at, 0, 2);
+    for (int64_t row = round_up(first, 64 / sizeof(T)); row < end; row += 64 / sizeof(T))
+      for (int field = 0; field < FIELDS; ++field)
+        __builtin_prefetch(field_of(p.v, field) + row, 0, 2);
+    upcoming_.begin = end;
   }
 
   static constexpr int PREFETCH_EVERY =

@@ -19,10 +19,10 @@ from torch._C import (
 from torch.autograd import forward_ad
 from torch.compiler import is_compiling
 
-from hypkern.backends import choose, forced
-from hypkern.backends.base import CACHE_SIZE
+from hypkern.backends import forced
 from hypkern.ops import registered
 from hypkern.ops.op import Op
+from hypkern.ops.plan import Plan, plan_for
 from hypkern.ops.transforms import plain_backward
 
 
@@ -33,30 +33,9 @@ def _normalised(arg: Any) -> Any:
     return int(arg) if isinstance(arg, numbers.Integral) else float(arg)
 
 
-def _is_wrapper(tensor: Tensor) -> bool:
-    """Whether a tensor's values are somewhere other than behind its data pointer."""
-    return type(tensor).__torch_dispatch__ is not Tensor.__torch_dispatch__ or tensor.is_neg()
-
-
-class _Plan:
-    """All that is the same for calls with one signature."""
-
-    __slots__ = ("backward", "blanks", "forward", "op", "positions", "tracks", "visible")
-
-    def __init__(self, op: Op, backend_name: str, args: Sequence[Any]) -> None:
-        op.check(*args)
-        backend = choose(backend_name, args[0].device)
-        self.op, self.visible = op, op.visible
-        self.positions = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
-        self.blanks = [None if isinstance(arg, Tensor) else arg for arg in args]
-        self.tracks = op.differentiable and any(args[i].requires_grad for i in self.positions)
-        self.forward = op.bind(backend, args)
-        self.backward = op.bind_backward(backend, args)
-
-
 class _Function(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, plan: _Plan, *args: Any) -> Any:
+    def forward(ctx: Any, plan: Plan, *args: Any) -> Any:
         results = plan.forward(*args)
         ctx.plan = plan
         ctx.save_for_backward(*[args[i] for i in plan.positions], *results[plan.visible :])
@@ -80,7 +59,6 @@ class _Function(torch.autograd.Function):
 
 # `Function.apply` first looks for functorch wrappers, which `apply` below has ruled out.
 _apply_function = super(torch.autograd.Function, _Function).apply
-_plans: dict[tuple[Any, ...], _Plan] = {}
 
 
 def _unpacked(op: Op, results: Sequence[Tensor]) -> Any:
@@ -103,24 +81,9 @@ def apply(op: Op, *args: Any) -> Any:
         return _unpacked(op, registered.call(op, forced.name, args))
     if _len_torch_dispatch_stack() or _get_tracing_state():
         return _apply_traced(op, args)
-    key = (
-        op,
-        forced.name,
-        *[
-            (x.shape, x.stride(), x.dtype, x.device, x.requires_grad, x.is_neg(), type(x))
-            if type(x) is not float and isinstance(x, Tensor)
-            else (x, type(x))
-            for x in args
-        ],
-    )
-    try:
-        plan = _plans[key]
-    except (KeyError, TypeError):
-        if any(isinstance(x, Tensor) and _is_wrapper(x) for x in args):
-            return _apply_traced(op, args)
-        if len(_plans) >= CACHE_SIZE:
-            _plans.clear()
-        plan = _plans[key] = _Plan(op, forced.name, args)
+    plan = plan_for(op, forced.name, args)
+    if plan is None:
+        return _apply_traced(op, args)
     if plan.tracks and torch.is_grad_enabled():
         return _apply_function(plan, *args)
     return _unpacked(op, plan.forward(*args))

@@ -4,15 +4,17 @@ An operator's schema is fixed, so a call travels as its tensors, floats and ints
 that names the op and the backend and says in what order the arguments came.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
+import hypkern
 from hypkern.backends import choose
-from hypkern.backends.base import Backend
 from hypkern.ops.op import OPS, Op
+from hypkern.ops.plan import Plan, plan_for
 from hypkern.ops.transforms import plain_backward
 
 Packed = tuple[str, list[Tensor], list[float], list[int]]
@@ -20,7 +22,8 @@ Packed = tuple[str, list[Tensor], list[float], list[int]]
 
 def pack(op: Op, backend_name: str, args: Sequence[Any]) -> Packed:
     """The arguments of `torch.ops.hypkern.forward` for this call."""
-    words = [op.name, backend_name]
+    # The version keeps torch's disk cache from serving a graph that another release traced.
+    words = [hypkern.__version__, op.name, backend_name]
     lists: dict[str, list[Any]] = {"tensor": [], "float": [], "int": []}
     for arg in args:
         if arg is None or isinstance(arg, str):
@@ -38,87 +41,103 @@ def pack(op: Op, backend_name: str, args: Sequence[Any]) -> Packed:
     return " ".join(words), lists["tensor"], lists["float"], lists["int"]
 
 
+@functools.cache
+def _parsed(call: str) -> tuple[Op, str, list[str]]:
+    _, name, backend_name, *words = call.split(" ")
+    return OPS[name], backend_name, words
+
+
 def _unpack(
     call: str, tensors: Sequence[Any], floats: Sequence[Any], ints: Sequence[Any]
 ) -> tuple[Op, str, list[Any]]:
-    name, backend_name, *words = call.split(" ")
+    op, backend_name, words = _parsed(call)
     sources = {"tensor": iter(tensors), "float": iter(floats), "int": iter(ints)}
     args = [next(sources[w]) if w in sources else None if w == "none" else w[1:] for w in words]
-    return OPS[name], backend_name, args
-
-
-def _resolve(*packed: Any) -> tuple[Op, Backend, list[Any]]:
-    op, backend_name, args = _unpack(*packed)
-    return op, choose(backend_name, args[0].device), args
+    return op, backend_name, args
 
 
 def _spread(call: str, needs: Sequence[bool]) -> list[bool]:
     """A flag for each tensor, as a flag for each argument."""
     flags = iter(needs)
-    return [word == "tensor" and next(flags) for word in call.split(" ")[2:]]
+    return [word == "tensor" and next(flags) for word in _parsed(call)[2]]
 
 
-@torch.library.custom_op("hypkern::forward", mutates_args=())
-def forward(call: str, tensors: list[Tensor], floats: list[float], ints: list[int]) -> list[Tensor]:
-    op, backend, args = _resolve(call, tensors, floats, ints)
+def _planned(*packed: Any) -> tuple[Plan, list[Any]]:
+    op, backend_name, args = _unpack(*packed)
+    plan = plan_for(op, backend_name, args)
+    assert plan, "the dispatcher unwraps tensors before they reach a kernel"
+    return plan, args
+
+
+def _kernel(*packed: Any) -> list[Tensor]:
+    plan, args = _planned(*packed)
+    return list(plan.forward(*args))
+
+
+def _fake_kernel(*packed: Any) -> list[Tensor]:
+    op, backend_name, args = _unpack(*packed)
     op.check(*args)
-    return list(op.forward(backend, *args))
+    specs = op.specs(choose(backend_name, args[0].device), *args)
+    return [args[0].new_empty(shape, dtype=dtype) for shape, dtype in specs]
 
 
-@forward.register_fake
-def _(call: str, tensors: list[Tensor], floats: list[float], ints: list[int]) -> list[Tensor]:
-    op, backend, args = _resolve(call, tensors, floats, ints)
-    op.check(*args)
-    return [tensors[0].new_empty(shape, dtype=dtype) for shape, dtype in op.specs(backend, *args)]
-
-
-@torch.library.custom_op("hypkern::backward", mutates_args=())
-def backward(
-    call: str,
-    tensors: list[Tensor],
-    floats: list[float],
-    ints: list[int],
-    saved: list[Tensor],
-    grads: list[Tensor],
-    needs: list[bool],
-) -> list[Tensor]:
-    op, backend, args = _resolve(call, tensors, floats, ints)
-    flags = _spread(call, needs)
-    found = op.backward(backend, args, saved, grads, flags)
+def _kernel_backward(*arguments: Any) -> list[Tensor]:
+    *packed, saved, grads, needs = arguments
+    (plan, args), flags = _planned(*packed), _spread(packed[0], needs)
+    found = plan.backward(args, saved, grads, flags)
     return [g.contiguous() for g, flag in zip(found, flags, strict=True) if flag and g is not None]
 
 
-@backward.register_fake
-def _(call: str, tensors: list[Tensor], *rest: Any) -> list[Tensor]:
+def _fake_kernel_backward(call: str, tensors: list[Tensor], *rest: Any) -> list[Tensor]:
     return [x.new_empty(x.shape) for x, need in zip(tensors, rest[-1], strict=True) if need]
 
 
-def _setup_context(ctx: Any, inputs: Packed, output: list[Tensor]) -> None:
-    ctx.call, tensors, ctx.floats, ctx.ints = inputs
-    op = _unpack(*inputs)[0]
-    ctx.count, ctx.visible = len(tensors), op.visible
-    ctx.mark_non_differentiable(*output[op.visible if op.differentiable else 0 :])
-    ctx.save_for_backward(*tensors, *output[op.visible :])
+class _Function(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, call: str, numbers: tuple[Any, Any], *tensors: Tensor) -> Any:
+        op, results = _parsed(call)[0], torch.ops.hypkern.kernel(call, tensors, *numbers)
+        ctx.call, ctx.numbers, ctx.count = call, numbers, len(tensors)
+        ctx.mark_non_differentiable(*results[op.visible if op.differentiable else 0 :])
+        ctx.save_for_backward(*tensors, *results[op.visible :])
+        return tuple(results)
 
-
-def _backward(ctx: Any, grads: list[Tensor]) -> tuple[Any, ...]:
-    everything, grads = list(ctx.saved_tensors), grads[: ctx.visible]
-    packed = ctx.call, everything[: ctx.count], ctx.floats, ctx.ints
-    needs = list(ctx.needs_input_grad[1])
-    if torch.is_grad_enabled():
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Any:
+        everything, needs = list(ctx.saved_tensors), list(ctx.needs_input_grad[2:])
+        packed = ctx.call, everything[: ctx.count], *ctx.numbers
         op, _, args = _unpack(*packed)
-        found = [
-            g for g in plain_backward(op, args, grads, _spread(ctx.call, needs)) if g is not None
-        ]
-    else:
-        found = backward(*packed, everything[ctx.count :], grads, needs)
-    each = iter(found)
-    # An empty list counts as a list of tensors, and so wants a list of gradients.
-    numbers = (None if values else [] for values in (ctx.floats, ctx.ints))  # type: ignore[var-annotated]
-    return None, [next(each) if need else None for need in needs], *numbers
+        grads = grads[: op.visible]
+        if torch.is_grad_enabled():
+            spread = plain_backward(op, args, grads, _spread(ctx.call, needs))
+            found = [g for g in spread if g is not None]
+        else:
+            saved = everything[ctx.count :]
+            found = torch.ops.hypkern.kernel_backward(*packed, saved, grads, needs)
+        each = iter(found)
+        return None, None, *[next(each) if need else None for need in needs]
 
 
-forward.register_autograd(_backward, setup_context=_setup_context)
+def _forward(call: str, tensors: list[Tensor], *numbers: Any) -> list[Tensor]:
+    return list(_Function.apply(call, numbers, *tensors))
+
+
+# `forward` is what autograd sees. It decomposes into the two others, so a compiled graph calls a
+# kernel through one Python function, where `torch.library.custom_op` would put several more.
+_library = torch.library.Library("hypkern", "DEF")
+_CALL = "str call, Tensor[] tensors, float[] floats, SymInt[] ints"
+for _schema, _function, _fake in (
+    (f"kernel({_CALL})", _kernel, _fake_kernel),
+    (
+        f"kernel_backward({_CALL}, Tensor[] saved, Tensor[] grads, bool[] needs)",
+        _kernel_backward,
+        _fake_kernel_backward,
+    ),
+    (f"forward({_CALL})", _forward, None),
+):
+    _name = _library.define(f"{_schema} -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag])
+    _library.impl(_name, _function, f"Composite{'Explicit' if _fake else 'Implicit'}Autograd")
+    if _fake:
+        torch.library.register_fake(f"hypkern::{_name}", _fake, lib=_library)
 
 
 def call(op: Op, backend_name: str, args: Sequence[Any]) -> list[Tensor]:

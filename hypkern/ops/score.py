@@ -138,6 +138,25 @@ def _add_rows(table: Tensor, index: Tensor, rows: Tensor) -> None:
         table.index_put_((index,), rows, accumulate=True)
 
 
+def _through_used_rows(
+    backend: Backend, grouped: Scoring, index: Tensor, weights: Tensor, needs: Needs
+) -> Totals:
+    """The gradients of Σ weights · `logits_at`, with wide sums only for the items that it names."""
+    used, index = index.unique(return_inverse=True)
+    bias = None if grouped.bias is None else grouped.bias[:, used]
+    part = grouped._replace(v=grouped.v[:, used], bias=bias)
+    totals = Totals.zeros(backend, part, needs)
+    add_gradients_at(backend, part, index, weights, totals)
+
+    def spread(grad: Tensor | None, like: Any) -> Tensor | None:
+        if grad is None:
+            return None
+        whole = backend.empty(like.shape, like.dtype, like.device).zero_()
+        return whole.index_copy_(1, used, grad.to(like.dtype))
+
+    return totals._replace(v=spread(totals.v, grouped.v), bias=spread(totals.bias, grouped.bias))
+
+
 def plain_logits_at(grouped: Scoring, index: Tensor) -> Tensor:
     """`logits_at` in plain PyTorch. The lookup itself refuses an index that is out of range."""
     embed, index = torch.nn.functional.embedding, index.long()
@@ -181,7 +200,11 @@ class ScoreAt(Op):
         scoring, index, sparse = split(args)
         v, grouped, sparse = scoring.v, scoring.grouped(), sparse and needs[1]
         items = checks.in_range("index", by_query(index), len(v))
-        totals = Totals.zeros(grouped, Needs(*needs[:5])._replace(v=needs[1] and not sparse))
+        wanted = Needs(*needs[:5])._replace(v=needs[1] and not sparse)
+        if wanted.v and v.is_cpu and v.dtype != grouped.dtype and 4 * items.numel() < len(v):
+            totals = _through_used_rows(backend, grouped, items, by_query(grads[0]), wanted)
+            return totals.for_arguments(args)
+        totals = Totals.zeros(backend, grouped, wanted)
         rows = v.new_empty((*items.shape, v.shape[1])) if sparse else None
         add_gradients_at(backend, grouped, items, by_query(grads[0]), totals, rows)
         found = totals.for_arguments(args)

@@ -165,12 +165,12 @@ class Totals(NamedTuple):
     bias: Tensor | None
 
     @staticmethod
-    def zeros(grouped: Scoring, needs: Needs) -> "Totals":
+    def zeros(backend: Backend, grouped: Scoring, needs: Needs) -> "Totals":
         u, v = grouped.u, grouped.v
         shapes = (u.shape, v.shape, (), (), v.shape[:2])
         return Totals(
             *(
-                torch.zeros(shape, dtype=grouped.dtype, device=u.device) if need else None
+                backend.empty(shape, grouped.dtype, u.device).zero_() if need else None
                 for shape, need in zip(shapes, needs, strict=True)
             )
         )
@@ -215,5 +215,5 @@ def pull_back(backend: Backend, pairs: Pairs, weights: Tensor | Softmax, needs: 
     """The gradients of Σ weights · logits."""
     grouped = Scoring(pairs.u.rows, pairs.v.rows, *pairs[2:])
     if 0 in pairs.shape:
-        return Totals.zeros(grouped, needs)
+        return Totals.zeros(backend, grouped, needs)
     return through_prologue(backend, grouped, backend.gradients(pairs, weights, needs), needs)

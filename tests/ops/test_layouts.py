@@ -202,3 +202,19 @@ def test_negated_views_keep_their_sign(fast_backend):
     out = hk.expmap0(y.requires_grad_())
     got, want = (torch.autograd.grad(out, y, g, True)[0] for g in (z.conj().imag, -imaginary))
     assert torch.equal(got, want)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("d", [1, 2, 3, 4, 5, 40])
+def test_narrow_and_wide_rows_in_every_layout(fast_backend, d, dtype):
+    x, u = inputs("expmap", rows=(70,), d=d, dtype=dtype, device=fast_backend)
+    for layout in (torch.clone, *LAYOUTS.values()):
+        assert_matches_reference("expmap", layout(x), layout(u))
+    assert_matches_reference("expmap", x.view(2, 35, d), u[:35], c=curvature(0.7, x))
+
+
+@pytest.mark.parametrize("queries", [1, 9])
+@pytest.mark.parametrize("name", CATALOGUE_OPS)
+def test_what_lies_between_the_rows_of_a_long_table_is_not_used(fast_backend, name, queries):
+    u, v = inputs(name, rows=(queries,), d=17, items=600, device=fast_backend)
+    assert_matches_reference(name, u, between_nan(v))

@@ -16,7 +16,7 @@ class Recorder(TorchDispatchMode):
         self.calls = []
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        if function is torch.ops.hypkern.forward.default:
+        if function is torch.ops.hypkern.kernel.default:
             self.calls.append(args)
         return function(*args, **(kwargs or {}))
 

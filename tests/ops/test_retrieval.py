@@ -114,7 +114,7 @@ def test_shared_between_threads(fast_backend, prepare, threads):
         check(prepare, u, v, 20, torch.randint(-1, items, (rows, 50)).to(fast_backend))
 
 
-@pytest.mark.parametrize("k", [1, 33, 500, 1500, 1700])
+@pytest.mark.parametrize("k", [1, 7, 8, 33, 128, 129, 500, 1500, 1700])
 def test_any_k(fast_backend, prepare, k):
     check(prepare, points(5, 6, device=fast_backend), points(1500, 6, device=fast_backend), k)
 

@@ -134,3 +134,21 @@ def test_no_columns_at_an_index(backend):
     got = value_and_grads(hk.poincare_score_at, u, v, item_indices(u, v, 0))
     assert got["value"].shape == (3, 0)
     assert not got["grad 0"].any() and not got["grad 1"].any()
+
+
+def test_a_few_rows_of_a_long_half_precision_table(fast_backend):
+    u, v = (points(n, 6, dtype=torch.bfloat16, device=fast_backend) for n in (4, 200))
+    index = torch.tensor([[199, 0, 7], [7, 7, 3], [3, 0, 50], [7, 1, 2]], device=fast_backend)
+    assert_agrees(hk.poincare_score_at, dense.poincare_score_at, u, v, index, **learned(v))
+
+
+@pytest.mark.parametrize(("coords", "factor"), [("ball", 4), ("tangent", 4), ("lorentz", 1)])
+def test_flat_space_gives_the_dot_product(backend, coords, factor):
+    u, v = points(5, 6, device=backend), points(40, 6, device=backend)
+    for c in (0.0, 0, torch.zeros((), device=backend)):
+        assert_agrees(
+            lambda u, v, c=c: hk.poincare_score(u, v, c=c, coords=coords),
+            lambda u, v: factor * u @ v.T,
+            u,
+            v,
+        )

@@ -32,6 +32,7 @@ class Plan:
     swapped: bool  # whether the owners are the items
     in_ball: bool  # whether each row is its own point, with a factor of 1 and no excess
     pairing: int  # 2 if the other side's scalars can be loaded two at a time, else 1
+    branching: bool  # whether `along` may choose its loads by a branch
 
 
 class Table(NamedTuple):
@@ -122,9 +123,13 @@ def radial_at(table: Table, group: Block, row: Block, plan: tl.constexpr) -> Rad
 
 @device
 def along(vectors: Blocks, first: Block, remaining: Block, plan: tl.constexpr) -> Blocks:
-    """A tile's part of each vector. A full tile needs no arithmetic on its addresses."""
+    """A tile's part of each vector. A full tile needs no arithmetic on its addresses.
+
+    Triton 3.8 can fail to compile a branch whose results are used in two layouts, as they are in
+    the kernels that make gradients.
+    """
     place = tl.arange(0, plan.width)[None, :]
-    if remaining >= plan.width:
+    if plan.branching and remaining >= plan.width:
         found = [tl.load(vector + first + place) for vector in vectors]
     else:
         found = [tl.load(vector + first + tl.minimum(place, remaining - 1)) for vector in vectors]

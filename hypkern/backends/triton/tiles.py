@@ -10,7 +10,7 @@ from hypkern.backends.triton.arguments import power_of_two
 
 # "memo" is the softmax that also makes the queries' gradient; "pull" makes one side's gradient.
 JOBS = ("scores", "softmax", "memo", "pull", "seed", "screen", "count")
-_TWO_PRODUCTS = ("memo", "pull")
+GRADIENT_JOBS = ("memo", "pull")
 
 
 class Tiles(NamedTuple):
@@ -45,7 +45,7 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
 
     `dtype` is that of the rows, promoted.
     """
-    two = job in _TWO_PRODUCTS
+    two = job in GRADIENT_JOBS
     if dtype == torch.float64:
         return Tiles(32, 32, 32, 8, 1)
     stages = 2 if dtype == torch.float32 else 3
