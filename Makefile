@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
-.PHONY: install demo test lint generate bench
+.PHONY: install demo test lint generate bench figures
 .PHONY: test-emulated test-oldest gpu-report gpu-rehearsal gpu-check carry
 
 install: $(VENV)/.installed
@@ -32,6 +32,19 @@ generate: install
 
 bench: install
 	$(BIN)/python -m bench
+
+# Measures all that docs/performance.md shows, and rewrites the manual's tables and plots.
+RESULTS := bench/results
+figures: install
+	@test -n "$(LOG)" || { echo "Name a log for phgr's commands: make figures LOG=..."; exit 2; }
+	$(BIN)/python -m pip install --quiet --editable ".[peers]"
+	$(BIN)/python -m bench --op rows catalogue --size small medium large serving
+	$(BIN)/python -m bench --op blocks --out $(RESULTS)/blocks.csv
+	$(BIN)/python -m bench --survey --out $(RESULTS)/survey.csv
+	$(BIN)/python -m bench.scale memory
+	$(BIN)/python -m bench.scale linear
+	$(BIN)/python -m bench.commands $(LOG)
+	$(BIN)/python -m bench.pages
 
 test-emulated: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.emulator -q -n 2 -k cuda \

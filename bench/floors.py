@@ -65,7 +65,10 @@ def best_product_rate(device: torch.device, dtype: torch.dtype, threads: int) ->
     On AMD processors torch's default BLAS can run at half the rate of oneDNN or OpenBLAS.
     `threads` is torch's present count; NumPy does not follow it.
     """
-    best = 0.0
+    # Half-precision rows can be widened, and most CPUs have no fast product for float16.
+    best = best_product_rate(device, torch.float32, threads) if dtype.itemsize < 4 else 0.0
+    if device.type == "cpu" and dtype == torch.float16:
+        return best
     for n in (4096, 8192) if device.type == "cuda" else (512, 1536):
         a = torch.randn(n, n, device=device).to(dtype)
         b, out = a.clone(), torch.empty_like(a)

@@ -117,20 +117,19 @@ def _record(row: Row, samples: list[float]) -> None:
     row.samples = len(samples)
 
 
-def sample_alone(case: Case, direction: str, device: torch.device) -> tuple[Row, float]:
-    """hypkern's row for a case too large for peers and references, and its gradients' MiB.
+def sample_alone(case: Case, direction: str, device: torch.device) -> Row:
+    """hypkern's row for a case too large for peers and references.
 
     The peak is the largest of all calls, the first included, so kept workspaces count.
     """
     small = Case(case.name, case.shape._replace(items=min(case.shape.items, 1000)), case.dtype)
     step(ours(case.name), small.inputs(device), direction)()
-    args = case.inputs(device)
-    call = step(ours(case.name), args, direction)
+    call = step(ours(case.name), case.inputs(device), direction)
     calls = [_once(call, device)[:2] for _ in range(3)]
     row = Row.of(case, direction, OURS)
     _record(row, [elapsed for elapsed, _ in calls])
     row.peak_mib = max(peak for _, peak in calls)
-    return row, sum(x.nbytes for x in args if _is_float(x) and direction == BOTH) / 2**20
+    return row
 
 
 @dataclass

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 
 from bench import results
-from bench.cases import OPS, Case, Shape
+from bench.cases import BOTH, OPS, Case, Shape
 from bench.measure import sample_alone
 from bench.report import figure, markdown
 from bench.timing import default_device
@@ -18,6 +18,23 @@ _SHAPES = {
     "memory": [Shape(1024, 2_000_000, 32)],
     "linear": [Shape(128, items, 32) for items in (100_000, 1_000_000, 3_000_000, 10_000_000)],
 }
+
+
+def _extra_mib(row: results.Row) -> float:
+    """The peak less the float32 gradients of both sides."""
+    queries, items, d = Shape.parse(row.shape)
+    gradients = 4 * (queries + items) * d / 2**20 if row.direction == BOTH else 0
+    return max((row.peak_mib or 0) - gradients, 0)
+
+
+def table(rows: list[results.Row]) -> str:
+    lines = []
+    for row in sorted(rows, key=lambda row: (row.op, Shape.parse(row.shape))):
+        queries, items, _ = Shape.parse(row.shape)
+        pace = 1e6 * (row.median_ms or 0) / (queries * items)
+        cells = [figure(row.median_ms), figure(pace), f"{_extra_mib(row):.0f}"]
+        lines.append([f"`{row.op}`", row.shape.replace("x", "×"), *cells])
+    return markdown(["op", "shape", "ms", "ns a pair", "MiB beyond inputs and gradients"], lines)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -31,23 +48,16 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--out", type=Path, default=results.FOLDER / "scale.csv")
     args = parser.parse_args(argv)
 
-    where, lines, over = results.setting(args.device), [], []
+    where, rows = results.setting(args.device), []
     for name in _STREAMING:
         for shape in args.shape or _SHAPES[args.study]:
-            direction = OPS[name].passes[-1]
-            row, gradients_mib = sample_alone(Case(name, shape), direction, args.device)
-            results.merge(args.out, [row], where)
-            assert row.median_ms is not None and row.peak_mib is not None
-            extra = max(row.peak_mib - gradients_mib, 0)
-            pace = 1e6 * row.median_ms / (shape.rows * shape.items)
-            lines.append([name, str(shape), direction, *map(figure, (row.median_ms, pace, extra))])
-            print(*lines[-1], file=sys.stderr)
-            if args.study == "memory" and extra > MEMORY_BOUND_MIB:
-                over.append(name)
+            row = sample_alone(Case(name, shape), OPS[name].passes[-1], args.device)
+            rows += results.merge(args.out, [row], where)
+            print(name, shape, figure(row.median_ms), "ms", file=sys.stderr)
 
     print(f"{where['hardware']}; backend {where['backend']}; {where['versions']}.\n")
-    header = ["op", "shape", "pass", "ms", "ns a pair", "MiB beyond inputs and gradients"]
-    print(markdown(header, lines))
+    print(table(rows))
+    over = [r.op for r in rows if args.study == "memory" and _extra_mib(r) > MEMORY_BOUND_MIB]
     if over:
         print(f"\nOver the bound of {MEMORY_BOUND_MIB} MiB: {', '.join(over)}")
     return 1 if over else 0

@@ -1,24 +1,94 @@
-"""The `python` examples of each page run, in order and in one namespace, and its links resolve."""
+"""The manual's examples run, its tables match the saved results, and its links resolve."""
 
 import re
-from pathlib import Path
+import shlex
+import subprocess
+import sys
+import textwrap
 
 import pytest
+from typer.testing import CliRunner
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-RUNNABLE = ["README.md", "docs/api.md", "docs/backends.md"]
-
-
-@pytest.mark.parametrize("page", RUNNABLE)
-def test_examples_run(page):
-    text = (ROOT / page).read_text(encoding="utf-8")
-    blocks = re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-    assert blocks
-    exec(compile("\n".join(blocks), page, "exec"), {})
+from bench.pages import plots, tables
+from bench.pages.__main__ import PAGES, ROOT, filled
+from phgr.cli import app
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def blocks(page, language):
+    pattern = rf"^ *```{language}\n(.*?)^ *```"
+    found = re.findall(pattern, page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    return [textwrap.dedent(block) for block in found]
+
+
+def commands(page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
+    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("phgr ")]
+
+
+def each_page(having=bool):
+    return pytest.mark.parametrize("page", [*filter(having, PAGES)], ids=lambda page: page.name)
+
+
+@pytest.fixture
+def readers_folder(tmp_path, monkeypatch):
+    """A working folder with the files that the examples name, as rank 0 of one."""
+    items = ["A", "B", "C", "B007", "B012", "D"]
+    for name, first in [("events.csv", 16), ("orders.csv", 16), ("new-events.csv", 20)]:
+        rows = [f"u{u},{items[(u + t) % 6]},{t}\n" for u in (first, first + 1) for t in range(5)]
+        (tmp_path / name).write_text("".join(["user,item,time\n", *rows]))
+    (tmp_path / "lists.csv").write_text("user_id,item_id,rank\nu16,C,1\nu17,A,1\n")
+    monkeypatch.chdir(tmp_path)
+    ranks = {"RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
+    for name, value in ranks.items():
+        monkeypatch.setenv(name, value)
+
+
+@each_page(lambda page: blocks(page, "python"))
+def test_python_examples_run_in_order(page, readers_folder):
+    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+@each_page(commands)
+def test_phgr_commands_run_in_order(page, readers_folder):
+    for arguments in commands(page):
+        result = CliRunner().invoke(app, arguments)
+        assert result.exit_code == 0, (arguments, result.output)
+
+
+def test_the_new_op_of_the_guide_works():
+    """In a process of its own, as it registers an op. Under vmap it needs no generated code."""
+    before = "import torch, hypkern; from hypkern.formulas.rows import *"
+    between = """
+        from hypkern.ops.rows import Curvature, RowwiseOp, apply, formulas
+        formulas.to_klein = to_klein
+    """
+    after = """
+        found = torch.vmap(to_klein)(torch.tensor([[0.5, 0]]))
+        torch.testing.assert_close(found, torch.tensor([[0.8, 0]]))
+    """
+    formula, function = blocks(ROOT / "docs" / "contributing.md", "py")
+    parts = map(textwrap.dedent, (before, formula, between, function, after))
+    subprocess.run([sys.executable, "-c", "\n".join(parts)], cwd=ROOT, check=True)
+
+
+@each_page()
+def test_tables_are_those_of_the_saved_results(page):
+    text = page.read_text(encoding="utf-8")
+    assert filled(text) == text, "run python -m bench.pages"
+
+
+def test_a_stale_table_is_replaced():
+    page = filled("<!-- table twists -->\nstale\n<!-- end -->\nkept\n")
+    assert "stale" not in page and "| rim " in page and page.endswith("<!-- end -->\nkept\n")
+
+
+def test_plots():
+    inner, projected = (line.get_ydata() for line in plots.inner_products().axes[0].lines[:2])
+    assert (inner <= projected + 1e-12).all() and inner[90] < projected[90] - 0.1
+    assert len(plots.headline(tables.headline_cases()).axes) == 3
+
+
+@each_page()
 def test_links_resolve(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []

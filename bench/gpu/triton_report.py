@@ -122,6 +122,18 @@ CASES = (
     *(f"{kernel.name} f32 64" for kernel in KERNELS.values()),
     *(f"expmap_backward {each}" for each in ("f64 100", "bf16 1024", "f16 1", "f32 5000")),
 )
+
+
+def usual_targets(case: str) -> tuple[int, ...]:
+    """Every kernel is compiled for every target. Its other settings are compiled for sm_90 and for
+    one of the other targets in turn, which all have the same tiles.
+    """
+    if case not in CASES[len(OPS) : len(OPS) * len(_SETTINGS)]:
+        return TARGETS
+    others = [target for target in TARGETS if target != 90]
+    return others[CASES.index(case) % len(others)], 90
+
+
 # Every kernel, dtype and target at least once, and the cases that have limits.
 COVERING = (
     ("softmax f32 64", 90),
@@ -233,20 +245,20 @@ def line(row: Row) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--covering", action="store_true", help="only the tests' subset")
-    parser.add_argument("--target", type=int, nargs="+", default=TARGETS, help="such as 90")
+    parser.add_argument("--target", type=int, nargs="+", help="such as 90, for every case")
     parser.add_argument("--match", default="", help="only the cases that hold this text")
     parser.add_argument("--case", nargs="+", default=CASES, help='such as "topk bf16 256"')
     parser.add_argument("--json", type=Path, help="also write the rows to this file")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 16), help="processes")
     options = parser.parse_args(argv)
-    every = [(case, target) for case in options.case for target in options.target]
+    every = [(case, x) for case in options.case for x in options.target or usual_targets(case)]
     print(f"{'case':<38} {'kernel':<12} target  regs  shared spill  product instructions a pair")
     rows = []
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         jobs = [
             pool.submit(measure, case, target)
             for case, target in (COVERING if options.covering else every)
-            if options.match in case and target in options.target
+            if options.match in case and target in (options.target or TARGETS)
         ]
         for row in (row for job in jobs for row in job.result()):
             print(line(row), flush=True)

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from bench.studies.plans import STUDIES
-from bench.studies.report import Results, write_report
+from bench.studies.report import Results, plot, table, write_csv
 from phgr.config import Config, read_config
 from phgr.data import Log, read_log
 from phgr.errors import PhgrError
@@ -42,7 +42,10 @@ def main(arguments: list[str] | None = None) -> None:
                 runs.append(_finished(log, config, args.out / "runs" / _name(config)))
     except PhgrError as error:
         parser.exit(2, f"{error}\n")
-    print(write_report(study, results, args.out / args.study), end="")
+    path = args.out / f"{args.study}.csv"
+    write_csv(results, path)
+    plot(args.study, path).savefig(path.with_suffix(".png"), dpi=110)
+    print(table(args.study, path))
 
 
 def _name(config: Config) -> str:

@@ -1,4 +1,4 @@
-"""A study's results as a CSV of every run, a Markdown table and a plot."""
+"""A study's results: a CSV of every run, and a table and a plot that are made from it."""
 
 import csv
 from pathlib import Path
@@ -6,64 +6,72 @@ from statistics import fmean, stdev
 
 from matplotlib.figure import Figure
 
-from bench.studies.plans import Study, Variant
+from bench.report import markdown
+from bench.studies.plans import STUDIES, Variant
 from phgr.runs import PARTS, Run
 
 SHOWN = ("hr@10", "ndcg@10", "map@10", "hr@20", "ndcg@20")
 PLOTTED = "ndcg@10"
 
 Results = list[tuple[Variant, list[Run]]]
+Records = list[dict[str, str]]
 
 
-def write_report(study: Study, results: Results, stem: Path) -> str:
-    """Write `stem` with the suffixes .csv, .md and .png, and return the table."""
-    _write_csv(results, stem.with_suffix(".csv"))
-    _plot(study, results).savefig(stem.with_suffix(".png"), dpi=150)
-    header = [study.axis, "seeds", *(f"test {name}" for name in SHOWN), f"valid {PLOTTED}"]
-    rows = [header, ["---"] * len(header)]
-    for variant, runs in results:
-        cells = [_cell(runs, "test", name) for name in SHOWN] + [_cell(runs, "valid", PLOTTED)]
-        rows.append([f"{variant.label} {variant.series}".strip(), str(len(runs)), *cells])
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    stem.with_suffix(".md").write_text(table, encoding="utf-8")
-    return table
-
-
-def _summary(runs: list[Run], part: str, name: str) -> tuple[float, float]:
-    """The mean over the seeds, and the standard deviation if there are several."""
-    values = [run.metrics[part][name] for run in runs]
-    return fmean(values), stdev(values) if len(values) > 1 else 0.0
-
-
-def _cell(runs: list[Run], part: str, name: str) -> str:
-    mean, spread = _summary(runs, part, name)
-    return f"{mean:.4f} ± {spread:.4f}" if len(runs) > 1 else f"{mean:.4f}"
-
-
-def _write_csv(results: Results, path: Path) -> None:
+def write_csv(results: Results, path: Path) -> None:
     rows = [
         {"label": variant.label, "series": variant.series, "seed": run.config.seed}
         | {"run": run.path.name, "best_epoch": run.metrics["best_epoch"]}
-        | {f"{part} {name}": value for part in PARTS for name, value in run.metrics[part].items()}
+        | {
+            f"{part} {name}": f"{value:.6f}"
+            for part in PARTS
+            for name, value in run.metrics[part].items()
+        }
         for variant, runs in results
         for run in runs
     ]
     with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
+        writer = csv.DictWriter(file, rows[0], lineterminator="\n")
         writer.writeheader()
         writer.writerows(rows)
 
 
-def _plot(study: Study, results: Results) -> Figure:
+def _by_variant(path: Path) -> dict[tuple[str, str], Records]:
+    found: dict[tuple[str, str], Records] = {}
+    with path.open(encoding="utf-8", newline="") as file:
+        for record in csv.DictReader(file):
+            found.setdefault((record["label"], record["series"]), []).append(record)
+    return found
+
+
+def _summary(runs: Records, column: str) -> tuple[float, float]:
+    """The mean over the seeds, and the standard deviation if there are several."""
+    values = [float(run[column]) for run in runs]
+    return fmean(values), stdev(values) if len(values) > 1 else 0.0
+
+
+def _cell(runs: Records, column: str) -> str:
+    mean, spread = _summary(runs, column)
+    return f"{mean:.4f} ± {spread:.4f}" if len(runs) > 1 else f"{mean:.4f}"
+
+
+def table(study: str, path: Path) -> str:
+    columns = [*(f"test {name}" for name in SHOWN), f"valid {PLOTTED}"]
+    lines = [
+        [" ".join(variant).strip(), str(len(runs)), *(_cell(runs, column) for column in columns)]
+        for variant, runs in _by_variant(path).items()
+    ]
+    return markdown([STUDIES[study].axis, "seeds", *columns], lines)
+
+
+def plot(study: str, path: Path) -> Figure:
+    variants, column = _by_variant(path), f"test {PLOTTED}"
     figure = Figure(figsize=(6.4, 3.6), layout="constrained")
-    axes = figure.subplots(subplot_kw={"xlabel": f"test {PLOTTED}", "ylabel": study.axis})
-    for series in dict.fromkeys(variant.series for variant, _ in results):
-        own = {
-            v.label: _summary(runs, "test", PLOTTED) for v, runs in results if v.series == series
-        }
+    axes = figure.subplots(subplot_kw={"xlabel": column, "ylabel": STUDIES[study].axis})
+    for series in dict.fromkeys(series for _, series in variants):
+        own = {key[0]: _summary(runs, column) for key, runs in variants.items() if key[1] == series}
         means, spreads = zip(*own.values(), strict=True)
         axes.errorbar(means, list(own), xerr=spreads, fmt="o", label=series)
-    if results[0][0].series:
+    if any(series for _, series in variants):
         axes.legend()
     axes.invert_yaxis()
     axes.grid(alpha=0.3)

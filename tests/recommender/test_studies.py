@@ -29,7 +29,7 @@ def test_a_study_reports_its_runs_and_does_not_repeat_them(tmp_path, capsys, mon
     assert [(run.config.geometry, run.config.seed) for run in runs] == [
         (geometry, seed) for geometry in ("euclidean", "poincare") for seed in (0, 1)
     ]
-    mean = sum(run.metrics["test"]["ndcg@10"] for run in runs[2:]) / 2
+    mean = sum(round(run.metrics["test"]["ndcg@10"], 6) for run in runs[2:]) / 2
     assert table.splitlines()[-1].split(" | ")[3].startswith(f"{mean:.4f} ±")
     assert (tmp_path / "portability.png").read_bytes().startswith(b"\x89PNG")
 

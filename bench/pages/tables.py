@@ -1,0 +1,129 @@
+"""The manual's tables. Each is a function here, and a page names it with its arguments."""
+
+from collections.abc import Callable
+from functools import cache
+from statistics import geometric_mean
+
+from bench import commands, results, scale
+from bench.cases import BOTH, FORWARD, OPS
+from bench.peers import EUCLIDEAN, OURS, PREPARED
+from bench.report import Comparison, compare, figure, markdown
+from bench.studies import report as studies
+from bench.twists import TWISTS
+
+_GAPS = 12
+_HEADLINE_SHAPE = "256x100000x64"
+_HEADLINE = {
+    "score": ("poincare_score", FORWARD),
+    "loss and gradients": ("poincare_cross_entropy", BOTH),
+    "top-20": ("poincare_topk", FORWARD),
+}
+
+
+def _saved(name: str) -> list[results.Row]:
+    """The rows of a file from the machine that wrote to it last."""
+    rows = results.read(results.FOLDER / f"{name}.csv")
+    newest = max(rows, key=lambda row: row.run)
+    return [row for row in rows if (row.hardware, row.backend) == (newest.hardware, newest.backend)]
+
+
+@cache
+def _cases(*files: str) -> list[Comparison]:
+    rows = [row for name in files or ("ops", "blocks", "survey") for row in _saved(name)]
+    return [one for one in compare(rows) if one.fastest_peer]
+
+
+def _label(one: Comparison) -> str:
+    backward = ", with backward" if one.ours.direction == BOTH else ""
+    return one.ours.label.replace("x", "×") + backward
+
+
+def _speed_up(one: Comparison) -> str:
+    return f"**{one.speed_up:.1f}**" if one.verdict == "MISSED" else f"{one.speed_up:.1f}"
+
+
+def headline_cases() -> dict[str, Comparison]:
+    found = {(x.ours.op, x.ours.direction, x.ours.label): x for x in _cases("ops")}
+    return {title: found[*key, _HEADLINE_SHAPE] for title, key in _HEADLINE.items()}
+
+
+def machine() -> str:
+    newest = max((one.ours for one in _cases()), key=lambda row: row.run)
+    return f"{newest.hardware}; backend `{newest.backend}`; {newest.versions}."
+
+
+def _summary_cells(group: list[Comparison]) -> list[str]:
+    worst = min(group, key=lambda one: one.speed_up)
+    means = [geometric_mean(getattr(x, name) for x in group) for name in ("speed_up", "over_floor")]
+    met = f"{sum(one.verdict != 'MISSED' for one in group)} of {len(group)}"
+    return [f"{means[0]:.1f}", f"{worst.speed_up:.2f}", _label(worst), f"{means[1]:.1f}", met]
+
+
+def summary() -> str:
+    """Each op over all its cases."""
+    groups = {f"`{op}`": [one for one in _cases() if one.ours.op == op] for op in OPS}
+    groups |= {"preset cases": _cases("ops", "blocks"), "survey": _cases("survey")}
+    lines = [[name, *_summary_cells(group)] for name, group in groups.items() if group]
+    header = ["op", "mean speed-up", "worst", "worst case", "mean over floor", "goal met"]
+    return markdown(header, lines)
+
+
+def _in_detail(cases: list[Comparison]) -> str:
+    header = ["op", "case", "ms", "`Catalogue`, ms", "fastest peer", "its ms", "Euclidean, ms"]
+    lines = [
+        [
+            *(f"`{one.ours.op}`", _label(one), figure(one.ms(OURS)), figure(one.ms(PREPARED))),
+            *(one.fastest_peer, figure(one.ms(one.fastest_peer)), figure(one.ms(EUCLIDEAN))),
+            *(_speed_up(one), f"{one.over_floor:,.1f}"),
+        ]
+        for one in cases
+    ]
+    return markdown([*header, "speed-up", "over floor"], lines)
+
+
+def presets(*ops: str) -> str:
+    """Every preset case of these ops."""
+    return _in_detail([one for op in ops for one in _cases("ops", "blocks") if one.ours.op == op])
+
+
+def gaps() -> str:
+    """For the ops that fall furthest short of their goals, the worst case."""
+    missed = [one for one in _cases() if one.verdict == "MISSED"]
+    worst: dict[str, Comparison] = {}
+    for one in sorted(missed, key=lambda one: one.speed_up / OPS[one.ours.op].goal):
+        worst.setdefault(one.ours.op, one)
+    return _in_detail(list(worst.values())[:_GAPS])
+
+
+def twists() -> str:
+    return markdown(["twist", "meaning"], list(TWISTS.items()))
+
+
+def scaling() -> str:
+    return scale.table(_saved("scale"))
+
+
+def startup() -> str:
+    return commands.table(results.FOLDER / "commands.csv")
+
+
+def study(log: str, name: str) -> str:
+    return studies.table(name, results.FOLDER / log / f"{name}.csv")
+
+
+_TABLES: list[Callable[..., str]] = [
+    machine,
+    summary,
+    presets,
+    gaps,
+    twists,
+    scaling,
+    startup,
+    study,
+]
+
+
+def named(words: str) -> str:
+    """The table that these words name: a function, then its arguments."""
+    name, *arguments = words.split()
+    return {table.__name__: table for table in _TABLES}[name](*arguments)
