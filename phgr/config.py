@@ -44,11 +44,11 @@ class Config:
     geometry: str = _one_of("poincare", "euclidean")
     score: str = _one_of("inner", "projected")
     curvature: float = _positive(1.0)
-    scale: float = _positive(4.0)
+    scale: float = _positive(2.5)
     item_bias: bool = True
     dim: int = _number(64, least=2)
     max_length: int = _number(50, least=1)
-    dropout: float = _number(0.5, below=1)
+    dropout: float = _number(0.4, below=1)
 
     global_graph: bool = True
     local_graph: bool = True
@@ -60,7 +60,7 @@ class Config:
     blocks: int = _number(2, least=1)
     heads: int = _number(2, least=1)
 
-    label_smoothing: float = _number(0.3, below=1)
+    label_smoothing: float = _number(0.5, below=1)
     ranking_weight: float = _number(0.1)
     ranking_margin: float = _number(0.5)
     ranking_negatives: int = _number(2, least=1)
@@ -69,7 +69,7 @@ class Config:
     epochs: int = _number(100, least=1)
     patience: int = _number(6, least=1)
     batch_size: int = _number(1536, least=1)
-    learning_rate: float = _positive(2e-3)
+    learning_rate: float = _positive(4e-3)
     weight_decay: float = _number(0.5)
     average_decay: float = _number(0.995, below=1)
     seed: int = _number(0, below=2**63)

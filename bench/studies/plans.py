@@ -10,9 +10,8 @@ BASELINES = {"FPMC": "fpmc", "GRU4Rec": "gru4rec", "SASRec": "sasrec", "SR-GNN":
 _SASREC = {"model": "sasrec"} | EUCLIDEAN
 _SASREC_TRIALS: list[dict[str, Any]] = [
     {},
-    {"ranking_weight": 0.0},
-    {"ranking_weight": 0.0, "scale": 2.0},
-    {"ranking_weight": 0.0, "dropout": 0.3},
+    {"dropout": 0.25},
+    {"scale": 1.5},
 ]
 
 

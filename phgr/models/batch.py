@@ -134,12 +134,6 @@ class Batch:
         return Edges(*self._pairs, self)
 
     @cached_property
-    def earlier(self) -> Edges:
-        """Each event hears from the earlier events of its history."""
-        target, source = self._pairs
-        return Edges(target[source < target], source[source < target], self)
-
-    @cached_property
     def transitions(self) -> Transitions:
         """The local graph of every prefix."""
         target, source = self._pairs

@@ -32,30 +32,27 @@ class PHGR(nn.Module):
             Block(config, by_lag=True) for _ in range(config.blocks * config.long_view)
         )
         self.short_view = LastItemAttention(config) if config.short_view else None
-        self.user_vector = Combine(config.dim, 1 + config.long_view + config.short_view)
+        self.user_vector = Combine(config.dim, 2 + config.short_view)
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
-        x = batch.drop(self.embedded(items(batch.items)))
+        x = own = batch.drop(self.embedded(items(batch.items)))
 
         if self.global_graph:
             x = self.space.add(x, batch.drop(self.global_graph.context(batch, items)))
 
         for layer in self.local_graph:
             x = self.space.add(x, batch.drop(layer(x, batch)))
-        # Far from the origin a Möbius sum barely moves a point, so the views start from nearby.
+        # Far from the origin a Möbius sum barely moves a point, so the long view starts nearby.
         x = self.convolved(x)
 
-        views = []
-        if self.long_view:
-            long = x
-            for block in self.long_view:
-                long = block(long, batch)
-            views.append(long)
+        for block in self.long_view:
+            x = block(x, batch)
 
-        if self.short_view:
-            views.append(batch.drop(self.short_view(x, batch.earlier)))
+        # The last item and the short view go round the graphs: on sparse logs, a direct path from
+        # the items' own vectors overfits less.
+        short = [self.short_view(own, batch.causal)] if self.short_view else []
 
-        return self.user_vector([*views, x])
+        return self.user_vector([own, *short, x])
 
 
 class GlobalGraph(nn.Module):
