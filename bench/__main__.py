@@ -3,12 +3,13 @@
 import argparse
 import sys
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
 from bench import cases, report, results, survey
-from bench.cases import BLOCKS, BOTH, FORWARD, OPS, ROW_OPS, Shape
+from bench.cases import BLOCKS, BOTH, FORWARD, OPS, ROW_OPS, STEPS, Shape
 from bench.measure import Bench
 from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED
 from bench.timing import default_device
@@ -102,6 +103,8 @@ def main(argv: list[str] | None = None) -> None:
     chosen = cases.select(names, args.size, args.shape, getattr(torch, args.dtype), args.twist)
     if args.survey:
         chosen = [case for case in survey.cases() if case.name in names]
+    if not find_spec("geoopt"):
+        chosen = [case for case in chosen if case.name not in STEPS]
     work = [(case, p) for case in chosen for p in case.op.passes if p in args.passes]
     if not work:
         parser.error("none of the chosen ops has that size, shape or pass")

@@ -119,7 +119,7 @@ BLOCKS = {
     "poincare_attention": Op(("sequences",) * 3, lambda q, k, v: plain.attend(q @ k.mT, v), _LAYER),
     "head_loss": Op(("queries", "point", "item bias", "labels"), plain.flat_head_loss, _LAYER),
 }
-# These keep state, so their floors are arguments for `steps.Stepper`.
+# These keep state, so their floors are arguments for `steps.Stepper`. All need geoopt.
 STEPS = {
     "adam": Op(("point", "tangent"), steps.torch_adam, _BLOCK, passes=(FORWARD,)),
     "sparse_adam": Op(("point", "sparse"), steps.torch_adam, _BLOCK, passes=(FORWARD,)),

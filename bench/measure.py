@@ -44,18 +44,25 @@ def _is_float(x: object) -> bool:
     return isinstance(x, Tensor) and x.is_floating_point()
 
 
-def step(function: Callable[..., Any], args: list, direction: str) -> Callable[[], Any]:
-    """A call that gives the result or, with a backward pass, the gradients of its sum."""
+def step(
+    function: Callable[..., Any], args: list, direction: str, shared: dict | None = None
+) -> Callable[[], Any]:
+    """A call that gives the result or, with a backward pass, the gradients of its sum.
+
+    Calls that are given one `shared` dictionary keep one incoming gradient between them.
+    """
     if direction != BOTH:
         return partial(function, *args)
     args = [x.detach().requires_grad_() if _is_float(x) else x for x in args]
     leaves = [x for x in args if _is_float(x)]
     ones: list[Tensor] = []
+    known = {} if shared is None else shared
 
     def forward_and_backward() -> tuple[Tensor, ...]:
         out = function(*args)
         if not ones:
-            ones.append(torch.ones_like(out))
+            key = out.shape, out.stride(), out.dtype
+            ones.append(known[key] if key in known else known.setdefault(key, torch.ones_like(out)))
         return torch.autograd.grad(out, leaves, ones, allow_unused=True)
 
     return forward_and_backward
@@ -78,6 +85,7 @@ def _error_measure(case: Case, args: list, direction: str) -> Callable[[Any], fl
     few = [x[:_CHECKED_ROWS] if k in cut else x for x, k in zip(args, kinds, strict=True)]
     few = [x.double() if _is_float(x) else x for x in few]
     position = next(i for i, kind in enumerate(kinds) if kind in _PER_ROW)
+    function: Callable[..., Any]
     if case.name == "nearest":
         function = partial(dense.poincare_topk, score="neg_dist")
     else:
@@ -159,12 +167,13 @@ class Bench:
     def _measure(self, case: Case, direction: str, args: list) -> list[Row]:
         error = _error_measure(case, args, direction)
         rows, calls, samples = {}, {}, {}
+        shared: dict = {}
         for one in contenders(case, args, self.wanted):
             row = rows[one.name] = Row.of(case, direction, one.name)
             row.note = self._obstacle(case, direction, one)
             if row.note or not one.function:
                 continue
-            call = calls[one.name] = step(one.function, args, direction)
+            call = calls[one.name] = step(one.function, args, direction, shared)
             if one.name in COMPILED or one.scratch_bytes < _NEEDS_NO_WARMING:
                 call()
             elapsed, row.peak_mib, result = _once(call, self.device)

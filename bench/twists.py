@@ -45,7 +45,7 @@ def twisted(args: list[Any], kinds: Sequence[str], twist: str) -> list[Any]:
             args[i] = torch.stack([x, x], -1)[..., 0]
         elif twist == "transposed":
             args[i] = x.mT.contiguous().mT
-        elif twist == "broadcast" and i == rows[-1] != rows[0]:
+        elif twist == "broadcast" and i == rows[-1] != rows[0] and kinds[i] != "table":
             args[i] = x[:1].clone()
         elif twist == "batched":
             args[i] = x.repeat(BATCHES, 1, 1)

@@ -128,6 +128,7 @@ def poincare_topk(
     indices = torch.where(indices < 0, indices, indices + layout.start)
     values, indices = (layout.collect(x).transpose(0, 1).flatten(1) for x in (values, indices))
     # The shards arrive in index order, so a stable sort breaks ties by the lower index.
+    values = values.masked_fill(values.isnan(), torch.nan)  # CUDA sorts a negative NaN lowest
     best = values.argsort(dim=1, descending=True, stable=True)[:, :k]
     return values.gather(1, best).view(*shape, k), indices.gather(1, best).view(*shape, k)
 

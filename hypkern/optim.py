@@ -67,8 +67,11 @@ def _flat_steps(steps: list[_Step], group: Group) -> None:
     means, squares, *peaks = map(list, zip(*(each.moments for each in steps), strict=True))
     fused = all(x.is_floating_point() and (x.is_cpu or x.is_cuda) for x in parameters)
     fused &= all(x.is_contiguous() for x in (*parameters, *grads, *means))
+    # The fused CUDA kernel reads a count as float32, whatever its dtype.
     done = [
-        torch.full((), each.number - 1.0, device=each.x.device if fused else "cpu")
+        torch.full(
+            (), each.number - 1.0, dtype=torch.float32, device=each.x.device if fused else "cpu"
+        )
         for each in steps
     ]
     adam(

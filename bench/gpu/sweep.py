@@ -60,10 +60,11 @@ def _sweep(backend: str, job: str, args: argparse.Namespace) -> Iterator[tuple[s
         with hypkern.use_backend(backend), block:
             try:
                 got = _sample(call())
-            except triton.OutOfResources:
+            except (triton.TritonError, RuntimeError) as error:
                 if want is None:
                     raise
-                yield choice, "", "does not fit"
+                too_large = isinstance(error, triton.OutOfResources)
+                yield choice, "", "does not fit" if too_large else f"failed: {error!s:.80}"
                 continue
             want = got if want is None else want
             tolerance = max(1e-3, torch.finfo(case.dtype).eps)

@@ -78,6 +78,7 @@ def poincare_topk(
 ) -> tuple[Tensor, Tensor]:
     """The k best scores and their items: NaN first, ties by index, padded with −inf and −1."""
     scores = _without(poincare_score(u, v, **options), exclude)
+    scores = scores.masked_fill(scores.isnan(), torch.nan)  # CUDA sorts a negative NaN lowest
     padded = torch.nn.functional.pad(scores, (0, k), value=-torch.inf)
     values, indices = (x[..., :k] for x in padded.sort(descending=True, stable=True))
     return values, indices.masked_fill(values.isneginf(), -1)

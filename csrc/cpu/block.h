@@ -2,8 +2,8 @@
 //
 // A pass walks along one row at a time. The scalar steps between passes serve all rows at once.
 //
-// Rows of a few columns would leave most lanes idle, so they are laid `across`: a pass then walks
-// over a register's worth of rows together, whose columns follow each other as whole vectors.
+// Rows of a few columns would leave most lanes idle, so they are laid `across`: each column of the
+// block is then one Scalar, and a pass takes each of its registers for a row of one vector.
 #pragma once
 
 #include "../hypkern.h"
@@ -13,7 +13,7 @@ template <class T>
 struct Block {
   using Scalar = Vec<T, 2>;
   using Chunk = Vec<T>;
-  static constexpr int ROWS = Scalar::size;
+  static constexpr int ROWS = Scalar::size, REGISTERS = ROWS / Chunk::size, WIDEST_ACROSS = 4;
 
   int64_t d;
   // How many elements ahead of each access to prefetch, or 0. Passes and scalar steps take turns,
@@ -36,7 +36,7 @@ struct Block {
     const Scalar by_row[] = {given..., Scalar{}};
     Chunk partial[Sums][ROWS];
     walk<Sums, sizeof...(given)>(partial, body, by_row);
-    add_up((T*)totals, partial, Sums, count, across);
+    across ? add_across(totals, partial, Sums, d) : add_up((T*)totals, partial, Sums, count);
   }
 
   template <class Body, class... Scalars>
@@ -74,13 +74,13 @@ struct Block {
   template <int Sums, int Given, class Body>
   HK_INLINE void walk(Chunk (*partial)[ROWS], Body body, const Scalar* by_row) const {
     const bool together = across;
-    const int width = together ? 0 : d % Chunk::size, rows = together ? ROWS / Chunk::size : count;
-    const int64_t whole = together ? d * Chunk::size : d - width, lead = ahead;
+    const int width = together ? 0 : d % Chunk::size, rows = together ? REGISTERS * d : count;
+    const int64_t whole = together ? Chunk::size : d - width, lead = ahead;
     const Mask<T> mask{isa::first<T>(width)};
     for (int row = 0; row < rows; ++row) {
       Chunk own[Given + 1], sums[Sums + 1] = {};
       if (together)
-        HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk{by_row[i].r[row]};
+        HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk{by_row[i].r[row % REGISTERS]};
       else
         HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk::all(((const T*)&by_row[i])[row]);
       for (int64_t first = 0; first < whole; first += Chunk::size) {
@@ -95,11 +95,21 @@ struct Block {
     }
   }
 
+  // In the order of `sum_each`, so that a row's sums do not depend on how it is laid.
+  static __attribute__((noinline)) void add_across(Scalar* totals, Chunk (*partial)[ROWS], int sums,
+                                                   int64_t d) {
+    for (int i = 0; i < sums; ++i) {
+      const auto column = [&](int k) {
+        return k < d ? Scalar::load((const T*)partial[i] + k * ROWS) : Scalar{};
+      };
+      totals[i] = (column(0) + column(1)) + (column(2) + column(3));
+    }
+  }
+
   // Each row's partial sums, as one lane of the totals. All kernels share this one copy.
   static __attribute__((noinline)) void add_up(T* totals, Chunk (*partial)[ROWS], int sums,
-                                               int count, bool across) {
-    for (int i = 0; across && i < sums; ++i) memcpy(totals + i * ROWS, partial[i], sizeof(Scalar));
-    for (int i = 0; !across && i < sums; ++i)
+                                               int count) {
+    for (int i = 0; i < sums; ++i)
       for (int first = 0; first < count; first += Chunk::size) {
         for (int row = count; row < first + Chunk::size; ++row) partial[i][row] = Chunk{};
         sum_each(partial[i] + first).store(totals + i * ROWS + first);

@@ -3,20 +3,15 @@
 
 #include "block.h"
 
-constexpr int WIDEST_ACROSS = 4;
-
 // Between a whole block of contiguous rows and the same rows laid across.
-template <bool ToAcross, class T, int D = WIDEST_ACROSS>
+template <bool ToAcross, class T, int D = Block<T>::WIDEST_ACROSS>
 void rearrange(T* __restrict to, const T* __restrict from, int64_t d) {
   if constexpr (D > 1)
     if (d < D) return rearrange<ToAcross, T, D - 1>(to, from, d);
-  constexpr int L = LANES<T>;
-  for (int first = 0; first < Block<T>::ROWS * D; first += L * D)
-    for (int lane = 0; lane < L; ++lane)
-      HK_UNROLL for (int k = 0; k < D; ++k) {
-        const int by_row = first + lane * D + k, across = first + k * L + lane;
-        to[ToAcross ? across : by_row] = from[ToAcross ? by_row : across];
-      }
+  for (int row = 0; row < Block<T>::ROWS; ++row) HK_UNROLL for (int k = 0; k < D; ++k) {
+      const int by_row = row * D + k, across = k * Block<T>::ROWS + row;
+      to[ToAcross ? across : by_row] = from[ToAcross ? by_row : across];
+    }
 }
 
 // Contiguous rows from a column-major matrix whose columns lie `step` apart.

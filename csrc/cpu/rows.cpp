@@ -20,8 +20,8 @@ class RowLoop {
         scalar_outputs_(row_outputs_ + layout.row_outputs) {
     block_.d = layout.d;
     block_.writes = false;
-    // Gathered rows keep the order of summation that the catalogue ops' rescoring has.
-    block_.across = layout.d > 0 && layout.d <= WIDEST_ACROSS && LANES<T> > 4 && !call.index;
+    block_.across =
+        layout.d > 0 && layout.d <= Block<T>::WIDEST_ACROSS && LANES<T> > 4 && !call.index;
     bool staged = block_.across;
     for (int i = 0; i < layout.row_inputs; ++i) staged |= !in_place(row_inputs_[i]);
     for (int i = 0; i < layout.row_outputs; ++i) {
@@ -32,10 +32,9 @@ class RowLoop {
     if (staged) scratch_ = Scratch<T>(places * W * layout.d + 1);
     if (block_.across) {
       std::fill_n(staging(0), places * W * layout.d, T(0));
-      for (int i = 0; i < layout.row_inputs; ++i)
-        spread(block_.in[i], staging(i), LANES<T> * layout.d, W / LANES<T>);
+      for (int i = 0; i < layout.row_inputs; ++i) spread(block_.in[i], staging(i), LANES<T>);
       for (int i = 0; i < layout.row_outputs; ++i)
-        spread(block_.out[i], staging(layout.row_inputs + i), LANES<T> * layout.d, W / LANES<T>);
+        spread(block_.out[i], staging(layout.row_inputs + i), LANES<T>);
     }
     for (int i = 0; i < layout.scalar_inputs; ++i)
       Scalar::all(T(scalar_inputs_[i].value)).store(block_.scalars[i]);
@@ -97,8 +96,8 @@ class RowLoop {
   }
 
   template <class Pointer>
-  static void spread(Pointer (&rows)[W], T* first, int64_t stride, int count = W) {
-    for (int row = 0; row < count; ++row) rows[row] = first + row * stride;
+  static void spread(Pointer (&rows)[W], T* first, int64_t stride) {
+    for (int row = 0; row < W; ++row) rows[row] = first + row * stride;
   }
 
   template <class Pointer>
@@ -148,8 +147,7 @@ class RowLoop {
       const hk_operand& x = row_inputs_[i];
       if (even(x) && x.stride[2] == 0) {
         read_row(spare(), address(x, 0), x.dtype, x.step, d);
-        for (int k = 0; k < W / LANES<T> * d; ++k)
-          Vec<T>::all(spare()[k < d ? k : k - d]).store(staging(i) + k * LANES<T>);
+        for (int k = 0; k < d; ++k) Scalar::all(spare()[k]).store(staging(i) + k * W);
         continue;
       }
       if (!whole(x)) convert_in(spare(), x, d);

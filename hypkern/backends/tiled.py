@@ -23,7 +23,9 @@ def product_slack(pairs: Pairs) -> float:
 
 def best(values: Tensor, indices: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """The k best of each row, NaN first. Ties keep their order, and −inf gets the index −1."""
-    # An ascending sort puts NaN last on every device; reversed twice, it keeps ties in order.
+    # An ascending sort puts NaN last, on CUDA only if its sign is clear. Reversed twice, it keeps
+    # ties in order.
+    values = values.masked_fill(values.isnan(), math.nan)
     flipped = values.flip(1).sort(dim=1, stable=True).indices.flip(1)[:, :k]
     order = values.shape[1] - 1 - flipped
     values = values.gather(1, order)

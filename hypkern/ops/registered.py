@@ -64,38 +64,37 @@ def _spread(call: str, needs: Sequence[bool]) -> list[bool]:
 
 def _planned(*packed: Any) -> tuple[Plan, list[Any]]:
     op, backend_name, args = _unpack(*packed)
-    plan = plan_for(op, backend_name, args)
-    assert plan, "the dispatcher unwraps tensors before they reach a kernel"
-    return plan, args
+    # A subclass that has come this far holds its own values.
+    return plan_for(op, backend_name, args) or Plan(op, backend_name, args), args
 
 
-def _kernel(*packed: Any) -> list[Tensor]:
+def _forward(*packed: Any) -> list[Tensor]:
     plan, args = _planned(*packed)
     return list(plan.forward(*args))
 
 
-def _fake_kernel(*packed: Any) -> list[Tensor]:
+def _fake_forward(*packed: Any) -> list[Tensor]:
     op, backend_name, args = _unpack(*packed)
     op.check(*args)
     specs = op.specs(choose(backend_name, args[0].device), *args)
     return [args[0].new_empty(shape, dtype=dtype) for shape, dtype in specs]
 
 
-def _kernel_backward(*arguments: Any) -> list[Tensor]:
+def _backward(*arguments: Any) -> list[Tensor]:
     *packed, saved, grads, needs = arguments
     (plan, args), flags = _planned(*packed), _spread(packed[0], needs)
     found = plan.backward(args, saved, grads, flags)
     return [g.contiguous() for g, flag in zip(found, flags, strict=True) if flag and g is not None]
 
 
-def _fake_kernel_backward(call: str, tensors: list[Tensor], *rest: Any) -> list[Tensor]:
+def _fake_backward(call: str, tensors: list[Tensor], *rest: Any) -> list[Tensor]:
     return [x.new_empty(x.shape) for x, need in zip(tensors, rest[-1], strict=True) if need]
 
 
 class _Function(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, call: str, numbers: tuple[Any, Any], *tensors: Tensor) -> Any:
-        op, results = _parsed(call)[0], torch.ops.hypkern.kernel(call, tensors, *numbers)
+        op, results = _parsed(call)[0], _FORWARD(call, tensors, *numbers)
         ctx.call, ctx.numbers, ctx.count = call, numbers, len(tensors)
         ctx.mark_non_differentiable(*results[op.visible if op.differentiable else 0 :])
         ctx.save_for_backward(*tensors, *results[op.visible :])
@@ -104,7 +103,7 @@ class _Function(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> Any:
         everything, needs = list(ctx.saved_tensors), list(ctx.needs_input_grad[2:])
-        packed = ctx.call, everything[: ctx.count], *ctx.numbers
+        packed: Any = ctx.call, everything[: ctx.count], *ctx.numbers
         op, _, args = _unpack(*packed)
         grads = grads[: op.visible]
         if torch.is_grad_enabled():
@@ -112,32 +111,30 @@ class _Function(torch.autograd.Function):
             found = [g for g in spread if g is not None]
         else:
             saved = everything[ctx.count :]
-            found = torch.ops.hypkern.kernel_backward(*packed, saved, grads, needs)
+            found = torch.ops.hypkern.backward(*packed, saved, grads, needs)
         each = iter(found)
         return None, None, *[next(each) if need else None for need in needs]
 
 
-def _forward(call: str, tensors: list[Tensor], *numbers: Any) -> list[Tensor]:
-    return list(_Function.apply(call, numbers, *tensors))
+def _with_autograd(keys: Any, call: str, tensors: list[Tensor], *numbers: Any) -> list[Tensor]:
+    if torch.is_grad_enabled() and any([x.requires_grad for x in tensors]):
+        return list(_Function.apply(call, numbers, *tensors))
+    with torch._C._AutoDispatchBelowAutograd():
+        return _FORWARD.redispatch(keys & torch._C._after_autograd_keyset, call, tensors, *numbers)
 
 
-# `forward` is what autograd sees. It decomposes into the two others, so a compiled graph calls a
-# kernel through one Python function, where `torch.library.custom_op` would put several more.
-_library = torch.library.Library("hypkern", "DEF")
+# `torch.library.custom_op` would wrap each call in several more Python functions.
+_library = torch.library.Library("hypkern", "FRAGMENT")
 _CALL = "str call, Tensor[] tensors, float[] floats, SymInt[] ints"
 for _schema, _function, _fake in (
-    (f"kernel({_CALL})", _kernel, _fake_kernel),
-    (
-        f"kernel_backward({_CALL}, Tensor[] saved, Tensor[] grads, bool[] needs)",
-        _kernel_backward,
-        _fake_kernel_backward,
-    ),
-    (f"forward({_CALL})", _forward, None),
+    (f"forward({_CALL})", _forward, _fake_forward),
+    (f"backward({_CALL}, Tensor[] saved, Tensor[] grads, bool[] needs)", _backward, _fake_backward),
 ):
     _name = _library.define(f"{_schema} -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag])
-    _library.impl(_name, _function, f"Composite{'Explicit' if _fake else 'Implicit'}Autograd")
-    if _fake:
-        torch.library.register_fake(f"hypkern::{_name}", _fake, lib=_library)
+    _library.impl(_name, _function, "CompositeExplicitAutograd")
+    torch.library.register_fake(f"hypkern::{_name}", _fake, lib=_library)
+_library.impl("forward", _with_autograd, "Autograd", with_keyset=True)
+_FORWARD = torch.ops.hypkern.forward.default
 
 
 def call(op: Op, backend_name: str, args: Sequence[Any]) -> list[Tensor]:

@@ -26,7 +26,7 @@ from hypkern.ops.scoring import (
 
 # How many elements of per-pair gradients exist at once: a CPU wants them to stay in its cache.
 _CHUNK = {"cpu": 1 << 19}
-_GPU_CHUNK = 1 << 23
+_GPU_CHUNK = 1 << 22
 
 
 class Score(Op):

@@ -239,3 +239,16 @@ def test_the_other_entry_points_of_geoopt():
     x.data *= 1.1
     optimiser.stabilize()
     assert x.manifold.check_point_on_manifold(x)
+
+
+def test_flat_parameters_under_a_float64_default(backend):
+    torch.set_default_dtype(torch.float64)
+    try:
+        ours, theirs = (torch.ones(3, device=backend, requires_grad=True) for _ in range(2))
+        for x, kind in ((ours, hypkern.optim.RiemannianAdam), (theirs, torch.optim.Adam)):
+            optimiser, x.grad = kind([x], lr=0.1), torch.arange(3.0, device=backend)
+            optimiser.step()
+            optimiser.step()
+    finally:
+        torch.set_default_dtype(torch.float32)
+    torch.testing.assert_close(ours, theirs)

@@ -122,11 +122,12 @@ def assert_near(got, want, tolerance, what="value"):
 def assert_agrees(function, exact, *args, slack=1, **options):
     """The value and every gradient of `function` match those of `exact` in float64."""
     got = value_and_grads(function, *args, **options)
-    want = value_and_grads(
-        exact,
-        *(moved(x, "cpu", torch.float64) for x in args),
-        **{key: moved(x, "cpu", torch.float64) for key, x in options.items()},
-    )
+    with hypkern.use_backend("torch"):  # for an `exact` that is made of hypkern's ops
+        want = value_and_grads(
+            exact,
+            *(moved(x, "cpu", torch.float64) for x in args),
+            **{key: moved(x, "cpu", torch.float64) for key, x in options.items()},
+        )
     coarsest = max(TOLERANCE[x.dtype] for x in got.values())
     for what in want:
         assert not want[what].isnan().any(), f"the reference has no {what} to compare with"

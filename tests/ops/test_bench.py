@@ -1,12 +1,17 @@
 """The benchmark runs end to end, its peers compute the right thing, and its verdicts are fair."""
 
+from importlib.util import find_spec
+
 import pytest
 import torch
 
-from bench import chunked, demo, floors, report, results, scale
+from bench import chunked, demo, floors, report, results, scale, survey
 from bench.__main__ import main
-from bench.cases import OPS
+from bench.cases import OPS, STEPS
 from bench.peers import PEERS
+from bench.twists import TWISTS
+
+USUAL_PEERS = [peer for peer in PEERS if peer != "keops"]  # which compiles for half a minute
 
 
 @pytest.fixture
@@ -24,9 +29,9 @@ def run(tmp_path, monkeypatch):
 
 
 def test_every_contender_computes_every_op(run, tmp_path, capsys):
-    rows = run("--shape", "8x4", "8x211x4")
-    assert {row.op for row in rows} == set(OPS)
-    assert {row.contender for row in rows} >= {"hypkern", "floor", "euclidean", *PEERS}
+    rows = run("--shape", "8x4", "8x211x4", "--peer", *USUAL_PEERS, "euclidean")
+    assert {row.op for row in rows} == set(OPS) - set(() if find_spec("geoopt") else STEPS)
+    assert {row.contender for row in rows} >= {"hypkern", "floor", "euclidean", *USUAL_PEERS}
     for row in rows:
         if row.note not in ("skipped: not installed", "skipped: has no such op"):
             assert 0 < row.q20_ms <= row.median_ms <= row.q80_ms, row
@@ -35,6 +40,21 @@ def test_every_contender_computes_every_op(run, tmp_path, capsys):
             assert row.contender in ("floor", "euclidean") or row.error < bound, row
     assert "| poincare_topk" in capsys.readouterr().out
     assert (tmp_path / "ops.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("twist", TWISTS)
+def test_every_twist_gives_right_answers(run, twist):
+    ops = ["score"] if twist == "batched" else ["mobius_add", "topk"]
+    case = ["--op", *ops, "--shape", "8x4", "8x50x4", "--twist", twist, "--dtype", "float64"]
+    rows = [row for row in run(*case, "--peer", "eager") if row.contender == "hypkern"]
+    assert rows and all(row.twist == twist and row.error < 1e-10 for row in rows)
+
+
+def test_the_survey_has_every_op_twist_and_dtype():
+    cases = survey.cases()
+    assert {case.name for case in cases} == set(OPS)
+    assert {case.twist for case in cases} == {"", *TWISTS}
+    assert len({case.dtype for case in cases}) == 4
 
 
 def test_a_later_run_merges_and_a_skip_gives_its_reason(run):

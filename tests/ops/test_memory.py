@@ -23,6 +23,8 @@ def test_less_memory_than_the_score_matrix(fast_backend, name):
         "topk": lambda: hk.poincare_topk(u, v, 20),
         "rank": lambda: hk.poincare_rank(u, v, target),
     }[name]
+    if fast_backend.type == "cuda":
+        run()  # cuBLAS allocates a workspace for each thread, once
     assert peak_bytes(run, fast_backend) < 0.75 * 4 * ROWS * ITEMS
 
 

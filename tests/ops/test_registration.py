@@ -16,7 +16,7 @@ class Recorder(TorchDispatchMode):
         self.calls = []
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-        if function is torch.ops.hypkern.kernel.default:
+        if function is torch.ops.hypkern.forward.default:
             self.calls.append(args)
         return function(*args, **(kwargs or {}))
 
@@ -46,3 +46,22 @@ def test_a_traced_function_computes_on_new_inputs():
     x, y = points(2, 4, 3)
     traced = torch.fx.experimental.proxy_tensor.make_fx(lambda x: hk.expmap0(x, c=0.5))(x)
     assert torch.equal(traced(y), hk.expmap0(y, c=0.5))
+
+
+def test_a_traced_function_has_gradients():
+    x = points(4, 3).requires_grad_()
+    traced = torch.fx.experimental.proxy_tensor.make_fx(lambda x: hk.dist0(x).sum() + x.sum())(x)
+    got, want = (torch.autograd.grad(y, x)[0] for y in (traced(x), hk.dist0(x).sum() + x.sum()))
+    torch.testing.assert_close(got, want)
+
+
+def test_a_subclass_that_holds_its_own_values():
+    class Passing(torch.Tensor):
+        __torch_function__ = torch._C._disabled_torch_function_impl
+
+        @classmethod
+        def __torch_dispatch__(cls, function, types, args=(), kwargs=None):
+            return super().__torch_dispatch__(function, types, args, kwargs or {})
+
+    x = points(4, 3)
+    assert hk.dist0(x.as_subclass(Passing)).tolist() == hk.dist0(x).tolist()

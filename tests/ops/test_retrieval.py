@@ -294,3 +294,11 @@ def test_padding_brings_no_excluded_nan_into_the_gradient(fast_backend):
     first = torch.zeros(1, 1, dtype=torch.int64, device=fast_backend)
     [got] = torch.autograd.grad(hk.poincare_topk(u, v, 3, exclude=first).values[:, :2].sum(), u)
     torch.testing.assert_close(got, torch.autograd.grad(hk.poincare_score(u, v[1:]).sum(), u)[0])
+
+
+@pytest.mark.parametrize("d", [2, 3, 4, 5])
+def test_narrow_rows_at_the_rim_are_measured_alike_by_every_op(fast_backend, d):
+    v = 0.9999 * torch.nn.functional.normalize(points(300, d, device=fast_backend), dim=-1)
+    values, indices = hk.poincare_topk(0.9 * v[:50], v, 5)
+    again = hk.poincare_score_at(0.9 * v[:50], v, indices)
+    torch.testing.assert_close(again, values, rtol=0, atol=5e-5)

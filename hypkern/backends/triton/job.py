@@ -62,8 +62,8 @@ class Job:
         parts = wanted if promoted == torch.float32 else 0
         in_ball = pairs.coords == "ball" and pairs.kind != "projected"
         pairing = 1 if any(each % 2 for each in other.radial.stride()[:2]) else 2
-        options = swapped, in_ball, pairing, name not in tiles.GRADIENT_JOBS
-        self.plan = Plan(pairs.kind, arguments.DTYPES[dtype], d, *chosen[:3], parts, *options)
+        options = *chosen[:3], parts, swapped, in_ball, pairing, name not in tiles.GRADIENT_JOBS
+        self.plan = Plan(pairs.kind, arguments.DTYPES[dtype], d, *options)
         self.slack = arguments.number(pairs.slack + (2**-14 if parts == 2 else 0), dtype)
         self.problem = Problem(
             _table(own),
