@@ -38,7 +38,8 @@ RESULTS := bench/results
 figures: install
 	@test -n "$(LOG)" || { echo "Name a log for phgr's commands: make figures LOG=..."; exit 2; }
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
-	$(BIN)/python -m bench --op rows catalogue --size small medium large serving
+	$(BIN)/python -m bench --op rows catalogue --size small --peer all
+	$(BIN)/python -m bench --op rows catalogue --size medium large serving
 	$(BIN)/python -m bench --op blocks --out $(RESULTS)/blocks.csv
 	$(BIN)/python -m bench --survey --out $(RESULTS)/survey.csv
 	$(BIN)/python -m bench.scale memory

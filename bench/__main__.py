@@ -11,7 +11,7 @@ import torch
 from bench import cases, report, results, survey
 from bench.cases import BLOCKS, BOTH, FORWARD, OPS, ROW_OPS, STEPS, Shape
 from bench.measure import Bench
-from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED
+from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED, USUAL_PEERS
 from bench.timing import default_device
 from bench.twists import TWISTS
 
@@ -56,9 +56,9 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--peer",
         nargs="*",
-        choices=(*PEERS, EUCLIDEAN),
-        default=(*PEERS, EUCLIDEAN),
-        help="default: all; with no name, only hypkern and the floor run",
+        choices=(*PEERS, EUCLIDEAN, "all"),
+        default=(*USUAL_PEERS, EUCLIDEAN),
+        help="default: all but keops; with no name, only hypkern and the floor run",
     )
     add("--pass", dest="passes", nargs="+", choices=(FORWARD, BOTH), default=(FORWARD, BOTH))
     add("--dtype", choices=("float32", "float64", "bfloat16", "float16"), default="float32")
@@ -110,7 +110,7 @@ def main(argv: list[str] | None = None) -> None:
         parser.error("none of the chosen ops has that size, shape or pass")
 
     gib = args.memory_limit or (8 if args.device.type == "cpu" else float("inf"))
-    wanted = (OURS, PREPARED, FLOOR, *args.peer)
+    wanted = (OURS, PREPARED, FLOOR, *((*PEERS, EUCLIDEAN) if "all" in args.peer else args.peer))
     bench = Bench(args.device, wanted, args.seconds, args.time_limit, gib * 2**30)
     if args.warm:
         for done, (case, direction) in enumerate(work, 1):

@@ -34,6 +34,10 @@ from bench.timing import interleaved, seconds
 
 _CHECKED_ROWS = 2
 _PER_ROW = ("point", "tangent", "target", "index")
+_REFERENCES = {
+    "nearest": ("poincare_topk", {"score": "neg_dist"}),
+    "poincare_cross_entropy": ("poincare_cross_entropy", {"reduction": "none"}),
+}
 # A peer this slow, and this many times behind the fastest, cannot decide a ratio: one call will do.
 _SLOW, _FAR_BEHIND = 0.1, 2.5
 # With this much scratch memory, first-call costs are lost in the time of the call.
@@ -85,13 +89,8 @@ def _error_measure(case: Case, args: list, direction: str) -> Callable[[Any], fl
     few = [x[:_CHECKED_ROWS] if k in cut else x for x, k in zip(args, kinds, strict=True)]
     few = [x.double() if _is_float(x) else x for x in few]
     position = next(i for i, kind in enumerate(kinds) if kind in _PER_ROW)
-    function: Callable[..., Any]
-    if case.name == "nearest":
-        function = partial(dense.poincare_topk, score="neg_dist")
-    else:
-        function = getattr(plain if case.name in ROW_OPS else dense, case.name)
-    if case.name == "poincare_cross_entropy":
-        function = partial(function, reduction="none")
+    name, options = _REFERENCES.get(case.name, (case.name, {}))
+    function = partial(getattr(plain if case.name in ROW_OPS else dense, name), **options)
 
     if direction == BOTH:
         leaf = few[position] = few[position].detach().requires_grad_()

@@ -21,7 +21,8 @@ Function = Callable[..., Any]
 Library = dict[str, Function]
 
 GENERAL_PEERS = ("geoopt", "hypll", "eager", "compiled")
-PEERS = (*GENERAL_PEERS, "chunked", "keops", "faiss")
+USUAL_PEERS = (*GENERAL_PEERS, "chunked", "faiss")
+PEERS = (*USUAL_PEERS, "keops")  # which compiles for each width, and is far behind on a CPU
 COMPILED = ("compiled", "chunked", "keops")
 MODULES = {"geoopt": "geoopt", "hypll": "hypll", "keops": "pykeops", "faiss": "faiss"}
 OURS, PREPARED, EUCLIDEAN, FLOOR = "hypkern", "Catalogue", "euclidean", "floor"

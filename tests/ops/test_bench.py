@@ -8,10 +8,8 @@ import torch
 from bench import chunked, demo, floors, report, results, scale, survey
 from bench.__main__ import main
 from bench.cases import OPS, STEPS
-from bench.peers import PEERS
+from bench.peers import USUAL_PEERS
 from bench.twists import TWISTS
-
-USUAL_PEERS = [peer for peer in PEERS if peer != "keops"]  # which compiles for half a minute
 
 
 @pytest.fixture
@@ -29,7 +27,7 @@ def run(tmp_path, monkeypatch):
 
 
 def test_every_contender_computes_every_op(run, tmp_path, capsys):
-    rows = run("--shape", "8x4", "8x211x4", "--peer", *USUAL_PEERS, "euclidean")
+    rows = run("--shape", "8x4", "8x211x4")
     assert {row.op for row in rows} == set(OPS) - set(() if find_spec("geoopt") else STEPS)
     assert {row.contender for row in rows} >= {"hypkern", "floor", "euclidean", *USUAL_PEERS}
     for row in rows:
