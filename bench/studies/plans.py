@@ -8,11 +8,16 @@ GEOMETRIES = {"Euclidean": EUCLIDEAN, "Poincaré": {}}
 BASELINES = {"FPMC": "fpmc", "GRU4Rec": "gru4rec", "SASRec": "sasrec", "SR-GNN": "srgnn"}
 
 _SASREC = {"model": "sasrec"} | EUCLIDEAN
-_SASREC_TRIALS: list[dict[str, Any]] = [
-    {},
-    {"dropout": 0.25},
-    {"scale": 1.5},
-]
+# The trial with the best validation score on Beauty, which the comparison takes.
+_SASREC_TUNED = {
+    "dropout": 0.3,
+    "scale": 4.0,
+    "label_smoothing": 0.3,
+    "ranking_weight": 0.0,
+    "learning_rate": 0.002,
+}
+_SASREC_TRIALS: list[dict[str, Any]] = [{}, {"dropout": 0.25}, {"scale": 1.5}, _SASREC_TUNED]
+_OWN_SETTINGS = {"sasrec": _SASREC_TUNED}
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,10 @@ STUDIES = {
         "model",
         [
             Variant("PHGR", {}),
-            *(Variant(label, {"model": model} | EUCLIDEAN) for label, model in BASELINES.items()),
+            *(
+                Variant(label, {"model": model} | EUCLIDEAN | _OWN_SETTINGS.get(model, {}))
+                for label, model in BASELINES.items()
+            ),
             Variant("Popularity", {"model": "popularity"}),
         ],
         seeds=3,

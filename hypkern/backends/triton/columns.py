@@ -23,6 +23,7 @@ class Walk:
     width: int  # of a chunk
     halvings: int  # of a chunk's width, down to one column
     adds: bool  # whether row results are added to what is there
+    ordered: bool = True  # whether sums must have the same bits in every kernel
 
 
 def walk_for(d: int, dtype: torch.dtype, elements: int, adds: bool = False) -> Walk:
@@ -86,8 +87,12 @@ def total(terms: Block, walk: tl.constexpr) -> Block:
     """Each row's sum, by adding neighbours.
 
     One `tl.sum` would add in an order that follows the layout which the compiler picks, and so
-    differs between kernels. A sum of two has only one order.
+    differs between kernels. A sum of two has only one order. But the reshapes leave a layout that
+    the compiler can spread to the rows, which made the larger kernels spill kilobytes.
     """
-    for level in tl.static_range(1, walk.halvings + 1):
-        terms = tl.sum(tl.reshape(terms, (walk.height, walk.width >> level, 2)), 2)
+    if walk.ordered:
+        for level in tl.static_range(1, walk.halvings + 1):
+            terms = tl.sum(tl.reshape(terms, (walk.height, walk.width >> level, 2)), 2)
+    else:
+        terms = tl.sum(terms, 1, keep_dims=True)
     return terms

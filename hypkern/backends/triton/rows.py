@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import triton
@@ -15,8 +16,12 @@ from hypkern.backends.triton.columns import At, locate, walk_for
 from hypkern.backends.triton.generated import rows as generated
 from hypkern.backends.triton.gpu import Gpu, Relaunch
 from hypkern.backends.triton.language import INTERPRETED, Block, Blocks, cast, device, number
+from hypkern.formulas.exact import PAIR, RESCORE
+from hypkern.formulas.radial import PROLOGUES
 
 _WARPS = 4
+# The kernels whose results the catalogue kernels reproduce, or compare with each other's.
+_ORDERED = {op.name for ops in (PROLOGUES, RESCORE, PAIR) for op in ops.values()}
 
 
 @device
@@ -73,7 +78,7 @@ def bind(gpu: Gpu, layout: Layout) -> Runner:
     # The operands in the kernel's four groups, and where the tensors among them belong.
     groups: list[list[Any]] = [[], [], [], []]
     tensors = []
-    narrowest = 4
+    narrowest = layout.dtype.itemsize
     for i, (slot, place) in enumerate(
         zip(kernel.inputs + kernel.outputs, layout.operands, strict=True)
     ):
@@ -90,7 +95,7 @@ def bind(gpu: Gpu, layout: Layout) -> Runner:
 
     # Each thread takes 16 bytes of a chunk.
     elements = 1 << 14 if INTERPRETED else 32 * _WARPS * 16 // narrowest
-    walk = walk_for(layout.d, layout.dtype, elements)
+    walk = replace(walk_for(layout.d, layout.dtype, elements), ordered=kernel.name in _ORDERED)
     grid = (arguments.covering(count, walk.height), 1, 1)
     fixed = (count, middle, inner, getattr(generated, kernel.name), axes, walk)
     known: dict[tuple[Any, ...], Relaunch | None] = {}
