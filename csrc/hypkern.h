@@ -106,10 +106,11 @@ HK_API const char* hk_probe();
 
 struct hk_matrix {
   const void* data;
-  int64_t row_stride, step;
+  int64_t dtype, row_stride, step;
 };
 
 // out[rows, columns] = a[rows, depth] · b[depth, columns], with no size 0. `out` is contiguous.
+// Only `a` may have another dtype than the arithmetic.
 struct hk_product {
   int64_t queue, is_double, rows, depth, columns;
   hk_matrix a, b;

@@ -12,12 +12,27 @@ Strided<T> factor(const hk_matrix& x) {
   return {(const T*)x.data, x.row_stride, x.step};
 }
 
+// A block of `a`: where it lies, or widened into `buffer` along the axis that is contiguous.
+template <class T>
+Strided<T> block_of(const hk_matrix& a, Span rows, Span depths, T* buffer) {
+  const void* first = advance(a.data, a.dtype, rows.begin * a.row_stride + depths.begin * a.step);
+  if (a.dtype == DTYPE<T>) return {(const T*)first, a.row_stride, a.step};
+  const bool by_rows = a.step <= a.row_stride;
+  const int64_t runs = (by_rows ? rows : depths).size(), n = (by_rows ? depths : rows).size();
+  const int64_t apart = by_rows ? a.row_stride : a.step, step = by_rows ? a.step : a.row_stride;
+  const int64_t stride = n + LANES<T>;  // no power of two, which would share cache sets
+  for (int64_t run = 0; run < runs; ++run)
+    read_row(buffer + run * stride, advance(first, a.dtype, run * apart), a.dtype, step, n);
+  return {buffer, by_rows ? stride : 1, by_rows ? 1 : stride};
+}
+
 // out[rows, :] = a[rows, depths] · b[depths, :]
 template <class T>
-void multiply_part(Output<T> out, Strided<T> a, Strided<T> b, Span rows, Span depths,
+void multiply_part(Output<T> out, const hk_matrix& a, Strided<T> b, Span rows, Span depths,
                    int64_t columns) {
   const int64_t most = std::min(BLOCK_DEPTH, depths.size()), padded = round_up(columns, LANES<T>);
   const Scratch<T> panels(round_up(columns, PANEL<T>) * most), ragged(BLOCK_ROWS * PANEL<T>);
+  const Scratch<T> widened(a.dtype == DTYPE<T> ? 0 : (BLOCK_ROWS + LANES<T>)*(most + LANES<T>));
   StagedRows<T> transposed(DTYPE<T>, b.step, b.row_stride, most, b.step == 1 ? 0 : columns);
   for (int64_t k = depths.begin; k < depths.end; k += BLOCK_DEPTH) {
     const int64_t depth = std::min(BLOCK_DEPTH, depths.end - k);
@@ -34,7 +49,7 @@ void multiply_part(Output<T> out, Strided<T> a, Strided<T> b, Span rows, Span de
     const bool add = k > depths.begin;
     for (int64_t i = rows.begin; i < rows.end; i += BLOCK_ROWS) {
       const int64_t height = std::min(BLOCK_ROWS, rows.end - i);
-      const Strided<T> left{a.data + i * a.row_stride + k * a.step, a.row_stride, a.step};
+      const Strided<T> left = block_of<T>(a, {i, i + height}, {k, k + depth}, widened);
       for (int64_t j = 0; j < columns; j += PANEL<T>) {
         const int64_t width = std::min<int64_t>(PANEL<T>, columns - j);
         const Matrix<T> panel{panels + j * depth, PANEL<T>};
@@ -70,8 +85,7 @@ const char* hk_multiply(const hk_product* p) {
       const Span rows = by_rows ? piece(p->rows, 1, part, parts) : Span{0, p->rows};
       const Span depths = by_rows ? Span{0, p->depth} : piece(p->depth, 1, part, parts);
       T* to = by_rows || !part ? out : partial + (part - 1) * size;
-      multiply_part<T>({to, p->columns}, factor<T>(p->a), factor<T>(p->b), rows, depths,
-                       p->columns);
+      multiply_part<T>({to, p->columns}, p->a, factor<T>(p->b), rows, depths, p->columns);
     });
     for (int64_t part = 1; !by_rows && part < parts; ++part)
       for (int64_t i = 0; i < size; ++i) out[i] += partial[(part - 1) * size + i];

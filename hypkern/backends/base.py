@@ -50,8 +50,8 @@ class Backend(abc.ABC):
         return torch.empty(shape, dtype=dtype, device=device)
 
     def multiply(self, a: Tensor, b: Tensor, out: Tensor) -> None:
-        """Write a @ b to the contiguous `out`. All three have the dtype of the arithmetic."""
-        torch.mm(a, b, out=out)  # autocast leaves a call with `out` alone
+        """Write a @ b to the contiguous `out`. Only `a` may be narrower than the arithmetic."""
+        torch.mm(a.to(b.dtype), b, out=out)  # autocast leaves a call with `out` alone
 
     def bind(self, layout: Layout) -> Runner:
         """A runner for a layout with at least one row. Equal rows must give equal bits."""

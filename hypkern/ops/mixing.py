@@ -4,7 +4,6 @@ Each kind has `sums` and `pull_back` for the kernels' path, which records no gra
 `plain_sums` and `moments` for autograd. Weights are widened to the dtype of the table.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from hypkern.ops.product import multiplied
 
 Gradients = tuple[Tensor | None, Tensor | None]  # of the table and of the weights
 
-_CPU_BLOCK = 1 << 17  # weights that are widened at once, so that they stay in the cache
+_CPU_BLOCK = 1 << 17  # wide gradients of weights that exist at once, so that they stay in the cache
 
 
 def _deviations(x: Tensor, mass: Tensor, anchor: Tensor) -> Tensor:
@@ -37,20 +36,11 @@ class Matrix(NamedTuple):
         batch = checks.broadcast(("x", "weights"), (table, self.weights), (2, 2))
         return [*batch, self.weights.shape[-2]]
 
-    def _blocks(self, table: Tensor) -> Iterator[tuple[slice, Tensor]]:
-        matrix = self.weights.flatten(0, -2)
-        step = max(_CPU_BLOCK // max(len(matrix), 1), 256) if table.is_cpu else len(table) + 1
-        for start in range(0, len(table), step):
-            span = slice(start, start + step)
-            yield span, matrix[:, span].to(table.dtype)
-
     def sums(self, backend: Backend, table: Tensor) -> Tensor:
         if table.ndim > 2:
             return self.plain_sums(table)
-        total = table.new_zeros((*self.weights.shape[:-1], table.shape[1]))
-        for span, block in self._blocks(table):
-            total += multiplied(backend, block, table[span]).view_as(total)
-        return total
+        total = multiplied(backend, self.weights.flatten(0, -2), table)
+        return total.view(*self.weights.shape[:-1], table.shape[1])
 
     def pull_back(
         self, backend: Backend, table: Tensor, grad: Tensor, needs: tuple[bool, bool]
@@ -64,13 +54,14 @@ class Matrix(NamedTuple):
                 else None,
             )
         grad = grad.flatten(0, -2)
-        for_table = backend.empty(table.shape, table.dtype, table.device) if needs[0] else None
-        for_weights = backend.empty(weights.shape, weights.dtype, grad.device) if needs[1] else None
-        for span, block in self._blocks(table):
-            if for_table is not None:
-                backend.multiply(block.mT, grad, for_table[span])
-            if for_weights is not None:
-                for_weights.flatten(0, -2)[:, span] = multiplied(backend, grad, table[span].mT)
+        for_table = multiplied(backend, weights.flatten(0, -2).mT, grad) if needs[0] else None
+        if not needs[1]:
+            return for_table, None
+        for_weights = backend.empty(weights.shape, weights.dtype, grad.device)
+        step = max(_CPU_BLOCK // max(len(grad), 1), 256) if table.is_cpu else len(table) + 1
+        for start in range(0, len(table), step):
+            span = slice(start, start + step)
+            for_weights.flatten(0, -2)[:, span] = multiplied(backend, grad, table[span].mT)
         return for_table, for_weights
 
     def plain_sums(self, table: Tensor) -> Tensor:

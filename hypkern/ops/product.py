@@ -14,7 +14,7 @@ from hypkern.ops.op import Op, Spec
 
 def multiplied(backend: Backend, a: Tensor, b: Tensor) -> Tensor:
     """a @ b, with no gradient."""
-    out = backend.empty((a.shape[0], b.shape[1]), a.dtype, a.device)
+    out = backend.empty((a.shape[0], b.shape[1]), b.dtype, a.device)
     backend.multiply(a, b, out)
     return out
 

@@ -292,3 +292,13 @@ def test_attention_takes_a_mask_for_each_head_and_refuses_integers():
     torch.testing.assert_close(ours(x, attn_mask=mask), want)
     with pytest.raises(TypeError, match=r"attn_mask must be boolean or float, got torch\.uint8"):
         ours(x, attn_mask=torch.ones(5, 5, dtype=torch.uint8))
+
+
+@pytest.mark.parametrize(
+    "layout", [torch.clone, lambda w: w.T.contiguous().T], ids=["rows", "cols"]
+)
+@each_dtype([torch.float32, torch.bfloat16])
+def test_a_midpoint_of_many_blocks(fast_backend, threads, dtype, layout):
+    x = points(700, 5, dtype=dtype, device=fast_backend)
+    weights = layout(torch.rand(300, 700).to(fast_backend, dtype))
+    assert_agrees(hypkern.weighted_midpoint, hypkern.weighted_midpoint, x, weights, c=0.7)

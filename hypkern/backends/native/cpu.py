@@ -10,13 +10,20 @@ from torch import Tensor
 
 from hypkern.backends.base import Backend, Runner
 from hypkern.backends.layout import Layout
-from hypkern.backends.native.abi import Library, address, locate, pack_gradients, pack_weights
+from hypkern.backends.native.abi import (
+    DTYPES,
+    Library,
+    address,
+    locate,
+    pack_gradients,
+    pack_weights,
+)
 from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Softmax, gradient_shapes
 
 # One library for each instruction set. torch has probed the CPU, and obeys ATEN_CPU_CAPABILITY.
 _LIBRARIES = {"AVX512": "_cpu_avx512", "AVX2": "_cpu_avx2"}
 _HUGE_PAGES_FROM = 4 << 20  # bytes
-_PRODUCT = struct.Struct("5q" + 2 * "P2q" + "P")
+_PRODUCT = struct.Struct("5q" + 2 * "P3q" + "P")
 _PACKED_FROM = 16  # rows; fewer do not repay packing the right factor
 
 
@@ -48,8 +55,8 @@ class CpuBackend(Backend):
         (rows, depth), columns = a.shape, b.shape[1]
         if rows < _PACKED_FROM or not (rows and depth and columns):
             return super().multiply(a, b, out)
-        sizes = (torch.get_num_threads(), a.dtype == torch.float64, rows, depth, columns)
-        factors = (a.data_ptr(), *a.stride(), b.data_ptr(), *b.stride())
+        sizes = (torch.get_num_threads(), b.dtype == torch.float64, rows, depth, columns)
+        factors = [each for x in (a, b) for each in (x.data_ptr(), DTYPES[x.dtype], *x.stride())]
         self.library.call("hk_multiply", _PRODUCT.pack(*sizes, *factors, out.data_ptr()))
 
     def _call(self, name: str, pairs: Pairs, *args: int | bytes) -> None:
