@@ -74,7 +74,7 @@ def _in_detail(cases: list[Comparison]) -> str:
         [
             *(f"`{one.ours.op}`", _label(one), figure(one.ms(OURS)), figure(one.ms(PREPARED))),
             *(one.fastest_peer, figure(one.ms(one.fastest_peer)), figure(one.ms(EUCLIDEAN))),
-            *(_speed_up(one), f"{one.over_floor:,.1f}"),
+            *(_speed_up(one), figure(one.over_floor)),
         ]
         for one in cases
     ]
