@@ -1,6 +1,7 @@
 """A study's results: a CSV of every run, and a table and a plot that are made from it."""
 
 import csv
+import textwrap
 from pathlib import Path
 from statistics import fmean, stdev
 
@@ -70,7 +71,9 @@ def plot(study: str, path: Path) -> Figure:
     for series in dict.fromkeys(series for _, series in variants):
         own = {key[0]: _summary(runs, column) for key, runs in variants.items() if key[1] == series}
         means, spreads = zip(*own.values(), strict=True)
-        axes.errorbar(means, list(own), xerr=spreads, fmt="o", label=series)
+        axes.errorbar(
+            means, [textwrap.fill(x, 30) for x in own], xerr=spreads, fmt="o", label=series
+        )
     if any(series for _, series in variants):
         axes.legend()
     axes.invert_yaxis()
