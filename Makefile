@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
 .PHONY: install demo test lint generate bench figures
-.PHONY: test-emulated test-oldest gpu-report gpu-rehearsal gpu-check carry
+.PHONY: test-emulated test-oldest gpu-report gpu-rehearsal gpu-check wheels
 
 install: $(VENV)/.installed
 
@@ -33,18 +33,18 @@ generate: install
 bench: install
 	$(BIN)/python -m bench
 
-# Measures all that docs/performance.md shows, and rewrites the manual's tables and plots.
+# Measures the tables of docs/performance.md, and rewrites the manual's tables and plots.
 RESULTS := bench/results
 figures: install
 	@test -n "$(LOG)" || { echo "Name a log for phgr's commands: make figures LOG=..."; exit 2; }
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
-	$(BIN)/python -m bench --op rows catalogue --size small --peer all
-	$(BIN)/python -m bench --op rows catalogue --size medium large serving
+	$(BIN)/python -m bench --op rows catalogue --size small --peer all --out $(RESULTS)/ops.csv
+	$(BIN)/python -m bench --op rows catalogue --size medium large serving --out $(RESULTS)/ops.csv
 	$(BIN)/python -m bench --op blocks --out $(RESULTS)/blocks.csv
 	$(BIN)/python -m bench --survey --out $(RESULTS)/survey.csv
-	$(BIN)/python -m bench.scale memory
-	$(BIN)/python -m bench.scale linear
-	$(BIN)/python -m bench.commands $(LOG)
+	$(BIN)/python -m bench.scale memory --out $(RESULTS)/scale.csv
+	$(BIN)/python -m bench.scale linear --out $(RESULTS)/scale.csv
+	$(BIN)/python -m bench.commands $(LOG) --out $(RESULTS)/commands.csv
 	$(BIN)/python -m bench.pages
 
 test-emulated: install
@@ -71,5 +71,5 @@ gpu-check:
 	set -f; $(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m bench.gpu.check $(STAGES) $(if $(OUT),--out "$(OUT)")
 
 # The benchmark's peers, as wheels for gpu-check to unpack on such a machine.
-carry:
-	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --dest carry geoopt hypll
+wheels:
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --dest wheels geoopt hypll

@@ -86,8 +86,8 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--out",
         type=Path,
-        default=results.FOLDER / "ops.csv",
-        help="the CSV to merge into; the plot goes beside it",
+        default=results.OWN / "ops.csv",
+        help="the CSV to merge into (%(default)s); the plot goes beside it",
     )
     mode = parser.add_mutually_exclusive_group().add_argument
     mode("--warm", action="store_true", help="only fill torch.compile's disk cache")

@@ -75,7 +75,7 @@ def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.commands", description=__doc__)
     parser.add_argument("log", type=Path)
     parser.add_argument("--format", help="the log's layout, as for phgr train")
-    parser.add_argument("--out", type=Path, default=results.FOLDER / "commands.csv")
+    parser.add_argument("--out", type=Path, default=results.OWN / "commands.csv")
     args = parser.parse_args(argv)
     log = [str(args.log.resolve()), *(["--format", args.format] if args.format else [])]
     where = {"log": args.log.name} | results.setting(torch.device("cpu"))
@@ -84,6 +84,7 @@ def main(argv: list[str] | None = None) -> None:
             times = [*_first_calls(), *_commands(log, folder)]
         except subprocess.CalledProcessError as error:
             parser.exit(1, (error.stderr or b"").decode())
+    args.out.parent.mkdir(parents=True, exist_ok=True)
     with args.out.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["what", "seconds", *where])

@@ -15,6 +15,9 @@ import hypkern
 from bench.cases import Case
 
 FOLDER = Path(__file__).parent / "results"
+"""The results that the manual shows."""
+OWN = Path("build", "bench")
+"""Where a run writes unless it is told otherwise."""
 
 
 @dataclass

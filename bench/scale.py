@@ -45,7 +45,7 @@ def main(argv: list[str] | None = None) -> int:
     )
     parser.add_argument("--shape", nargs="+", type=Shape.parse, help="ROWSxITEMSxD, in their place")
     parser.add_argument("--device", type=torch.device, default=default_device())
-    parser.add_argument("--out", type=Path, default=results.FOLDER / "scale.csv")
+    parser.add_argument("--out", type=Path, default=results.OWN / "scale.csv")
     args = parser.parse_args(argv)
 
     where, rows = results.setting(args.device), []

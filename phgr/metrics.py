@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 CUTOFFS = (5, 10, 20)
+HEADLINE = ("hr@10", "ndcg@10")
 UNFILTERED = "_unfiltered"
 
 

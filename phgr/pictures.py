@@ -11,11 +11,10 @@ from matplotlib.patches import Circle
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from phgr.errors import PhgrError
-from phgr.metrics import case_metrics
+from phgr.metrics import HEADLINE, case_metrics
 from phgr.runs import Run, StrPath
 
 _MOST_POINTS = 20_000
-_SHOWN = ("hr@10", "ndcg@10")
 
 
 def draw_run(path: StrPath) -> list[Path]:
@@ -71,7 +70,7 @@ def _learning(figure: Figure, run: Run) -> None:
     panels[0].plot(epochs, [record["loss"] for record in curve], marker=".")
     _label(panels[0], "Training", "epoch", "loss")
     if run.has_metrics:
-        for name in _SHOWN:
+        for name in HEADLINE:
             values = [record["valid"][name] for record in curve]
             panels[1].plot(epochs, values, marker=".", label=name.upper())
         panels[1].axvline(run.metrics["best_epoch"], color="grey", linestyle=":", label="chosen")
@@ -100,7 +99,7 @@ def _breakdown(figure: Figure, run: Run) -> None:
     for axes, (by, counts) in zip(both, panels.items(), strict=True):
         band, labels = _bands(counts, 6)
         sizes, places = np.bincount(band), np.arange(len(labels))
-        for shift, name in zip((-0.2, 0.2), _SHOWN, strict=True):
+        for shift, name in zip((-0.2, 0.2), HEADLINE, strict=True):
             means = np.bincount(band, values[name]) / sizes
             errors = 1.96 * np.sqrt(np.bincount(band, (values[name] - means[band]) ** 2)) / sizes
             axes.bar(places + shift, means, 0.4, yerr=errors, ecolor="0.3", label=name.upper())

@@ -6,11 +6,7 @@ import torch
 from torch import Tensor
 
 from bench import plain
-from bench.plain import expmap0, mobius_add
-
-
-def _dot(x: Tensor, y: Tensor) -> Tensor:
-    return (x * y).sum(-1, keepdim=True)
+from bench.plain import _dot, expmap0, mobius_add
 
 
 def _gap(x: Tensor) -> Tensor:

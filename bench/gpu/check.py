@@ -1,6 +1,6 @@
 """Build, test, tune and time everything on this machine's GPU: `python -m bench.gpu.check`.
 
-It needs no network and no installed copy of the project. Wheels in carry/ are used if present.
+It needs no network and no installed copy of the project. It unpacks what lies in wheels/.
 """
 
 import argparse
@@ -25,8 +25,8 @@ _SHOWN_BYTES = 3000  # of a failed stage's output
 
 
 def _environment(rehearsal: bool) -> dict[str, str]:
-    site = ROOT / "build" / "carried"
-    for wheel in [] if rehearsal else ROOT.glob("carry/*.whl"):
+    site = ROOT / "build" / "wheels"
+    for wheel in [] if rehearsal else ROOT.glob("wheels/*.whl"):
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(site)
     paths = [ROOT, os.environ.get("PYTHONPATH"), None if rehearsal else site]
@@ -83,6 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("patterns", nargs="*", metavar="STAGE", help="names, or patterns like 'cuda-*' (all)")
     add("--out", type=Path, help="default: bench/results/gpu; build/rehearsal in a rehearsal")
     add("--rehearse", action="store_true", help="run on the CPU, at toy sizes")
+    add("--seconds", type=float, default=STAGE_SECONDS, help="the limit of a stage (%(default)s)")
     add("--list", action="store_true", help="only print the stages' names")
     args = parser.parse_args(argv)
     out = args.out or ROOT / ("build/rehearsal" if args.rehearse else "bench/results/gpu")
@@ -101,7 +102,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     log.touch()
     for name in (name for name in known if name in chosen):
         start, logged = time.monotonic(), log.stat().st_size
-        result = run_stage(known[name], environment, log, STAGE_SECONDS)
+        result = run_stage(known[name], environment, log, args.seconds)
         _record(out / "stages.json", name, result, time.monotonic() - start)
         if result != "passed":
             failed.append(name)

@@ -27,7 +27,7 @@ Format = Annotated[str | None, _option(f"Where the file does not show it: {', '.
 User = Annotated[str | None, _column("The user column: a name, or a position from 1.")]
 Item = Annotated[str | None, _column("The item column.")]
 Time = Annotated[str | None, _column("The time column. DATE+TIME joins two; none is file order.")]
-TimeFormat = Annotated[str | None, _option("day-first, month-first or a strptime pattern.")]
+TimeFormat = Annotated[str | None, _option("Such as day-first, or a strptime pattern.")]
 Events = Annotated[str | None, _option("Keep only these kinds of event.", metavar="A,B")]
 EventColumn = Annotated[str | None, _column("The column that --events looks at.")]
 KCore = Annotated[int | None, _option("Keep only users and items with K events.", metavar="K")]

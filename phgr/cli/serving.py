@@ -22,6 +22,7 @@ from phgr.compare import compare as compare_runs
 from phgr.errors import PhgrError
 from phgr.export import export_split, write_recommendations
 from phgr.lists import rank_lists
+from phgr.metrics import HEADLINE
 from phgr.runs import Run
 
 
@@ -129,7 +130,7 @@ def compare(
     """Compare runs with the first, user by user, with 95% intervals."""
     report = compare_runs(runs, part.value)
     entries = report["entries"]
-    names = [name.lower() for name in metric or ["hr@10", "ndcg@10"]]
+    names = [name.lower() for name in metric or HEADLINE]
     for name in names:
         if name not in entries[0]["metrics"]:
             raise PhgrError(f"Unknown metric {name!r}. Known: {', '.join(entries[0]['metrics'])}.")

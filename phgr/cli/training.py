@@ -15,6 +15,7 @@ from phgr.config import MODELS, check_settings, read_config
 from phgr.data import Log, synthetic_log
 from phgr.data.split import SPLITS
 from phgr.errors import PhgrError
+from phgr.metrics import HEADLINE
 from phgr.runs import Run, is_run
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ def _see_through(fit: Callable[..., Any], data: Any, out: Path, **options: Any) 
         bar.update(task, description=line, completed=at.step, total=at.steps)
         if at.record:
             valid = at.record["valid"]
-            shown = [f"valid {name} {valid[name]:.4f}" for name in ("hr@10", "ndcg@10") if valid]
+            shown = [f"valid {name} {valid[name]:.4f}" for name in HEADLINE if valid]
             say("  ".join([line, *shown, f"{at.record['seconds']:.1f} s"]))
 
     try:
