@@ -36,8 +36,11 @@ struct hk_row_call {
 struct hk_side {
   const void* rows;
   int64_t dtype, count, group_stride, row_stride, step;
-  const void* radial;
+  void* radial;
   int64_t field_stride, radial_group_stride;
+  // Only on a CPU: the sweep runs the prologue, and fills `radial` unless that is null.
+  int64_t pending;
+  double margin;
 };
 
 struct hk_number {
@@ -46,7 +49,7 @@ struct hk_number {
 };
 
 struct hk_pairs {
-  int64_t queue, is_double, kind, rescore, rescore_backward, groups, d;
+  int64_t queue, is_double, kind, prologue, rescore, rescore_backward, groups, d;
   hk_side u, v;
   hk_number c, scale;
   const void* bias;

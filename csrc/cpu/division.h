@@ -34,7 +34,8 @@ struct Division {
     if (parts == 1) {
       const int64_t count = std::min(threads, p.groups);
       return for_each_part(count, [&](int64_t thread) {
-        for (int64_t group = thread; group < p.groups; group += count)
+        const Span own = piece(p.groups, 1, thread, count);
+        for (int64_t group = own.begin; group < own.end; ++group)
           body(Task{group, 0, queries, items}), finish(group);
       });
     }

@@ -20,8 +20,7 @@ class RowLoop {
         scalar_outputs_(row_outputs_ + layout.row_outputs) {
     block_.d = layout.d;
     block_.writes = false;
-    block_.across =
-        layout.d > 0 && layout.d <= Block<T>::WIDEST_ACROSS && LANES<T> > 4 && !call.index;
+    block_.across = layout.d > 0 && layout.d <= Block<T>::WIDEST_ACROSS && LANES<T> > 4;
     bool staged = block_.across;
     for (int i = 0; i < layout.row_inputs; ++i) staged |= !in_place(row_inputs_[i]);
     for (int i = 0; i < layout.row_outputs; ++i) {
@@ -150,9 +149,20 @@ class RowLoop {
         for (int k = 0; k < d; ++k) Scalar::all(spare()[k]).store(staging(i) + k * W);
         continue;
       }
+      if (x.form == HK_GATHERED && in_place(x)) {
+        gather_across(staging(i), x);
+        continue;
+      }
       if (!whole(x)) convert_in(spare(), x, d);
       rearrange<true>(staging(i), whole(x) ? (T*)address(x, 0) : spare(), d);
     }
+  }
+
+  void gather_across(T* __restrict to, const hk_operand& x) const {
+    const T* table = (const T*)call_.data[x.pointer];
+    const int64_t *index = call_.index + first_, stride = x.stride[0], count = count_;
+    for (int64_t k = 0; k < layout_.d; ++k)
+      for (int row = 0; row < count; ++row) to[k * W + row] = table[index[row] * stride + k];
   }
 
   void write_across() {

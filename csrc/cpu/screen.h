@@ -23,38 +23,27 @@ class Screen {
         c_(S::all(sweep.c)),
         scale_(S::all(sweep.scale)),
         slack_(S::all(T(sweep.p.slack))),
-        lines_(sweep.task.queries.size()) {
-    if constexpr (Kind::by_distance) {
-      const Span items = sweep.task.items;
-      S lowest = S::all(INFINITY), highest = -lowest;
-      for (int64_t first = items.begin; first < items.end; first += S::size) {
-        const auto load = [&](const T* from)
-                              HK_LAMBDA { return S::load(from + first, items.end - first); };
-        const auto item =
-            make_radial([&](int f) HK_LAMBDA { return load(sweep.field_of(sweep.p.v, f)); });
-        const S lift = Kind::lift(item, scale_, sweep.p.bias ? load((const T*)sweep.p.bias) : S{});
-        const Mask<T> real{isa::first<T>(S::share(items.end - first, 0))};
-        const auto counts = real & (math::abs(lift) < S::all(INFINITY));
-        lowest = math::where(counts, math::min(lowest, lift), lowest);
-        highest = math::where(counts, math::max(highest, lift), highest);
-      }
-      const T low = math::least(lowest), high = math::greatest(highest),
-              band = (high - low) / S::size;
-      for (int n = 0; n < S::size; ++n)
-        starts_.r[0][n] = low + n * band, ends_.r[0][n] = low + (n + 1) * band;
-      lowest_ = S::all(low), bands_a_lift_ = S::all(band > 0 ? 1 / band : 0);
-    }
-  }
+        lines_(sweep.task.queries.size()) {}
 
   void measure_tile() {
-    if constexpr (Kind::by_distance)
+    if constexpr (Kind::by_distance) {
+      S lowest = S::all(low_), highest = S::all(high_);
       for (int j = 0; j < sweep_.width; j += S::size) {
         const S lift = Kind::lift(sweep_.template item<S>(j), scale_, S::load(sweep_.bias + j));
-        const S place =
-            math::min(S::all(S::size - 1), math::max(S{}, (lift - lowest_) * bands_a_lift_));
+        const auto counts = math::abs(lift) < S::all(INFINITY);
+        lowest = math::where(counts, math::min(lowest, lift), lowest);
+        highest = math::where(counts, math::max(highest, lift), highest);
+        lift.store(rise_ + j);
+      }
+      if (((lowest < S::all(low_)) | (S::all(high_) < highest)).bits())
+        widen_bands(math::least(lowest), math::greatest(highest));
+      for (int j = 0; j < sweep_.width; j += S::size) {
+        const S lift = S::load(rise_ + j), band = (lift - S::all(low_)) * S::all(bands_a_lift_);
+        const S place = math::min(S::all(S::size - 1), math::max(S{}, band));
         bands_[j / S::size] = __builtin_convertvector(place.r[0], Integers<T>);
         (lift - in_band(starts_, j)).store(rise_ + j);
       }
+    }
   }
 
   // The number of sure winners for query i.
@@ -123,6 +112,19 @@ class Screen {
  private:
   static constexpr uint32_t ALL = (1u << S::size) - 1;
 
+  // Every line must then be drawn again, so a side that grows gets room to spare. Top-k goes
+  // without while it can: its winners often have the most extreme lifts, where a chord is tight.
+  void widen_bands(T low, T high) {
+    const T spare = Counting || ++widenings_ > 24 ? (high - low) / 64 : 0;
+    if (low < low_) low_ = low - spare;
+    if (high > high_) high_ = high + spare;
+    const T band = (high_ - low_) / S::size;
+    for (int n = 0; n < S::size; ++n)
+      starts_.r[0][n] = low_ + n * band, ends_.r[0][n] = low_ + (n + 1) * band;
+    bands_a_lift_ = band > 0 ? 1 / band : 0;
+    for (Lines& lines : lines_) lines.threshold = NAN;
+  }
+
   HK_INLINE S in_band(S table, uint64_t j) const {
     return {isa::look_up<T>(table.r[0], bands_[j / S::size])};
   }
@@ -169,7 +171,9 @@ class Screen {
 
   Sweep<T>& sweep_;
   const S c_, scale_, slack_;
-  S starts_, ends_, lowest_, bands_a_lift_;  // of the bands
+  T low_ = INFINITY, high_ = -INFINITY, bands_a_lift_ = 0;  // the bands span all lifts so far
+  int widenings_ = 0;
+  S starts_ = S::all(NAN), ends_ = starts_;
   std::vector<Lines> lines_;
   Integers<T> bands_[TILE_ITEMS / S::size];
   alignas(64) T rise_[TILE_ITEMS];

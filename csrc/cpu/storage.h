@@ -3,31 +3,26 @@
 
 #include <algorithm>
 #include <memory>
-#include <new>
 
 #include "../hypkern.h"
 #include "simd.h"
 
 constexpr int64_t round_up(int64_t n, int64_t step) { return (n + step - 1) / step * step; }
 
-// Uninitialised, and aligned to a cache line.
+// Uninitialised, and aligned to a cache line by hand: an aligned `new` is slow for a small problem.
 template <class T>
 class Scratch {
  public:
-  explicit Scratch(int64_t count = 0)
-      : data_(count ? (T*)::operator new(count * sizeof(T), std::align_val_t(64)) : nullptr) {}
+  explicit Scratch(int64_t count = 0) : bytes_(count ? new char[count * sizeof(T) + 63] : nullptr) {}
   static Scratch zeros(int64_t count) {
     Scratch made(count);
-    std::fill_n(made.data_.get(), count, T(0));
+    std::fill_n((T*)made, count, T(0));
     return made;
   }
-  operator T*() const { return data_.get(); }
+  operator T*() const { return (T*)((uintptr_t(bytes_.get()) + 63) / 64 * 64); }
 
  private:
-  struct Release {
-    void operator()(T* p) const { ::operator delete(p, std::align_val_t(64)); }
-  };
-  std::unique_ptr<T, Release> data_;
+  std::unique_ptr<char[]> bytes_;
 };
 
 template <class T>

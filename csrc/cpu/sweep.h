@@ -66,7 +66,13 @@ class Sweep {
         buffer_(std::min<int64_t>(TILE_QUERIES, task.queries.size()) * (most_items + LANES<T>)),
         // The stride is no power of two, so that a column does not fall into one cache set.
         dots{buffer_, most_items + LANES<T>} {
-    u_ = staged_u_.stage(rows_of(p.u), task.queries.begin, task.queries.size());
+    const int64_t first = task.queries.begin, count = task.queries.size();
+    u_ = staged_u_.stage(rows_of(p.u), first, count);
+    // Of the tasks that share some rows, the first writes their scalars out.
+    const bool shared = p.u.pending && task.items.begin > 0;
+    if (shared) own_u_radial_ = Scratch<T>(FIELDS * count);
+    u_radial_ = shared ? Output<T>{own_u_radial_, count} : fields_of(p.u, first);
+    if (p.u.pending) prologue(p.u, u_, count, u_radial_);
   }
 
   // Calls on_block() for every block of queries, for every tile in order.
@@ -84,9 +90,13 @@ class Sweep {
     width = int(round_up(count, V::size));
     v = staged_v_.stage(rows_of(p.v), first, count, p.v.count - items.end);
     if (!few_queries()) pack_panels<T>(panels_, v, count, width, p.d);
+    if (p.v.pending) prologue(p.v, v, count, {radial_[0], TILE_ITEMS});
     // Padding repeats the last item, so it widens no bound, and is removed by its bias.
     for (int field = 0; field < FIELDS; ++field) {
-      std::copy_n(field_of(p.v, field) + first, count, radial_[field]);
+      if (!p.v.pending)
+        std::copy_n(fields_of(p.v, first)[field], count, radial_[field]);
+      else if (p.v.radial && task.queries.begin == 0)
+        std::copy_n(radial_[field], count, fields_of(p.v, first)[field]);
       std::fill(radial_[field] + count, radial_[field] + width, radial_[field][count - 1]);
     }
     if (p.bias)
@@ -116,19 +126,15 @@ class Sweep {
 
   template <class S = V>
   HK_INLINE Radial<S> query(int64_t i) const {
-    return make_radial([&](int field) HK_LAMBDA { return S::all(field_of(p.u, field)[i]); });
+    return make_radial([&](int field) HK_LAMBDA { return S::all(query_field(field, i)); });
   }
   template <class S = V>
   HK_INLINE Radial<S> item(int64_t column) const {
     return make_radial([&](int field) HK_LAMBDA { return S::load(radial_[field] + column); });
   }
 
-  const T* field_of(const hk_side& x, int field) const {
-    return (const T*)x.radial + field * x.field_stride + task.group * x.radial_group_stride;
-  }
-
   bool is_usual(int64_t i) const {
-    const auto own = make_radial([&](int field) { return field_of(p.u, field)[i]; });
+    const auto own = make_radial([&](int field) { return query_field(field, i); });
     return !any_cut_ && !(own.excess > 0) && !(c * (own.norm2 + least_norm2_) < usual_from_);
   }
 
@@ -210,7 +216,7 @@ class Sweep {
         block.in[0][lane] = u_[pair.query - task.queries.begin];
         block.in[1][lane] = v[pair.column];
         for (int field = 0; field < FIELDS; ++field) {
-          block.scalars[field][lane] = field_of(p.u, field)[pair.query];
+          block.scalars[field][lane] = query_field(field, pair.query);
           block.scalars[FIELDS + field][lane] = radial_[field][pair.column];
         }
         block.scalars[BIAS][lane] = pair.bias;
@@ -240,6 +246,33 @@ class Sweep {
     return advance(x.rows, x.dtype, task.group * x.group_stride);
   }
 
+  // The `Radial` scalars of a side, from row `first` on.
+  Output<T> fields_of(const hk_side& x, int64_t first) const {
+    return {(T*)x.radial + task.group * x.radial_group_stride + first, x.field_stride};
+  }
+  HK_INLINE T query_field(int field, int64_t i) const {
+    return u_radial_[field][i - task.queries.begin];
+  }
+
+  // Works out the `Radial` scalars of some rows while they are in the cache for the product.
+  void prologue(const hk_side& x, Matrix<T> rows, int64_t count, Output<T> out) {
+    using S = typename Block<T>::Scalar;
+    const RowKernel<T> kernel = row_kernel<T>(p.prologue);
+    Block<T> block;
+    block.d = p.d, block.writes = false;
+    S::all(c).store(block.scalars[0]);
+    S::all(T(p.kind)).store(block.scalars[1]);
+    S::all(T(x.margin)).store(block.scalars[2]);
+    for (int64_t first = 0; first < count; first += S::size) {
+      block.count = int(std::min<int64_t>(S::size, count - first));
+      for (int lane = 0; lane < block.count; ++lane) block.in[0][lane] = rows[first + lane];
+      if (few_queries()) prefetch(S::size / 2);
+      kernel(block);
+      for (int field = 0; field < FIELDS; ++field)
+        S::load(block.results[field]).store(out[field] + first, block.count);
+    }
+  }
+
   // So few that packing the items would cost more than it saves.
   bool few_queries() const { return task.queries.size() <= 2; }
 
@@ -258,7 +291,7 @@ class Sweep {
     const int64_t count = items.size(), d = p.d;
     for (int64_t i = 0; i < queries.size(); ++i)
       for (int64_t j = 0; j < width; j += S::size) {
-        prefetch(S::size);
+        prefetch(p.v.pending ? S::size / 2 : S::size);
         S sums[S::size] = {};
         const auto add = [&](int64_t k, auto... width) HK_LAMBDA {
           const S own = S::load(u()[i] + k);
@@ -282,8 +315,8 @@ class Sweep {
       for (int64_t at = 0; at < run * p.d * size; at += 64)
         __builtin_prefetch(table + row * p.v.row_stride * size + at, 0, 2);
     for (int64_t row = round_up(first, 64 / sizeof(T)); row < end; row += 64 / sizeof(T))
-      for (int field = 0; field < FIELDS; ++field)
-        __builtin_prefetch(field_of(p.v, field) + row, 0, 2);
+      for (int field = 0; p.v.radial && field < FIELDS; ++field)
+        __builtin_prefetch(fields_of(p.v, row)[field], 0, 2);
     upcoming_.begin = end;
   }
 
@@ -292,8 +325,9 @@ class Sweep {
   Span upcoming_;
   const T usual_from_;
   StagedRows<T> staged_u_, staged_v_;
-  Scratch<T> panels_, buffer_;
+  Scratch<T> panels_, buffer_, own_u_radial_;
   Matrix<T> u_;
+  Output<T> u_radial_;  // of the task's queries
   alignas(64) T radial_[FIELDS][TILE_ITEMS], skipping_[TILE_ITEMS];
   T least_norm2_;
   bool any_cut_;

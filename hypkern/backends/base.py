@@ -37,6 +37,7 @@ class Backend(abc.ABC):
     """
 
     name: str
+    fuses_prologue = False  # whether `scores`, `softmax`, `topk` and `count` take pending sides
 
     def __init__(self) -> None:
         self._runners: dict[tuple[Any, ...], Runner] = {}
@@ -106,24 +107,24 @@ class Backend(abc.ABC):
             runner = self._runners[key] = self.prepare(kernel, operands, shape, gathered)
         runner(operands, index)
 
-    def rescore(self, pairs: Pairs, index: Tensor) -> Tensor:
-        """[B, M] exact logits of the items `index`, with the bits that `topk` and `count` see."""
+    def rescore(self, pairs: Pairs, index: Tensor, named: Tensor | None = None) -> Tensor:
+        """[B, M] exact logits of the items `index`, with the bits that `topk` and `count` see.
+
+        If the items are pending, `named` [5, B, M] holds the scalars of those that `index` names.
+        """
         u, v = pairs.u, pairs.v
         out = torch.empty(index.shape, dtype=pairs.dtype, device=index.device)
-        operands = (
-            u.rows[0, :, None],
-            v.rows[0],
-            *u.radial[:, 0, :, None, None],
-            *v.radial[:, 0, :, None],
-            pairs.c,
-            pairs.scale,
-            0.0 if pairs.bias is None else pairs.bias[0, :, None],
-            float(KINDS.index(pairs.kind)),
-            out,
-        )
-        gathered = (1, *range(7, 12), *(() if pairs.bias is None else (14,)))
+        rows = u.rows.transpose(0, 1), v.rows[0]
+        of_queries = u.radial.transpose(1, 2).unsqueeze(-1)
+        of_items = v.radial.transpose(1, 2) if named is None else named.unsqueeze(-1)
+        bias = 0.0 if pairs.bias is None else pairs.bias.mT
+        shared = pairs.c, pairs.scale, bias, float(KINDS.index(pairs.kind))
+        operands = (*rows, *of_queries.unbind(), *of_items.unbind(), *shared, out)
+        scalars = range(7, 12) if named is None else ()
+        gathered = (1, *scalars, *(() if pairs.bias is None else (14,)))
+        deciding = (*rows, of_queries, of_items, *shared)
         kernel = KERNELS[RESCORE[pairs.coords].name, False]
-        self.launch(kernel, operands, index.shape, index.contiguous(), gathered)
+        self.launch(kernel, operands, index.shape, index.contiguous(), gathered, deciding)
         return out
 
     @abc.abstractmethod

@@ -11,10 +11,15 @@ from torch import Tensor
 
 
 class Side(NamedTuple):
-    """The queries or the items."""
+    """The queries or the items.
+
+    A `pending` side, which only a backend that `fuses_prologue` is given, has no scalars yet. The
+    backend works them out, and writes them to `radial` unless that is empty.
+    """
 
     rows: Tensor  # [G, n, d]
     radial: Tensor  # [5, G, n]: the fields of `formulas.radial.Radial`, contiguous along n
+    pending: bool = False
 
     def part(self, groups: slice, rows: slice) -> "Side":
         return Side(self.rows[groups, rows], self.radial[:, groups, rows])

@@ -107,6 +107,13 @@ def poincare_linear(
     return apply(to_ball, apply(_COORDINATES, *arguments), arguments[-1])
 
 
+def _softmax(scores: Tensor) -> Tensor:
+    """Over the last axis. On a CPU, torch's is slow along a row that fills no vector."""
+    if scores.is_cpu and not torch.compiler.is_compiling() and scores.shape[-1] < 16:
+        return scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
+    return scores.softmax(-1)
+
+
 def poincare_attention(
     query: Tensor,
     key: Tensor,
@@ -132,12 +139,12 @@ def poincare_attention(
     if is_causal:
         scores = scores + scores.new_full(scores.shape[-2:], -math.inf).triu_(1)
     if attn_mask is None:
-        weights = scores.softmax(-1)
+        weights = _softmax(scores)
     else:
         if attn_mask.dtype == torch.bool:
             scores = torch.where(attn_mask, scores, -math.inf)
         else:
             scores = scores + attn_mask
         blind = (scores == -math.inf).all(-1, keepdim=True)
-        weights = scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
+        weights = _softmax(scores.masked_fill(blind, 0)).masked_fill(blind, 0)
     return torch.nn.functional.dropout(weights, dropout_p).to(value.dtype) @ value

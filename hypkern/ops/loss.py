@@ -13,7 +13,15 @@ from hypkern.backends.problem import Needs, Normaliser, Pairs, Softmax
 from hypkern.ops import checks
 from hypkern.ops.op import Op, Spec
 from hypkern.ops.score import add_gradients_at, logits_at
-from hypkern.ops.scoring import Scoring, pairs_of, plain_logits, pull_back, radials_of, split
+from hypkern.ops.scoring import (
+    Scoring,
+    grouped_of,
+    pairs_of,
+    plain_logits,
+    pull_back,
+    radials_of,
+    split,
+)
 
 
 def _memo_spec(backend: Backend, scoring: Scoring, wanted: bool) -> Spec:
@@ -73,7 +81,8 @@ class LogSumExp(Op):
 
     def forward(self, backend: Backend, *args: Any) -> Sequence[Tensor]:
         scoring, skip, learning = split(args)
-        pairs, spec = pairs_of(backend, scoring), _memo_spec(backend, scoring, learning)
+        pairs = pairs_of(backend, scoring, prologues=("kept", "kept"))
+        spec = _memo_spec(backend, scoring, learning)
         lse, _, memo = _normaliser(backend, pairs, self._skipped(scoring, skip), False, spec)
         return [lse.view(scoring.u.shape[:-1]).clone(), lse, memo, *radials_of(pairs, scoring)]
 
@@ -92,46 +101,61 @@ class LogSumExp(Op):
 
 
 class _Batch:
-    """The arguments of a cross-entropy, with the ignored rows made harmless."""
+    """The arguments of a cross-entropy, with the ignored rows made harmless.
 
-    def __init__(self, args: Sequence[Any]) -> None:
+    `checked` is for the kernels: it fails for a target that is out of range.
+    """
+
+    def __init__(self, args: Sequence[Any], checked: bool = True) -> None:
         scoring, target, ignore_index, self.reduction, self.smoothing, self.learning = split(args)
-        self.shape = target.shape
-        target = target.flatten().long()
-        self.ignored = target == ignore_index
-        self.target = target.masked_fill(self.ignored, 0)
+        self.scoring, self.shape, self.target = scoring, target.shape, target.flatten().long()
+        self.ignored: Tensor | None = None
+        items = scoring.v.shape[0]
+        if checked and target.is_cpu and target.numel():
+            # The usual batch ignores no row, and for a small one the masks cost more than the sums.
+            least, most = map(int, target.aminmax())
+            if least >= 0 and most < items and not least <= ignore_index <= most:
+                self.target = self.target.contiguous()
+                return
+        self.ignored = self.target == ignore_index
+        self.target = self.blanked(self.target)
+        if checked:
+            self.target = checks.in_range("target", self.target, items)
         # Padding may hold anything, even NaN, and no result depends on it.
         u = scoring.u.masked_fill(self.ignored.view(*self.shape, 1), 0)
         self.scoring = scoring._replace(u=u)
 
-    def checked_target(self) -> Tensor:
-        return checks.in_range("target", self.target, len(self.scoring.v))
+    def blanked(self, per_row: Tensor) -> Tensor:
+        return per_row if self.ignored is None else per_row.masked_fill(self.ignored, 0)
+
+    def counted(self) -> Tensor | int:
+        """The number of rows that are not ignored."""
+        return self.target.numel() if self.ignored is None else (~self.ignored).sum()
 
     def remaining(self) -> Tensor | int:
         """The number of items that label smoothing spreads over."""
         bias, dtype = self.scoring.bias, self.scoring.dtype
         return len(self.scoring.v) if bias is None else (bias != -math.inf).sum().to(dtype)
 
-    def loss(self, others: Tensor, logit: Tensor, total: Tensor | None) -> Tensor:
-        """The loss from the target's logit and the other items' log-sum-exp and sum.
+    def loss(self, odds: Tensor, logit: Tensor, total: Tensor | None) -> Tensor:
+        """The loss from the log odds against the target, its logit, and the other logits' sum.
 
         With the target kept apart, a tiny loss is as accurate as a large one.
         """
-        odds = others - logit
         losses = torch.logaddexp(odds, torch.zeros_like(odds))
         if total is not None:
             spread = logit - (total + logit) / self.remaining()
             losses = losses + self.smoothing * spread.masked_fill(logit == -math.inf, 0)
-        losses = losses.masked_fill(self.ignored, 0)
+        losses = self.blanked(losses)
         if self.reduction == "none":
             return losses.view(self.shape).clone()
-        return losses.sum() if self.reduction == "sum" else losses.sum() / (~self.ignored).sum()
+        return losses.sum() if self.reduction == "sum" else losses.sum() / self.counted()
 
     def row_weights(self, grad: Tensor) -> Tensor:
         """The gradient of each row's loss."""
         if self.reduction == "mean":
-            grad = grad / (~self.ignored).sum()
-        return torch.where(self.ignored, 0, grad.flatten())
+            grad = grad / self.counted()
+        return self.blanked(grad.flatten().expand(self.target.shape))
 
 
 class CrossEntropy(Op):
@@ -156,7 +180,7 @@ class CrossEntropy(Op):
         return [result, per_row, per_row, memo, *scoring.radial_specs()]
 
     def plain(self, *args: Any) -> Sequence[Tensor]:
-        batch = _Batch(args)
+        batch = _Batch(args, checked=False)
         logits = plain_logits(batch.scoring)[0]
         logit = logits.gather(1, batch.target[:, None])[:, 0]
         total = None
@@ -164,17 +188,18 @@ class CrossEntropy(Op):
             total = logits.masked_fill(logits == -math.inf, 0).sum(1) - logit
         # Held finite, as the second derivative of `logaddexp` is NaN at −inf.
         others = _plain_lse(logits, batch.target).clamp(min=-1e30)
-        return [batch.loss(others, logit, total)]
+        return [batch.loss(others - logit, logit, total)]
 
     def forward(self, backend: Backend, *args: Any) -> Sequence[Tensor]:
         batch = _Batch(args)
-        scoring, target, smooth = batch.scoring, batch.checked_target(), bool(batch.smoothing)
-        pairs = pairs_of(backend, scoring)
-        logit = logits_at(backend, scoring.grouped(), target[:, None])[:, 0]
+        scoring, target, smooth = batch.scoring, batch.target, bool(batch.smoothing)
+        pairs = pairs_of(backend, scoring, prologues=("kept", "kept"))
+        logit = logits_at(backend, grouped_of(pairs), target[:, None])[:, 0]
         spec = _memo_spec(backend, scoring, batch.learning and not smooth)
         others, total, memo = _normaliser(backend, pairs, target, smooth, spec)
-        loss = batch.loss(others, logit, total if smooth else None)
-        return [loss, others, others - logit, memo, *radials_of(pairs, scoring)]
+        odds = others - logit
+        loss = batch.loss(odds, logit, total if smooth else None)
+        return [loss, others, odds, memo, *radials_of(pairs, scoring)]
 
     def backward(
         self,
@@ -185,8 +210,8 @@ class CrossEntropy(Op):
         needs: Sequence[bool],
     ) -> Sequence[Tensor | None]:
         batch, (others, odds, memo, *radials) = _Batch(args), saved
-        target, weight = batch.checked_target(), batch.row_weights(grads[0])
-        share = (weight * odds.sigmoid()).masked_fill(batch.ignored, 0)
+        target, weight = batch.target, batch.row_weights(grads[0])
+        share = batch.blanked(weight * odds.sigmoid())
         on_target, uniform = -share, None
         if batch.smoothing:
             uniform = weight * -batch.smoothing / batch.remaining()
@@ -194,8 +219,7 @@ class CrossEntropy(Op):
         pairs = pairs_of(backend, batch.scoring, radials)
         weights = _softmax(others, share, uniform, target, memo)
         totals = pull_back(backend, pairs, weights, Needs(*needs[:5]))
-        grouped = batch.scoring.grouped()
-        add_gradients_at(backend, grouped, target[:, None], on_target[:, None], totals)
+        add_gradients_at(backend, grouped_of(pairs), target[:, None], on_target[:, None], totals)
         return totals.for_arguments(args)
 
 

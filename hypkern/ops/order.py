@@ -14,15 +14,22 @@ from hypkern.backends.tiled import best, reaches
 from hypkern.ops import checks
 from hypkern.ops.op import Op, Spec
 from hypkern.ops.score import by_query
-from hypkern.ops.scoring import Scoring, pairs_of, radial, split
+from hypkern.ops.scoring import Prologue, Scoring, grouped_of, pairs_of, radial, split
 
 
-def _pairs(backend: Backend | None, scoring: Scoring) -> Pairs:
+def _pairs(backend: Backend | None, scoring: Scoring, queries: Prologue = "now") -> Pairs:
     """The problem, cut off from autograd. The filter needs a positive scale: another gives NaN."""
-    scoring = Scoring(*(x.detach() if isinstance(x, Tensor) else x for x in scoring))  # type: ignore[arg-type]
+    scoring = Scoring._make([x.detach() if isinstance(x, Tensor) else x for x in scoring])
     if isinstance(scoring.scale, Tensor):
         scoring = scoring._replace(scale=scoring.scale.where(scoring.scale > 0, math.nan))
-    return pairs_of(backend, scoring)
+    return pairs_of(backend, scoring, prologues=(queries, "dropped"))
+
+
+def _rescored(backend: Backend, pairs: Pairs, index: Tensor) -> Tensor:
+    """[B, M] exact logits of the items `index`, which is contiguous."""
+    rows, _, pending = pairs.v
+    named = radial(backend, rows[0], grouped_of(pairs), index) if pending else None
+    return backend.rescore(pairs, index, named)
 
 
 def _check_exclude(scoring: Scoring, exclude: Any) -> None:
@@ -81,7 +88,7 @@ class TopK(Op):
 
     def forward(self, backend: Backend, *args: Any) -> Sequence[Tensor]:
         scoring, k, exclude = split(args)
-        pairs = _pairs(backend, scoring)
+        pairs = _pairs(backend, scoring, "kept")
         _, queries, items = pairs.shape
         exclude = _excluded(exclude, items)
         if 0 in (queries, items, k):
@@ -100,7 +107,7 @@ def _count(backend: Backend, pairs: Pairs, threshold: Tensor, exclude: Tensor | 
         return counts
     items = exclude.sort(1).values
     distinct = items != torch.nn.functional.pad(items[:, :-1], (1, 0), value=-1)
-    counted = reaches(backend.rescore(pairs, items.clamp(min=0)), threshold[:, None])
+    counted = reaches(_rescored(backend, pairs, items.clamp(min=0)), threshold[:, None])
     return counts - (counted & distinct).sum(1)
 
 
@@ -125,7 +132,7 @@ class Rank(Op):
         scoring, target, exclude = split(args)
         pairs, items = _pairs(backend, scoring), len(scoring.v)
         own = checks.in_range("target", target.reshape(-1, 1), items)
-        threshold = backend.rescore(pairs, own)[:, 0]
+        threshold = _rescored(backend, pairs, own)[:, 0]
         exclude = _excluded(exclude, items)
         if exclude is not None:
             exclude = exclude.masked_fill(exclude == own, -1)

@@ -48,7 +48,7 @@ class Score(Op):
 
     def forward(self, backend: Backend, *args: Any) -> Sequence[Tensor]:
         scoring = Scoring(*args)
-        pairs = pairs_of(backend, scoring)
+        pairs = pairs_of(backend, scoring, prologues=("kept", "kept"))
         out = backend.empty(self._shape(scoring), pairs.dtype, scoring.u.device)
         if out.numel():
             backend.scores(pairs, out)

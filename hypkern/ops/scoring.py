@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor
@@ -19,6 +19,10 @@ from hypkern.ops import checks
 from hypkern.ops.op import Spec, like_argument
 
 FIELDS = len(Radial._fields)
+
+# When a side gets its `Radial` scalars: "now", or in the backend's sweep if it can do that, to be
+# "kept" for later or "dropped".
+Prologue = Literal["now", "kept", "dropped"]
 
 
 class Scoring(NamedTuple):
@@ -121,28 +125,52 @@ def _prologue_inputs(rows: Tensor, grouped: Scoring, dtype: torch.dtype) -> tupl
     return rows, grouped.c, grouped.kind_number, *margins
 
 
-def radial(backend: Backend | None, rows: Tensor, grouped: Scoring) -> Tensor:
-    """[5, G, n] `Radial` scalars of `rows`. With no backend, in plain PyTorch."""
+def radial(
+    backend: Backend | None, rows: Tensor, grouped: Scoring, index: Tensor | None = None
+) -> Tensor:
+    """[5, G, n] `Radial` scalars of `rows`. With no backend, in plain PyTorch.
+
+    With a backend and a contiguous `index` [G, n], they are those of `rows[index]`.
+    """
     prologue, dtype = PROLOGUES[grouped.coords], grouped.dtype
     inputs = _prologue_inputs(rows, grouped, dtype)
     if backend is None:
         return torch.stack(evaluate(prologue, inputs)[1:])
-    shape = rows.shape[:2]
+    shape, gathered = (rows.shape[:2], ()) if index is None else (index.shape, (0,))
     out = backend.empty((FIELDS, *shape), dtype, rows.device)
     kernel = KERNELS[prologue.name, False]
-    backend.launch(kernel, (*inputs, None, *out.unbind()), shape, deciding=inputs)
+    backend.launch(kernel, (*inputs, None, *out.unbind()), shape, index, gathered, inputs)
     return out
 
 
-def pairs_of(backend: Backend | None, scoring: Scoring, saved: Sequence[Tensor] = ()) -> Pairs:
+def pairs_of(
+    backend: Backend | None,
+    scoring: Scoring,
+    saved: Sequence[Tensor] = (),
+    prologues: tuple[Prologue, Prologue] = ("now", "now"),
+) -> Pairs:
     """The problem that `scoring` poses. `saved` is what `radials_of` gave for it before."""
     x = scoring.grouped()
-    u_radial = saved[0] if saved else radial(backend, x.u, x)
-    if x.prepared is not None:
-        v_radial = x.prepared
-    else:
-        v_radial = saved[1] if saved else radial(backend, x.v, x)
-    return Pairs(Side(x.u, u_radial), Side(x.v, v_radial), x.c, x.scale, x.bias, x.kind, x.coords)
+    u = _side(backend, x, x.u, saved[0] if saved else None, prologues[0])
+    v = _side(backend, x, x.v, saved[1] if len(saved) > 1 else x.prepared, prologues[1])
+    return Pairs(u, v, x.c, x.scale, x.bias, x.kind, x.coords)
+
+
+def _side(
+    backend: Backend | None, grouped: Scoring, rows: Tensor, known: Tensor | None, when: Prologue
+) -> Side:
+    if known is not None:
+        return Side(rows, known)
+    swept = grouped.u.numel() and grouped.v.numel()
+    if when == "now" or backend is None or not (backend.fuses_prologue and swept):
+        return Side(rows, radial(backend, rows, grouped))
+    groups, count, _ = rows.shape
+    shape = (FIELDS, groups, count if when == "kept" else 0)
+    return Side(rows, backend.empty(shape, grouped.dtype, rows.device), True)
+
+
+def grouped_of(pairs: Pairs) -> Scoring:
+    return Scoring(pairs.u.rows, pairs.v.rows, *pairs[2:])
 
 
 def radials_of(pairs: Pairs, scoring: Scoring) -> list[Tensor]:
@@ -213,7 +241,7 @@ def through_prologue(backend: Backend, grouped: Scoring, found: Gradients, needs
 
 def pull_back(backend: Backend, pairs: Pairs, weights: Tensor | Softmax, needs: Needs) -> Totals:
     """The gradients of Σ weights · logits."""
-    grouped = Scoring(pairs.u.rows, pairs.v.rows, *pairs[2:])
+    grouped = grouped_of(pairs)
     if 0 in pairs.shape:
         return Totals.zeros(backend, grouped, needs)
     return through_prologue(backend, grouped, backend.gradients(pairs, weights, needs), needs)

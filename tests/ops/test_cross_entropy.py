@@ -192,3 +192,11 @@ def test_logsumexp_leaves_out_the_skipped_item(backend):
     u, v, skip = problem(backend)
     skip[::2] = -1
     assert_agrees(hk.poincare_logsumexp, exact, u, v, skip=skip, **learned(v))
+
+
+@each_reduction
+@pytest.mark.parametrize("ignore_index", [0, 3, 9, 22])
+def test_an_item_may_be_the_ignored_index(fast_backend, reduction, ignore_index):
+    u, v, _ = problem(fast_backend)
+    target = torch.tensor([3, 9, 5, 3, 4, 8], device=fast_backend)
+    check(u, v, target, reduction=reduction, ignore_index=ignore_index)

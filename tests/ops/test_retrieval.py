@@ -302,3 +302,24 @@ def test_narrow_rows_at_the_rim_are_measured_alike_by_every_op(fast_backend, d):
     values, indices = hk.poincare_topk(0.9 * v[:50], v, 5)
     again = hk.poincare_score_at(0.9 * v[:50], v, indices)
     torch.testing.assert_close(again, values, rtol=0, atol=5e-5)
+
+
+@each_dtype([torch.float32, torch.float64, torch.bfloat16])
+@pytest.mark.parametrize("coords", COORDS)
+@pytest.mark.parametrize("shape", [(1, 30_011, 3), (130, 3001, 21), (3001, 130, 16)], ids=str)
+def test_a_catalogue_gives_the_bits_of_the_functions(fast_backend, threads, shape, coords, dtype):
+    u, v = (table_in(coords, n, shape[2], dtype=dtype, device=fast_backend) for n in shape[:2])
+    table, named = hk.Catalogue(v, coords=coords), torch.randint(len(v), (len(u), 4)).to(u.device)
+    assert_same_bits(table.score(u), hk.poincare_score(u, v, coords=coords))
+    for got, want in zip(table.topk(u, 7), hk.poincare_topk(u, v, 7, coords=coords), strict=True):
+        assert_same_bits(got, want)
+    want = hk.poincare_rank(u, v, named[:, 0], exclude=named, coords=coords)
+    assert_same_bits(table.rank(u, named[:, 0], exclude=named), want)
+
+
+@pytest.mark.parametrize("score", ["inner", "neg_dist"])
+def test_biases_that_spread_ever_wider(fast_backend, prepare, score):
+    u, v = points(9, 6, device=fast_backend), points(5000, 6, device=fast_backend)
+    bias = torch.randn(5000) * torch.logspace(-3, 1, 5000)
+    bias[:600] = -torch.inf
+    check(prepare, u, v, 20, score=score, bias=bias.to(fast_backend))

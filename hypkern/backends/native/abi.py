@@ -14,13 +14,14 @@ from hypkern.backends.base import Runner
 from hypkern.backends.layout import Layout, Placement
 from hypkern.backends.problem import Gradients, Pairs, Side, Softmax
 from hypkern.formulas.exact import RESCORE
-from hypkern.formulas.radial import KINDS
+from hypkern.formulas.radial import KINDS, PROLOGUES
+from hypkern.formulas.rim import MARGINS
 
 DTYPES = {torch.float32: 0, torch.float64: 1, torch.bfloat16: 2, torch.float16: 3}
 _ABSENT, _CONSTANT, _STRIDED, _GATHERED = range(4)
 
 _OPERAND = struct.Struct("3qd4q")
-_PAIRS = struct.Struct("7q" + 2 * "P5qP2q" + 2 * "Pd" + "Pqd")
+_PAIRS = struct.Struct("8q" + 2 * "P5qP3qd" + 2 * "Pd" + "Pqd")
 _WEIGHTS = struct.Struct("P3q4P")
 _GRADIENTS = struct.Struct("7P")
 
@@ -39,10 +40,10 @@ def address(tensor: Tensor | None) -> int:
     return 0 if tensor is None else tensor.data_ptr()
 
 
-def _side(side: Side) -> tuple[int, ...]:
-    rows, radial = side
-    described = (DTYPES[rows.dtype], rows.shape[1], *rows.stride())
-    return (rows.data_ptr(), *described, radial.data_ptr(), *radial.stride()[:2])
+def _side(side: Side) -> tuple[float, ...]:
+    rows, radial, pending = side
+    described = (rows.data_ptr(), DTYPES[rows.dtype], rows.shape[1], *rows.stride())
+    return (*described, radial.data_ptr(), *radial.stride()[:2], pending, MARGINS[rows.dtype])
 
 
 def _number(value: Tensor | float) -> tuple[int, float]:
@@ -132,6 +133,7 @@ class Library:
             self._queue(),
             pairs.dtype == torch.float64,
             KINDS.index(kind),
+            self.kernel(PROLOGUES[coords].name),
             self.kernel(rescore),
             self.kernel(f"{rescore}_backward"),
             groups,

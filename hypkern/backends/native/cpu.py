@@ -28,7 +28,7 @@ _PACKED_FROM = 16  # rows; fewer do not repay packing the right factor
 
 
 class CpuBackend(Backend):
-    name = "cpu"
+    name, fuses_prologue = "cpu", True
 
     def __init__(self) -> None:
         super().__init__()

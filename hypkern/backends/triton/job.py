@@ -29,7 +29,7 @@ def float32_parts() -> int:
 
 
 def _table(side: Side) -> Table:
-    rows, radial = side
+    rows, radial, _ = side
     groups, count, d = rows.shape
     group_stride, row_stride, step = rows.stride()
     strides = (group_stride if groups > 1 else 0, row_stride if count > 1 else d, step)
