@@ -120,5 +120,15 @@ struct hk_product {
   void* out;
 };
 
+// out[i, :] = Σ weights[e] · table[source[e], :] over the e with target[e] = i, for i below `size`.
+// Everything is contiguous, and the indices are in range.
+struct hk_edges {
+  int64_t queue, count, size, d;
+  const double *table, *weights;
+  const int64_t *source, *target;
+  double* out;
+};
+
 HK_API const char* hk_multiply(const hk_product* product);
+HK_API const char* hk_sum_over_edges(const hk_edges* edges);
 HK_API void hk_prefer_huge_pages(void* data, int64_t bytes);

@@ -54,6 +54,20 @@ class Backend(abc.ABC):
         """Write a @ b to the contiguous `out`. Only `a` may be narrower than the arithmetic."""
         torch.mm(a.to(b.dtype), b, out=out)  # autocast leaves a call with `out` alone
 
+    def sum_over_edges(
+        self, table: Tensor, weights: Tensor, source: Tensor, target: Tensor, size: int
+    ) -> Tensor:
+        """[size, d]: row i sums weights[e] · table[source[e]] over the e with target[e] = i.
+
+        All are contiguous. The floats are float64, and the indices int64 and in range.
+        """
+        # Sorting by target costs less than scattering does, and fixes the order of the additions.
+        targets, order = target.sort(stable=True)
+        starts = torch.searchsorted(targets, torch.arange(size, device=table.device))
+        return torch.nn.functional.embedding_bag(
+            source[order], table, starts, mode="sum", per_sample_weights=weights[order]
+        )
+
     def bind(self, layout: Layout) -> Runner:
         """A runner for a layout with at least one row. Equal rows must give equal bits."""
         raise NotImplementedError

@@ -48,11 +48,13 @@ def _by_spread(x: Tensor, mix: Matrix | Edges, c: Tensor, margin: Tensor) -> Ten
     return mean / _nonzero(1 + excess / _nonzero(total_mass))
 
 
-def _parts(args: Sequence[Any]) -> tuple[Tensor, Any, Matrix | Edges, torch.dtype]:
+def _parts(
+    args: Sequence[Any], checked: bool = True
+) -> tuple[Tensor, Any, Matrix | Edges, torch.dtype]:
     """The points, the curvature, the weights and the result's dtype."""
     x, c, weights, *graph = args
     mix = Edges(weights, *graph) if graph else Matrix(weights)
-    if isinstance(mix, Edges) and not torch.compiler.is_compiling():
+    if isinstance(mix, Edges) and checked:
         mix = mix.checked(len(x))
     c = c.to(x.device) if isinstance(c, Tensor) else c
     return x, c, mix, torch.promote_types(x.dtype, weights.dtype)
@@ -76,7 +78,7 @@ class Midpoint(Op):
         return [((*shape, d), dtype), ((*x.shape[:-1], d + 1), _WIDE), ((*shape, d + 1), _WIDE)]
 
     def plain(self, *args: Any) -> Sequence[Tensor]:
-        x, c, mix, dtype = _parts(args)
+        x, c, mix, dtype = _parts(args, checked=not torch.compiler.is_compiling())
         points = x.to(torch.float32 if x.is_mps else _WIDE)  # MPS has no float64
         c = valid_curvature(number(c, points))
         with no_autocast(x.device):

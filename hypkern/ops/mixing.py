@@ -6,10 +6,9 @@ Each kind has `sums` and `pull_back` for the kernels' path, which records no gra
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding, embedding_bag
+from torch.nn.functional import embedding
 
 from hypkern.backends.base import Backend
 from hypkern.formulas.primitives import dot
@@ -77,17 +76,6 @@ class Matrix(NamedTuple):
         return torch.cat([first, (self.weights * squares) @ mass / -4], -1)
 
 
-def _stable_order(keys: Tensor, size: int) -> tuple[Tensor, Tensor]:
-    """`keys.sort(stable=True)` for keys below `size`."""
-    bits = len(keys).bit_length()
-    if not keys.is_cpu or size << bits >= 2**63:
-        return keys.sort(stable=True)
-    # On a CPU, NumPy's vectorised sort of packed pairs is several times faster.
-    packed = keys.numpy() << bits | np.arange(len(keys))
-    packed.sort()
-    return torch.from_numpy(packed >> bits), torch.from_numpy(packed & (1 << bits) - 1)
-
-
 class Edges(NamedTuple):
     """Row i of the result sums weights[e] · table[source[e]] over the e with target[e] = i."""
 
@@ -106,17 +94,8 @@ class Edges(NamedTuple):
         )
 
     def sums(self, backend: Backend, table: Tensor) -> Tensor:
-        # Sorting by target costs less than scattering does, and fixes the order of the additions.
-        targets, order = _stable_order(self.target, self.size)
-        starts = torch.searchsorted(targets, torch.arange(self.size, device=table.device))
-        weights = self.weights.detach().index_select(0, order).to(table.dtype)
-        return embedding_bag(
-            self.source.index_select(0, order),
-            table,
-            starts,
-            mode="sum",
-            per_sample_weights=weights,
-        )
+        weights = self.weights.detach().to(table.dtype).contiguous()
+        return backend.sum_over_edges(table, weights, self.source, self.target, self.size)
 
     def pull_back(
         self, backend: Backend, table: Tensor, grad: Tensor, needs: tuple[bool, bool]

@@ -302,3 +302,21 @@ def test_a_midpoint_of_many_blocks(fast_backend, threads, dtype, layout):
     x = points(700, 5, dtype=dtype, device=fast_backend)
     weights = layout(torch.rand(300, 700).to(fast_backend, dtype))
     assert_agrees(hypkern.weighted_midpoint, hypkern.weighted_midpoint, x, weights, c=0.7)
+
+
+@pytest.mark.parametrize("d", [1, 15, 63, 64, 150])
+def test_a_graph_with_a_hub_repeated_edges_and_bare_nodes(fast_backend, threads, d):
+    x = points(300, d, device=fast_backend)
+    source, target = torch.randint(300, (2, 30_000), device=fast_backend)
+    target = torch.where(target < 150, 77, target - 100)
+    edges = torch.stack([source, target], 1).T.int()
+
+    def by_matrix(x, weights):
+        matrix = weights.new_zeros(230, 300).index_put((target, source), weights, accumulate=True)
+        return hypkern.weighted_midpoint(x, matrix)
+
+    def by_edges(x, weights):
+        return hypkern.graph_midpoint(x, edges, weights, size=230)
+
+    got = assert_agrees(by_edges, by_matrix, x, torch.rand(30_000, device=fast_backend))["value"]
+    assert not got[:50].any() and not got[200:].any() and got[50:200].any(-1).all()

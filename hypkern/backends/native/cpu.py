@@ -24,6 +24,7 @@ from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Softma
 _LIBRARIES = {"AVX512": "_cpu_avx512", "AVX2": "_cpu_avx2"}
 _HUGE_PAGES_FROM = 4 << 20  # bytes
 _PRODUCT = struct.Struct("5q" + 2 * "P3q" + "P")
+_EDGES = struct.Struct("4q5P")
 _PACKED_FROM = 16  # rows; fewer do not repay packing the right factor
 
 
@@ -37,6 +38,7 @@ class CpuBackend(Backend):
         self._prefer_huge_pages = self.library.dll.hk_prefer_huge_pages
         self._prefer_huge_pages.argtypes = (ctypes.c_void_p, ctypes.c_int64)
         self.library.dll.hk_multiply.restype = ctypes.c_char_p
+        self.library.dll.hk_sum_over_edges.restype = ctypes.c_char_p
 
     def obstacle(self, device: torch.device) -> str | None:
         return None if device.type == "cpu" else "it takes CPU tensors"
@@ -58,6 +60,15 @@ class CpuBackend(Backend):
         sizes = (torch.get_num_threads(), b.dtype == torch.float64, rows, depth, columns)
         factors = [each for x in (a, b) for each in (x.data_ptr(), DTYPES[x.dtype], *x.stride())]
         self.library.call("hk_multiply", _PRODUCT.pack(*sizes, *factors, out.data_ptr()))
+
+    def sum_over_edges(
+        self, table: Tensor, weights: Tensor, source: Tensor, target: Tensor, size: int
+    ) -> Tensor:
+        out = self.empty((size, table.shape[1]), table.dtype, table.device)
+        sizes = (torch.get_num_threads(), weights.numel(), *out.shape)
+        pointers = map(address, (table, weights, source, target, out))
+        self.library.call("hk_sum_over_edges", _EDGES.pack(*sizes, *pointers))
+        return out
 
     def _call(self, name: str, pairs: Pairs, *args: int | bytes) -> None:
         self.library.call(name, self.library.pack_pairs(pairs), *args)
