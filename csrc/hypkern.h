@@ -88,7 +88,8 @@ HK_API const char* hk_count(const hk_pairs* pairs, const void* threshold, int64_
 //   hk_scores     the rows of `out` lie all_items apart.
 //   hk_softmax    `lse` is [B, parts, 2] doubles: a maximum, and Σ exp(logit − maximum). `total` is
 //                 [B, parts] doubles.
-//   hk_pull_back  replaces the products by their gradients, and adds those of close pairs to `u` and
+//   hk_pull_back  replaces the products by their gradients, and adds those of close pairs to `u`
+//   and
 //                 `v`. `u_radial` gets [patches across, fields + 2, G, B] partial sums, with c and
 //                 scale last, and `v_radial` gets [patches down, fields + 1, G, N], with the bias.
 //   hk_topk       `values` and `indices` are [B, parts, k] heaps, which start as −inf and −1.

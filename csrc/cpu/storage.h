@@ -13,7 +13,8 @@ constexpr int64_t round_up(int64_t n, int64_t step) { return (n + step - 1) / st
 template <class T>
 class Scratch {
  public:
-  explicit Scratch(int64_t count = 0) : bytes_(count ? new char[count * sizeof(T) + 63] : nullptr) {}
+  explicit Scratch(int64_t count = 0)
+      : bytes_(count ? new char[count * sizeof(T) + 63] : nullptr) {}
   static Scratch zeros(int64_t count) {
     Scratch made(count);
     std::fill_n((T*)made, count, T(0));

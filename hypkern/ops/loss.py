@@ -12,16 +12,10 @@ from hypkern.backends.base import Backend
 from hypkern.backends.problem import Needs, Normaliser, Pairs, Softmax
 from hypkern.ops import checks
 from hypkern.ops.op import Op, Spec
+from hypkern.ops.prologue import grouped_of, pairs_of, plain_logits, radials_of
 from hypkern.ops.score import add_gradients_at, logits_at
-from hypkern.ops.scoring import (
-    Scoring,
-    grouped_of,
-    pairs_of,
-    plain_logits,
-    pull_back,
-    radials_of,
-    split,
-)
+from hypkern.ops.scoring import Scoring, split
+from hypkern.ops.totals import pull_back
 
 
 def _memo_spec(backend: Backend, scoring: Scoring, wanted: bool) -> Spec:

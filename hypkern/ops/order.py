@@ -13,8 +13,9 @@ from hypkern.backends.problem import Pairs, Side
 from hypkern.backends.tiled import best, reaches
 from hypkern.ops import checks
 from hypkern.ops.op import Op, Spec
+from hypkern.ops.prologue import Prologue, grouped_of, pairs_of, radial
 from hypkern.ops.score import by_query
-from hypkern.ops.scoring import Prologue, Scoring, grouped_of, pairs_of, radial, split
+from hypkern.ops.scoring import Scoring, split
 
 
 def _pairs(backend: Backend | None, scoring: Scoring, queries: Prologue = "now") -> Pairs:

@@ -14,15 +14,9 @@ from hypkern.formulas.exact import PAIR
 from hypkern.formulas.kernel import KERNELS
 from hypkern.ops import checks
 from hypkern.ops.op import Op, Spec
-from hypkern.ops.scoring import (
-    Scoring,
-    Totals,
-    pairs_of,
-    plain_logits,
-    pull_back,
-    radials_of,
-    split,
-)
+from hypkern.ops.prologue import pairs_of, plain_logits, radials_of
+from hypkern.ops.scoring import Scoring, split
+from hypkern.ops.totals import Totals, pull_back
 
 # How many elements of per-pair gradients exist at once: a CPU wants them to stay in its cache.
 _CHUNK = {"cpu": 1 << 19}

@@ -9,8 +9,9 @@ from hypkern.backends import choose, forced
 from hypkern.ops.catalogue import Coords, Kind, Number, TopK, topk_of
 from hypkern.ops.dispatch import apply
 from hypkern.ops.order import RANK
+from hypkern.ops.prologue import radial
 from hypkern.ops.score import SCORE
-from hypkern.ops.scoring import Scoring, radial
+from hypkern.ops.scoring import Scoring
 
 
 class Catalogue:

@@ -20,6 +20,8 @@ from phgr.runs import PARTS
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is at --out.")]
 
+_OUT_OF_MEMORY = "out of memory. Training takes less with a lower batch_size, dim or max_length."
+
 # Ids and paths are the user's text: never markup, and never emoji codes.
 _PLAIN: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False}
 _results, _messages = Console(**_PLAIN), Console(stderr=True, soft_wrap=True, **_PLAIN)
@@ -53,6 +55,11 @@ def reporting(command: Callable[..., None]) -> Callable[..., None]:
             command(*args, **kwargs)
         except PhgrError as error:
             _messages.print(f"Error: {error}", style="red")
+            raise typer.Exit(1) from None
+        except (MemoryError, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and "tried to allocate" not in str(error).lower():
+                raise  # torch has no exception of its own for a CPU's memory
+            _messages.print(f"Error: {_OUT_OF_MEMORY}\n{error}", style="red")
             raise typer.Exit(1) from None
         finally:
             logger.removeHandler(notes)

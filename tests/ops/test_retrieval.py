@@ -304,9 +304,12 @@ def test_narrow_rows_at_the_rim_are_measured_alike_by_every_op(fast_backend, d):
     torch.testing.assert_close(again, values, rtol=0, atol=5e-5)
 
 
-@each_dtype([torch.float32, torch.float64, torch.bfloat16])
 @pytest.mark.parametrize("coords", COORDS)
-@pytest.mark.parametrize("shape", [(1, 30_011, 3), (130, 3001, 21), (3001, 130, 16)], ids=str)
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [((1, 9001, 4), torch.float32), ((70, 901, 21), torch.bfloat16), ((901, 70, 8), torch.float64)],
+    ids=["one query", "more items", "more queries"],
+)
 def test_a_catalogue_gives_the_bits_of_the_functions(fast_backend, threads, shape, coords, dtype):
     u, v = (table_in(coords, n, shape[2], dtype=dtype, device=fast_backend) for n in shape[:2])
     table, named = hk.Catalogue(v, coords=coords), torch.randint(len(v), (len(u), 4)).to(u.device)

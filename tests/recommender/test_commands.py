@@ -277,3 +277,9 @@ def test_mistake_gets_a_message_and_changes_nothing(home, monkeypatch, command, 
     assert message in result.stderr
     assert not result.stdout
     assert sorted(os.listdir()) == before
+
+
+def test_a_model_too_large_for_memory_gets_a_message(tmp_path):
+    result = call("train", "--out", tmp_path / "run", "--set", f"dim={2**44}", code=1)
+    assert "out of memory" in result.stderr
+    assert not (tmp_path / "run").exists()

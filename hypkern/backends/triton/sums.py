@@ -71,11 +71,15 @@ class Sums(NamedTuple):
 
 
 @device
+def _slots(window: Window) -> Block:
+    return length(window.groups) * length(window.spans) * length(window.all_owners)
+
+
+@device
 def _field(
     sums: Sums, i: tl.constexpr, owners: Owners, window: Window, plan: tl.constexpr
 ) -> Block:
-    slots = length(window.groups) * length(window.spans) * length(window.all_owners)
-    return sums.fields + plan.places[i] * slots + owners.slot
+    return sums.fields + plan.places[i] * _slots(window) + owners.slot
 
 
 @device
@@ -246,8 +250,7 @@ def _store_fields(
 @device
 def _share(sums: Sums, window: Window, plan: tl.constexpr) -> Block:
     """Programs that split wide rows each keep all fields, so that none reads another's."""
-    slots = length(window.groups) * length(window.spans) * length(window.all_owners)
-    return sums.fields + tl.program_id(1) * (plan.places[_TOP] + 1) * slots
+    return sums.fields + tl.program_id(1) * (plan.places[_TOP] + 1) * _slots(window)
 
 
 @triton.jit
@@ -342,7 +345,6 @@ def close_sums_kernel(
         else:
             fields = _add(fields, fade, fields, weight, counted, plan)
     fade = fast_exp(before - top)
-    slots = length(window.groups) * length(window.spans) * length(window.all_owners)
     for copy in range(copies):
-        own = Sums(sums.fields + copy * (plan.places[_TOP] + 1) * slots, sums.fields)
+        own = Sums(sums.fields + copy * (plan.places[_TOP] + 1) * _slots(window), sums.fields)
         _store_fields(own, fields, top, fade, busy, busy, owners, window, plan)
