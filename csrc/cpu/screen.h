@@ -41,7 +41,10 @@ class Screen {
         const S lift = S::load(rise_ + j), band = (lift - S::all(low_)) * S::all(bands_a_lift_);
         const S place = math::min(S::all(S::size - 1), math::max(S{}, band));
         bands_[j / S::size] = __builtin_convertvector(place.r[0], Integers<T>);
-        (lift - in_band(starts_, j)).store(rise_ + j);
+        // Rounding may put an item just below its band, where a slope that overflowed would sink
+        // it.
+        const S rise = lift - in_band(starts_, j);
+        math::where((S::all(-INFINITY) < rise) & (rise < S{}), S{}, rise).store(rise_ + j);
       }
     }
   }

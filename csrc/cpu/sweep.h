@@ -322,7 +322,7 @@ class Sweep {
 
   static constexpr int PREFETCH_EVERY =
       24;  // queries; a longer burst of prefetches stalls the core
-  Span upcoming_;
+  Span upcoming_{};
   const T usual_from_;
   StagedRows<T> staged_u_, staged_v_;
   Scratch<T> panels_, buffer_, own_u_radial_;

@@ -326,3 +326,15 @@ def test_biases_that_spread_ever_wider(fast_backend, prepare, score):
     bias = torch.randn(5000) * torch.logspace(-3, 1, 5000)
     bias[:600] = -torch.inf
     check(prepare, u, v, 20, score=score, bias=bias.to(fast_backend))
+
+
+@pytest.mark.parametrize("size", [1e-22, 1e-21, 1e-20])
+@pytest.mark.parametrize("far_items", [0, 1])
+def test_far_queries_against_items_whose_radii_underflow(fast_backend, prepare, size, far_items):
+    u = torch.linspace(23, 45, 64, device=fast_backend)[:, None]
+    v = torch.cat([torch.linspace(0, size, 256), torch.full((far_items,), -0.5)])[:, None].to(u)
+    table, first = prepare(v, coords="tangent"), torch.zeros(64, dtype=torch.int64, device=u.device)
+    values, indices = table.topk(u, len(v))
+    own = values[indices == 0][:, None]
+    assert_same_bits(table.rank(u, first), (values >= own).sum(-1))
+    assert_same_bits(table.topk(u, 5).indices, indices[:, :5])
