@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from phgr.data.ids import normalise_id
 from phgr.data.log import Log
 from phgr.data.split import Split, Targets, split_log
 from phgr.data.synthetic import synthetic_log
@@ -9,7 +10,7 @@ from phgr.data.synthetic import synthetic_log
 if TYPE_CHECKING:
     from phgr.data.read import read_log
 
-__all__ = ["Log", "Split", "Targets", "read_log", "split_log", "synthetic_log"]
+__all__ = ["Log", "Split", "Targets", "normalise_id", "read_log", "split_log", "synthetic_log"]
 
 
 def __getattr__(name: str) -> Any:
