@@ -58,7 +58,8 @@ def rows_kernel(
     else:
         at = At(live, (gathered, row % inner, row // inner % middle, row // inner // middle), live)
     results = function(rows, [_scalar(each, at, walk) for each in scalars], row_outputs, at, walk)
-    for i in tl.static_range(len(scalar_outputs)):
+    # Not len(scalar_outputs): Triton 3.6 cannot pass a tuple that holds None to a Python builtin.
+    for i in tl.static_range(len(results)):
         if scalar_outputs[i] is not None:
             pointers = locate(scalar_outputs[i], at)
             tl.store(pointers, cast(results[i], pointers.dtype.element_ty), live)
