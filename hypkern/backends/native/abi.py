@@ -64,7 +64,8 @@ def locate(module: str) -> str:
     """The path of a library that the build put into this package."""
     spec = importlib.util.find_spec(f"{__package__}.{module}")
     if spec is None or spec.origin is None:
-        raise ImportError("its library was not built; install a compiler, then hypkern again")
+        compiler = "nvcc, the CUDA compiler," if module == "_cuda" else "a C++ compiler"
+        raise ImportError(f"its library was not built; put {compiler} on PATH and reinstall")
     return spec.origin
 
 

@@ -91,7 +91,8 @@ class CudaBackend(Backend):
             return "it takes tensors on an NVIDIA GPU"
         with torch.cuda.device(device):
             failure = self.library.dll.hk_probe()
-        return f"{failure.decode()}; build hypkern again for this card" if failure else None
+        advice = "reinstall hypkern with an nvcc that knows this card"
+        return f"{failure.decode()}; {advice}" if failure else None
 
     def bind(self, layout: Layout) -> Runner:
         run, index_of_device = self.library.bind(layout), layout.device.index

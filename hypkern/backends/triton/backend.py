@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-import triton
 import triton.language as tl
 from torch import Tensor
 
@@ -15,14 +14,12 @@ from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Side, 
 from hypkern.backends.tiled import best
 from hypkern.backends.triton import arguments, order, rows, scores, sums
 from hypkern.backends.triton.arguments import length
-from hypkern.backends.triton.gpu import Gpu, gpu_of
+from hypkern.backends.triton.gpu import Gpu, gpu_of, obstacle
 from hypkern.backends.triton.job import Job, float32_parts
-from hypkern.backends.triton.language import INTERPRETED
 from hypkern.formulas.radial import Radial
 
 _RADIAL = Radial._fields
 _ROW_PARTS = {torch.float64: 0, torch.bfloat16: 1, torch.float16: 2}
-_OLDEST_CAPABILITY = 80
 LONGEST_LIST = 2048  # an insertion moves a whole list, so longer ones are sorted instead
 _SORTED_AT_ONCE = 1 << 21  # logits
 _FLOORS_AT_ONCE = 1 << 23
@@ -58,17 +55,7 @@ class TritonBackend(Backend):
         self.gpus = gpus
 
     def obstacle(self, device: torch.device) -> str | None:
-        if INTERPRETED:
-            return None if device.type in ("cpu", "cuda") else "it takes CUDA or CPU tensors"
-        if device.type != "cuda":
-            return "it takes CUDA tensors, or CPU tensors with TRITON_INTERPRET=1"
-        if torch.version.hip or self.gpus(device).capability < _OLDEST_CAPABILITY:
-            return "it needs an NVIDIA GPU of compute capability 8.0 or more"
-        try:
-            triton.runtime.driver.active.get_current_target()
-        except Exception as error:  # it builds its launcher with a C compiler, which may be missing
-            return f"Triton did not start: {' '.join(str(error).split())}"
-        return None
+        return obstacle(device)
 
     def bind(self, layout: Layout) -> Runner:
         return rows.bind(self.gpus(layout.device), layout)
