@@ -8,12 +8,13 @@ from pathlib import Path
 
 import torch
 
-from bench import cases, report, results, survey
-from bench.cases import BLOCKS, BOTH, FORWARD, OPS, ROW_OPS, STEPS, Shape
-from bench.measure import Bench
-from bench.peers import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED, USUAL_PEERS
-from bench.timing import default_device
-from bench.twists import TWISTS
+from bench.harness import cases, results, survey
+from bench.harness.cases import BLOCKS, BOTH, FORWARD, OPS, ROW_OPS, STEPS, Shape
+from bench.harness.contenders import EUCLIDEAN, FLOOR, OURS, PEERS, PREPARED, USUAL_PEERS
+from bench.harness.measure import Bench
+from bench.harness.timing import default_device
+from bench.harness.variants import TWISTS
+from bench.report import comparison as report
 
 _GROUPS = {
     "rows": list(ROW_OPS),
@@ -120,7 +121,7 @@ def main(argv: list[str] | None = None) -> None:
 
     where = results.setting(args.device)
     for done, (case, direction) in enumerate([] if args.report else work, 1):
-        rows = results.merge(args.out, bench.measure(case, direction), where)
+        rows = results.merge(args.out, bench.harness.measure(case, direction), where)
         times = ", ".join(f"{r.contender} {report.figure(r.median_ms) or 'skipped'}" for r in rows)
         what = f"{case.name} {rows[0].label} {direction}"
         print(f"[{done}/{len(work)}] {what}: {times}", file=sys.stderr)

@@ -13,9 +13,9 @@ from statistics import median
 import torch
 
 import phgr
-from bench import results
+from bench.harness import results
+from bench.harness.timing import interleaved
 from bench.report import figure, markdown
-from bench.timing import interleaved
 
 _REPEATS = 3
 # Each statement runs in a new process, after those before it.

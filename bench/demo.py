@@ -4,11 +4,10 @@ from functools import partial
 from statistics import median
 
 import hypkern
-from bench import plain
-from bench.cases import Case, Shape
-from bench.oracle import dense
-from bench.results import hardware
-from bench.timing import default_device, interleaved
+from bench.harness.cases import Case, Shape
+from bench.harness.results import hardware
+from bench.harness.timing import default_device, interleaved
+from reference import dense, plain
 
 
 def main() -> None:

@@ -9,11 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-import bench.oracle.gyro  # noqa: F401 (it fills FORMULAS)
 import hypkern
-from bench.oracle.promise import exact
-from bench.oracle.textbook import FORMULAS
 from bench.report import markdown
+from reference import FORMULAS
+from reference.accuracy import exact
 
 Library = dict[str, Callable[..., Tensor]]
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import torch
 
-from bench import results
-from bench.cases import BOTH, OPS, Case, Shape
-from bench.measure import sample_alone
+from bench.harness import results
+from bench.harness.cases import BOTH, OPS, Case, Shape
+from bench.harness.measure import sample_alone
+from bench.harness.timing import default_device
 from bench.report import figure, markdown
-from bench.timing import default_device
 
 MEMORY_BOUND_MIB = 200
 _STREAMING = ("poincare_cross_entropy", "poincare_topk", "poincare_rank")

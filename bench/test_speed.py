@@ -6,10 +6,10 @@ from typing import Any
 import pytest
 import torch
 
-from bench.cases import OPS, Case, select
-from bench.measure import step
-from bench.peers import ours
-from bench.timing import default_device, seconds
+from bench.harness.cases import OPS, Case, select
+from bench.harness.contenders import ours
+from bench.harness.measure import step
+from bench.harness.timing import default_device, seconds
 
 _WORK = [
     pytest.param(case, direction, id=f"{case.name}-{case.shape}-{direction}")

@@ -1,17 +1,19 @@
-"""The manual's examples run, its tables match the saved results, and its links resolve."""
+"""The manual's examples run, and its links resolve."""
 
 import re
 import shlex
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
-from bench.pages import plots, tables
-from bench.pages.__main__ import PAGES, ROOT, filled
 from phgr.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -69,23 +71,6 @@ def test_the_new_op_of_the_guide_works():
     formula, function = blocks(ROOT / "docs" / "contributing.md", "py")
     parts = map(textwrap.dedent, (before, formula, between, function, after))
     subprocess.run([sys.executable, "-c", "\n".join(parts)], cwd=ROOT, check=True)
-
-
-@each_page()
-def test_tables_are_those_of_the_saved_results(page):
-    text = page.read_text(encoding="utf-8")
-    assert filled(text) == text, "run python -m bench.pages"
-
-
-def test_a_stale_table_is_replaced():
-    page = filled("<!-- table twists -->\nstale\n<!-- end -->\nkept\n")
-    assert "stale" not in page and "| rim " in page and page.endswith("<!-- end -->\nkept\n")
-
-
-def test_plots():
-    inner, projected = (line.get_ydata() for line in plots.inner_products().axes[0].lines[:2])
-    assert (inner <= projected + 1e-12).all() and inner[90] < projected[90] - 0.1
-    assert len(plots.headline(tables.headline_cases()).axes) == 3
 
 
 @each_page()

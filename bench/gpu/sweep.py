@@ -14,10 +14,10 @@ import torch
 import triton
 
 import hypkern
-from bench.cases import BOTH, FORWARD, Case, Shape
-from bench.measure import step
-from bench.results import hardware
-from bench.timing import default_device, interleaved
+from bench.harness.cases import BOTH, FORWARD, Case, Shape
+from bench.harness.measure import step
+from bench.harness.results import hardware
+from bench.harness.timing import default_device, interleaved
 from hypkern.backends.native import cuda
 from hypkern.backends.triton import tiles
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 
 import phgr
-from bench.results import setting
-from bench.timing import default_device
+from bench.harness.results import setting
+from bench.harness.timing import default_device
 from phgr.data import synthetic_log
 
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import hypkern as hk
-from bench.oracle import dense
+from reference import dense
 from tests.ops.support import assert_agrees, assert_same_bits, learned, points, table_in
 from tests.ops.test_retrieval import Functions, check
 

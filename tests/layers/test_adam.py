@@ -6,9 +6,9 @@ import pytest
 import torch
 
 import hypkern
-from bench.oracle.promise import margin
 from hypkern.backends import base
 from hypkern.optim import RiemannianAdam
+from reference.accuracy import margin
 from tests.ops.support import DTYPES, assert_near, assert_same_bits, directions, each_dtype, points
 
 geoopt = pytest.importorskip("geoopt")

@@ -4,10 +4,8 @@ import re
 from pathlib import Path
 
 import pytest
-import torch
 
 import hypkern
-from bench import errors
 from examples import graph_convolution, recommender, tree
 
 
@@ -25,16 +23,6 @@ def test_the_convolution_uses_the_graph():
 def test_the_recommender_keeps_its_hit_rate():
     found = recommender.main()
     assert 0.5 < found["Euclidean"] < found["Poincare"] + 0.05
-
-
-def test_the_table_of_errors(capsys):
-    for library in ("geoopt", "hypll"):
-        pytest.importorskip(library)
-    table = errors.errors(torch.float64, 1)
-    # At ordinary points all agree, so each library is asked for the same thing.
-    assert all(x is None or x < 1e-9 for name in errors.OPS for x in table[name, "ordinary"])
-    errors.main(["--cases", "1"])
-    assert "| weighted_midpoint " in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", ["layers", "migration"])

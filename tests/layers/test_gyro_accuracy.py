@@ -6,11 +6,10 @@ from functools import partial
 import pytest
 import torch
 
-import bench.oracle.gyro  # noqa: F401 (it fills FORMULAS)
 import hypkern
-from bench.oracle.promise import ALLOWED_ROUNDINGS, roundings
-from bench.oracle.textbook import FORMULAS
 from hypkern.nn import functional
+from reference import FORMULAS
+from reference.accuracy import ALLOWED_ROUNDINGS, roundings
 from tests.ops.support import FULL, assert_keeps_promise, each_dtype
 from tests.ops.test_accuracy import INNER_PAIRS, RIM_PAIRS, hard_rows
 

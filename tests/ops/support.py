@@ -1,16 +1,16 @@
 """The table of ops that the shared promises are tested on, with inputs and comparisons.
 
-A new row op needs a line in `bench.cases.ROW_OPS`, a formula in `bench.oracle.textbook` and one
-in `bench.plain`; it is then tested and benchmarked.
+A new row op needs a line in `ROW_OPS`, a formula in `reference.textbook` and one
+in `reference.plain`; it is then tested and benchmarked.
 """
 
 import pytest
 import torch
 
 import hypkern
-from bench import cases, plain
-from bench.oracle import dense
-from bench.oracle.promise import ALLOWED_ROUNDINGS, roundings
+from bench.harness import cases
+from reference import dense, plain
+from reference.accuracy import ALLOWED_ROUNDINGS, roundings
 
 ROW_OPS = {name: entry.arguments for name, entry in cases.ROW_OPS.items()}
 CATALOGUE_OPS = dict.fromkeys(

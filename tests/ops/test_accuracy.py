@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import hypkern
-from bench.oracle.promise import ALLOWED_ROUNDINGS, margin
-from bench.oracle.textbook import FORMULAS, score_formula
+from reference import FORMULAS, score_formula
+from reference.accuracy import ALLOWED_ROUNDINGS, margin
 from tests.ops.support import (
     COORDS,
     FULL,

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from bench.oracle.textbook import FORMULAS
+from reference import FORMULAS
 from tests.ops.support import (
     CATALOGUE_OPS,
     HALF,

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import hypkern as hk
-from bench import plain
+from reference import plain
 from tests.ops.support import assert_agrees, curvature, each_dtype, points
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import hypkern as hk
-from bench.memory import peak_bytes
+from reference.memory import peak_bytes
 from tests.ops.support import item_indices, points
 
 ROWS, ITEMS, WIDTH = 512, 40_000, 4

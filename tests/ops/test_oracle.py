@@ -3,10 +3,8 @@
 import pytest
 import torch
 
-from bench import plain
-from bench.oracle import dense
-from bench.oracle.promise import ALLOWED_ROUNDINGS, exact, roundings
-from bench.oracle.textbook import FORMULAS, score_formula
+from reference import FORMULAS, dense, plain, score_formula
+from reference.accuracy import ALLOWED_ROUNDINGS, exact, roundings
 from tests.ops.support import COORDS, ROW_OPS, SCORES, assert_near, inputs, points
 from tests.ops.test_accuracy import GEOMETRY
 

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import hypkern as hk
-from bench.oracle.promise import margin
+from reference.accuracy import margin
 from tests.ops.support import (
     FULL,
     HALF,

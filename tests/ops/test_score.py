@@ -4,7 +4,7 @@ import pytest
 import torch
 
 import hypkern as hk
-from bench.oracle import dense
+from reference import dense
 from tests.ops.support import (
     COORDS,
     RAGGED,

@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bench import reading as benchmark
 from phgr import PhgrError, read_log
 from phgr.data import sources
 
@@ -356,15 +355,6 @@ def test_limits(read, tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "MAX_EVENTS", 2)
     with pytest.raises(PhgrError, match="limit of 2 events"):
         read(CLEAN)
-
-
-def test_benchmark_reads_what_it_writes(tmp_path, capsys):
-    path = str(tmp_path / "log.csv")
-    benchmark.main(["write", path, "--events", "400", "--items", "100", "--iso"])
-    benchmark.main(["read", path])
-    written, was_read = re.findall(r"Log\(.*?\)", capsys.readouterr().out)
-    assert written == was_read
-    assert "20 users, 100 items" in was_read
 
 
 @pytest.mark.skipif("PHGR_DATA" not in os.environ, reason="PHGR_DATA names no folder of data")

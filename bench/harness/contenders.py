@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 import hypkern
-from bench import chunked, keops, nearest, plain
-from bench.blocks import libraries, steps
-from bench.cases import BLOCKS, INDEX_COLUMNS, QUERIES, ROW_OPS, SEQUENCE, STEPS, Case
+from bench.harness.cases import BLOCKS, INDEX_COLUMNS, QUERIES, ROW_OPS, SEQUENCE, STEPS, Case
+from bench.peers import chunked, keops, libraries, nearest, steps
+from reference import plain
 
 Function = Callable[..., Any]
 Library = dict[str, Function]

@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from bench import floors
-from bench.blocks import plain, steps
-from bench.twists import twisted
+from bench.harness import lower_bounds as floors
+from bench.harness.variants import twisted
+from bench.peers import steps
+from reference import layers as plain
 
 TOP_K = 20
 INDEX_COLUMNS = 128
@@ -147,7 +148,7 @@ class Case:
     shape: Shape
     dtype: torch.dtype = torch.float32
     twist: str = ""
-    """One of `bench.twists`, or none."""
+    """One of `bench.harness.variants`, or none."""
 
     @property
     def op(self) -> Op:

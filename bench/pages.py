@@ -7,10 +7,10 @@ import argparse
 import re
 from pathlib import Path
 
-from bench.pages import plots, tables
+from bench.report import plots, tables
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 _PLACE = re.compile(r"^(<!-- table (.+?) -->\n).*?^(<!-- end -->)", re.MULTILINE | re.DOTALL)
 

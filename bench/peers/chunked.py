@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bench import plain
+from reference import plain
 
 Function = Callable[..., Any]
 

@@ -5,8 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-from bench import plain
-from bench.plain import _dot, expmap0, mobius_add
+from reference import plain
+from reference.plain import _dot, expmap0, mobius_add
 
 
 def _gap(x: Tensor) -> Tensor:

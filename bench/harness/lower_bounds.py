@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.timing import seconds
+from bench.harness.timing import seconds
 
 
 def read_two(x: Tensor, y: Tensor) -> Tensor:

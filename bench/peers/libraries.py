@@ -9,10 +9,10 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding
 
 import hypkern
-from bench import chunked
-from bench.blocks import plain, steps
-from bench.cases import BLOCKS
+from bench.harness.cases import BLOCKS
+from bench.peers import chunked, steps
 from hypkern.nn import functional
+from reference import layers as plain
 
 Library = dict[str, Callable[..., Any]]
 

@@ -1,8 +1,8 @@
-"""Cases far from the preset sizes: odd widths, every dtype, and each of `bench.twists`."""
+"""Cases far from the preset sizes: odd widths, every dtype, and each input variant."""
 
 import torch
 
-from bench.cases import BLOCKS, ROW_OPS, STEPS, Case, Shape
+from bench.harness.cases import BLOCKS, ROW_OPS, STEPS, Case, Shape
 
 # A line is a shape, a dtype and perhaps a twist.
 _ROWS = (

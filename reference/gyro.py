@@ -7,7 +7,7 @@ al., Hyperbolic Neural Networks++. A factor or a time is an array of one number.
 import numpy as np
 from mpmath import asinh, sinh, sqrt
 
-from bench.oracle.textbook import Number, expmap0, formula, logmap0, mobius_add
+from reference.textbook import Number, expmap0, formula, logmap0, mobius_add
 
 Array = np.ndarray
 

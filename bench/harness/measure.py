@@ -11,14 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench import floors, plain
-from bench.blocks import libraries
-from bench.cases import BLOCKS, BOTH, ROW_OPS, Case
-from bench.memory import free_bytes, peak_bytes
-from bench.oracle import dense
-from bench.oracle.promise import exact
-from bench.oracle.textbook import FORMULAS
-from bench.peers import (
+from bench.harness import lower_bounds as floors
+from bench.harness.cases import BLOCKS, BOTH, ROW_OPS, Case
+from bench.harness.contenders import (
     COMPILED,
     EUCLIDEAN,
     FLOOR,
@@ -29,8 +24,12 @@ from bench.peers import (
     contenders,
     ours,
 )
-from bench.results import Row
-from bench.timing import interleaved, seconds
+from bench.harness.results import Row
+from bench.harness.timing import interleaved, seconds
+from bench.peers import libraries
+from reference import FORMULAS, dense, plain
+from reference.accuracy import exact
+from reference.memory import free_bytes, peak_bytes
 
 _CHECKED_ROWS = 2
 _PER_ROW = ("point", "tangent", "target", "index")

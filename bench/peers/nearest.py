@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 import hypkern
-from bench import chunked
+from bench.peers import chunked
 
 Search = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
 

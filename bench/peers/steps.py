@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from bench.blocks import plain
+from reference import layers as plain
 
 LR = 0.01
 CLASSES, HISTORY, ROWS_A_BATCH = 16, 8, 32

@@ -2,14 +2,15 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
 
-from bench.cases import BOTH, FLOOR_GOAL, FORWARD, OPS, Shape
-from bench.peers import EUCLIDEAN, FLOOR, GENERAL_PEERS, OURS, PEERS, PREPARED
-from bench.results import Row
+from bench.harness.cases import BOTH, FLOOR_GOAL, FORWARD, OPS, Shape
+from bench.harness.contenders import EUCLIDEAN, FLOOR, GENERAL_PEERS, OURS, PEERS, PREPARED
+from bench.harness.results import Row
+from bench.report import figure, markdown
 
 _COLUMNS = (OURS, PREPARED, *PEERS, EUCLIDEAN, FLOOR)
 
@@ -61,23 +62,6 @@ def compare(rows: Iterable[Row]) -> list[Comparison]:
     for row in rows:
         groups[row.case][row.contender] = row
     return [Comparison(group) for group in groups.values() if OURS in group]
-
-
-def figure(x: float | None) -> str:
-    """Three significant digits, or nothing for a missing number."""
-    if x is None or math.isnan(x):
-        return ""
-    return f"{x:,.0f}" if x >= 100 else f"{x:.3g}"
-
-
-def markdown(header: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
-    """An aligned Markdown table, less its empty columns."""
-    columns = [column for column in zip(header, *lines, strict=True) if any(column[1:])]
-    padded = []
-    for name, *cells in columns:
-        width = max(map(len, (name, *cells, "---")))
-        padded.append([cell.ljust(width) for cell in (name, "-" * width, *cells)])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
 
 
 def table(comparisons: list[Comparison]) -> str:

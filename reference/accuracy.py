@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.oracle.textbook import Formula, Function
+from reference.textbook import Formula, Function
 
 ALLOWED_ROUNDINGS = 32
 

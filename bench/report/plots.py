@@ -4,8 +4,9 @@ import torch
 from matplotlib.figure import Figure
 
 import hypkern
-from bench.peers import EUCLIDEAN, FLOOR, OURS
-from bench.report import Comparison, figure
+from bench.harness.contenders import EUCLIDEAN, FLOOR, OURS
+from bench.report import figure
+from bench.report.comparison import Comparison
 
 
 def _scores(radius: torch.Tensor, degrees: torch.Tensor) -> list[torch.Tensor]:

@@ -4,12 +4,14 @@ from collections.abc import Callable
 from functools import cache
 from statistics import geometric_mean
 
-from bench import commands, results, scale
-from bench.cases import BOTH, FORWARD, OPS
-from bench.peers import EUCLIDEAN, OURS, PREPARED
-from bench.report import Comparison, compare, figure, markdown
+from bench import commands, scale
+from bench.harness import results
+from bench.harness.cases import BOTH, FORWARD, OPS
+from bench.harness.contenders import EUCLIDEAN, OURS, PREPARED
+from bench.harness.variants import TWISTS
+from bench.report import figure, markdown
+from bench.report.comparison import Comparison, compare
 from bench.studies import report as studies
-from bench.twists import TWISTS
 
 _GAPS = 12
 _HEADLINE_SHAPE = "256x100000x64"

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from bench import plain
+from reference import plain
 
 DTYPES = (torch.float32, torch.float64)
 

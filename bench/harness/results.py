@@ -12,9 +12,9 @@ from typing import Any
 import torch
 
 import hypkern
-from bench.cases import Case
+from bench.harness.cases import Case
 
-FOLDER = Path(__file__).parent / "results"
+FOLDER = Path(__file__).parents[1] / "results"
 """The results that the manual shows."""
 OWN = Path("build", "bench")
 """Where a run writes unless it is told otherwise."""

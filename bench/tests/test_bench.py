@@ -5,11 +5,15 @@ from importlib.util import find_spec
 import pytest
 import torch
 
-from bench import chunked, demo, floors, report, results, scale, survey
+from bench import demo, scale
 from bench.__main__ import main
-from bench.cases import OPS, STEPS
-from bench.peers import USUAL_PEERS
-from bench.twists import TWISTS
+from bench.harness import lower_bounds as floors
+from bench.harness import results, survey
+from bench.harness.cases import OPS, STEPS
+from bench.harness.contenders import USUAL_PEERS
+from bench.harness.variants import TWISTS
+from bench.peers import chunked
+from bench.report import comparison as report
 
 
 @pytest.fixture

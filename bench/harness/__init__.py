@@ -1,0 +1,1 @@
+"""What is measured, and how: cases, inputs, contenders, timing and the results file."""

@@ -1,1 +1,0 @@
-"""The manual's tables and plots, made from `bench/results`: `python -m bench.pages`."""

@@ -1,0 +1,1 @@
+"""Other ways to compute each op, against which hypkern is timed."""
