@@ -121,7 +121,7 @@ def main(argv: list[str] | None = None) -> None:
 
     where = results.setting(args.device)
     for done, (case, direction) in enumerate([] if args.report else work, 1):
-        rows = results.merge(args.out, bench.harness.measure(case, direction), where)
+        rows = results.merge(args.out, bench.measure(case, direction), where)
         times = ", ".join(f"{r.contender} {report.figure(r.median_ms) or 'skipped'}" for r in rows)
         what = f"{case.name} {rows[0].label} {direction}"
         print(f"[{done}/{len(work)}] {what}: {times}", file=sys.stderr)
