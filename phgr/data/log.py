@@ -24,6 +24,7 @@ class Log:
         offsets: `[n_users + 1]` int64 positions in `events`.
         times: `[n_events]` int64, float64 or datetime64, or None if only the order is known.
         source: How the log was read and what was left out, as JSON values.
+        steps: `[n_events]` values that order each user's events, where `times` are too coarse to.
     """
 
     users: list[str]
@@ -32,6 +33,7 @@ class Log:
     offsets: np.ndarray
     times: np.ndarray | None = None
     source: dict[str, Any] = field(default_factory=dict)
+    steps: np.ndarray | None = None
 
     @classmethod
     def from_histories(cls, histories: Mapping[str, Sequence[str]]) -> "Log":
@@ -109,6 +111,7 @@ class Log:
             offsets_of(per_user[per_user > 0]),
             None if self.times is None else self.times[kept],
             source,
+            None if self.steps is None else self.steps[kept],
         )
 
     def __repr__(self) -> str:
