@@ -21,7 +21,7 @@ def _column(help: str) -> Any:
     return _option(help, metavar="COLUMN")
 
 
-LOG_HELP = "A CSV, TSV, JSON lines or Parquet file of events. Text may be compressed."
+LOG_HELP = "The events: CSV, TSV or JSON, compressed or not, or a Parquet file or folder."
 
 Format = Annotated[str | None, _option(f"Where the file does not show it: {', '.join(LAYOUTS)}.")]
 User = Annotated[str | None, _column("The user column: a name, or a position from 1.")]
@@ -30,6 +30,8 @@ Time = Annotated[str | None, _column("The time column. DATE+TIME joins two; none
 TimeFormat = Annotated[str | None, _option("Such as day-first, or a strptime pattern.")]
 Events = Annotated[str | None, _option("Keep only these kinds of event.", metavar="A,B")]
 EventColumn = Annotated[str | None, _column("The column that --events looks at.")]
+MinRating = Annotated[float | None, _option("Keep only rows rated at least R.", metavar="R")]
+RatingColumn = Annotated[str | None, _column("The column that --min-rating looks at.")]
 KCore = Annotated[int | None, _option("Keep only users and items with K events.", metavar="K")]
 SkipBadRows = Annotated[bool, _option("Skip and count unreadable rows.", "--skip-bad-rows")]
 Encoding = Annotated[str | None, _option("The text's encoding, if not UTF-8.")]
@@ -40,7 +42,9 @@ def reading_options(context: typer.Context) -> dict[str, Any]:
     given = {name: context.params.get(name) for name in signature(read_log).parameters}
     if given["events"] is not None:
         given["events"] = [event.strip() for event in given["events"].split(",")]
-    return {name: value for name, value in given.items() if value not in (None, False)}
+    return {
+        name: value for name, value in given.items() if value is not None and value is not False
+    }
 
 
 def read(path: Path, context: typer.Context) -> Log:
@@ -64,6 +68,8 @@ def inspect(
     time_format: TimeFormat = None,
     events: Events = None,
     event_column: EventColumn = None,
+    min_rating: MinRating = None,
+    rating_column: RatingColumn = None,
     k_core: KCore = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,

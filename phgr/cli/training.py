@@ -64,6 +64,8 @@ def train(
     time_format: reading.TimeFormat = None,
     events: reading.Events = None,
     event_column: reading.EventColumn = None,
+    min_rating: reading.MinRating = None,
+    rating_column: reading.RatingColumn = None,
     k_core: reading.KCore = None,
     skip_bad_rows: reading.SkipBadRows = False,
     encoding: reading.Encoding = None,

@@ -1,5 +1,6 @@
 """The one spelling of a user or item id, in reading a log and in serving from it."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -35,8 +36,9 @@ def normalise_id(value: Any) -> str:
                 "one. Load the ids as text or integers."
             )
         return str(int(value) if value.is_integer() else value)
-    if isinstance(value, bytes):
-        return normalise_id(value.decode(errors="backslashreplace"))
+    if isinstance(value, bytes):  # as DuckDB spells the binary columns of a Parquet file
+        escaped = re.sub(rb"""[^ -~]|['"\\]""", lambda byte: b"\\x%02X" % byte[0][0], value)
+        return normalise_id(escaped.decode())
     if isinstance(value, Collection) or hasattr(value, "shape"):
         raise PhgrError(f"An id is one value, not a {type(value).__name__}.")
     if isinstance(value, bool):

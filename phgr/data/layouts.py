@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, NoReturn
 
 from phgr.errors import PhgrError
 
@@ -11,21 +12,32 @@ FILE_ORDER = "none"
 """The value of `time` that says that the rows are already oldest first."""
 
 Columns = dict[str, list[int]]
-"""For each role (user, item, time, step, event), the positions of the columns that fill it."""
+"""For each role (user, item, time, step, event, rating), the positions of its columns."""
 
 # Header names, as `plain` spells them. A later group counts only where the earlier ones are absent.
 _USUAL_NAMES = {
     "user": (
         "userid user uid customerid customer visitorid reviewerid clientid memberid",
+        "householdid householdkey shopperid buyerid customernumber customerno membernumber",
         "sessionid session usersession",
+        "userpseudoid anonymousid sessionidhash customeremail billingemail email",
     ),
-    "item": ("itemid item iid productid product movieid articleid trackid bookid asin",),
+    "item": (
+        "itemid item iid productid product movieid articleid trackid bookid asin",
+        "sku skuid productsku itemsku lineitemsku stockcode productcode itemcode productskuhash",
+        "aid isbn upc ean productname itemname lineitemname itemdescription",
+    ),
     "time": (
         "timestamp unixreviewtime",
-        "time ts datetime date eventtime eventtimestamp eventdate createdat orderdate",
+        "ts datetime eventtimestamp",
+        "time date eventtime eventdate createdat orderdate",
+        "transactiontimestamp orderpurchasetimestamp servertimestampepochms purchasedat orderedat",
+        "tdat invoicedate transactiondate transactiondt transactiontime purchasedate ordertime",
     ),
-    "event": ("event eventtype eventname action behavior behaviortype",),
+    "event": ("event eventtype eventname action behavior behaviortype", "type"),
+    "rating": ("rating overall", "stars starrating score"),
 }
+_OPTIONS = {"event": "event-column", "rating": "rating-column"}
 
 
 class MissingColumn(PhgrError):
@@ -46,6 +58,8 @@ class Layout:
     user: str | None = None
     item: str | None = None
     time: str | None = None
+    rating: str | None = None
+    event: str | None = None
     step: str | None = None
     shape: str | None = None
     ragged: bool = False
@@ -62,11 +76,12 @@ LAYOUTS = {
         Layout("diginetica", "sessionId", "itemId", "eventdate", step="timeframe"),
         Layout("amazon2023", "user_id", "parent_asin", "timestamp"),
         Layout("table"),
-        Layout("movielens1m", "1", "2", "4", shape=r"[^:]+::[^:]+::[\d.]+::\d+"),
-        Layout("movielens100k", "1", "2", "4", shape=r"\d+\t\d+\t[1-5]\t\d{9}"),
-        Layout("amazon2014", "1", "2", "4", shape=_AMAZON),
-        Layout("amazon2018", "2", "1", "4", shape=_AMAZON),
+        Layout("movielens1m", "1", "2", "4", "3", shape=r"[^:]+::[^:]+::[\d.]+::\d+"),
+        Layout("movielens100k", "1", "2", "4", "3", shape=r"\d+\t\d+\t[1-5]\t\d{9}"),
+        Layout("amazon2014", "1", "2", "4", "3", shape=_AMAZON),
+        Layout("amazon2018", "2", "1", "4", "3", shape=_AMAZON),
         Layout("yoochoose", "1", "3", "2", shape=r"\d+,201\d-[\d-]+T[\d:.]+Z,\w+,\w+"),
+        Layout("taobao", "1", "2", "5", event="4", shape=r"(\d+,){3}(pv|buy|cart|fav),-?\d+"),
         Layout("sequences", "1", "2", FILE_ORDER, shape=r"\d+(\s+\d+)+", ragged=True),
         Layout("pairs", "1", "2", FILE_ORDER),
     )
@@ -81,10 +96,10 @@ def plain(name: str) -> str:
 
 @dataclass(frozen=True)
 class Request:
-    """What the caller said about the layout: its name, and columns by role."""
+    """What the caller said: the layout's name, and columns by role (None for a usual name)."""
 
     format: str | None
-    roles: Mapping[str, str]
+    roles: Mapping[str, str | None]
 
     def __post_init__(self) -> None:
         if self.format is not None and self.format not in LAYOUTS:
@@ -120,35 +135,43 @@ class Request:
         return self._overlay(fits[0]) if fits else None
 
     def _overlay(self, layout: Layout) -> Layout:
-        user, item, time = (
-            self.roles.get(role, getattr(layout, role)) for role in ("user", "item", "time")
-        )
-        step = None if "time" in self.roles or "user" in self.roles else layout.step
-        return Layout(layout.name, user, item, time, step, ragged=layout.ragged)
+        given: dict[str, Any] = {role: name for role, name in self.roles.items() if name}
+        return replace(layout, **given, step=None if {"user", "time"} & set(given) else layout.step)
 
-    def columns(self, layout: Layout, names: Sequence[str], want_event: bool) -> Columns:
-        """Find each role among `names`, or say which option would settle it."""
-        wanted = {"user": layout.user, "item": layout.item}
+    def columns(self, layout: Layout, names: Sequence[str], advice: str = "") -> Columns:
+        """Find each role among `names`, or name every option that is needed, and then `advice`."""
+        roles = ["user", "item"]
         if layout.time != FILE_ORDER and (layout.time or sum(map(bool, names)) > 2):
-            wanted["time"] = layout.time
-        if layout.step:
-            wanted["step"] = layout.step
-        if want_event:
-            wanted["event"] = self.roles.get("event")
-        found = {role: _find(names, role, name) for role, name in wanted.items()}
+            roles += ["time", "step"] if layout.step else ["time"]
+        found, causes = {}, {}
+        for role in roles + [role for role in _OPTIONS if role in self.roles]:
+            name = getattr(layout, role)
+            parts = _find(names, role, name)
+            found[role] = [index for hits in parts for index in hits]
+            if not all(parts):
+                missing = f"column {name!r} for the {role}" if name else f"{role} column"
+                causes[role] = f"There is no {missing}."
+            elif len(found[role]) > len(parts):
+                rivals = _listed([names[index] for index in found[role]])
+                causes[role] = f"More than one column could be the {role}: {rivals}."
+        if "time" in causes:
+            advice = f" --time DATE+TIME joins two columns; --time none takes file order.{advice}"
+        if causes:
+            options = " ".join(f"--{_OPTIONS.get(role, role)} NAME" for role in causes)
+            raise (PhgrError if all(found.values()) else MissingColumn)(
+                f"{' '.join(causes.values())} The columns are {_listed(names)}. "
+                f"Pass {options}.{advice}"
+            )
         if found["user"] == found["item"]:
             raise PhgrError("--user and --item name the same column.")
         return found
 
-
-def unknown_layout(names: Sequence[str]) -> PhgrError:
-    """The refusal for a file in which neither a header nor a known shape was found."""
-    formats = ", ".join(name for name, layout in LAYOUTS.items() if layout.positional)
-    return MissingColumn(
-        f"The user and item columns were not found. The columns are {_listed(names)}. "
-        "Name them with --user, --item and --time. If there is no header, give their positions "
-        f"from 1 instead, or a --format: {formats}."
-    )
+    def unrecognised(self, names: Sequence[str]) -> NoReturn:
+        """Refuse a file in which neither a header nor a known shape was found."""
+        formats = ", ".join(name for name, layout in LAYOUTS.items() if layout.positional)
+        advice = f" With no header, give positions from 1 instead, or a --format: {formats}."
+        self.columns(self._overlay(LAYOUTS[self.format or "table"]), names, advice)
+        raise MissingColumn(f"Name both --user and --item, of {_listed(names)}.{advice}")
 
 
 def _heads(names: Sequence[str], layout: Layout) -> bool:
@@ -178,25 +201,13 @@ def _named(names: Sequence[str], role: str, name: str | None) -> list[int]:
     return []
 
 
-def _find(names: Sequence[str], role: str, name: str | None) -> list[int]:
-    hits = _named(names, role, name)
-    if len(hits) == 1:
-        return hits
-    if not hits and name and name.isdigit() and 0 < int(name) <= len(names):
-        return [int(name) - 1]
-    if not hits and name and "+" in name:
-        return [index for part in name.split("+") for index in _find(names, role, part)]
-    advice = f"Name one with --{'event-column' if role == 'event' else role}"
-    if role == "time":
-        advice += (
-            ", join two with --time DATE+TIME, "
-            f"or pass --time {FILE_ORDER} if the rows are oldest first"
-        )
-    if hits:
-        rivals = _listed([names[index] for index in hits])
-        raise PhgrError(f"More than one column could be the {role}: {rivals}. {advice}.")
-    missing = f"column {name!r} for the {role}" if name else f"{role} column"
-    raise MissingColumn(f"There is no {missing}. The columns are {_listed(names)}. {advice}.")
+def _find(names: Sequence[str], role: str, name: str | None) -> list[list[int]]:
+    """The columns that could fill `role`: a list for each part of a name such as `date+time`."""
+    if (hits := _named(names, role, name)) or not name:
+        return [hits]
+    if "+" in name:
+        return [hits for part in name.split("+") for hits in _find(names, role, part)]
+    return [[int(name) - 1] if name.isdecimal() and 0 < int(name) <= len(names) else []]
 
 
 def _listed(names: Sequence[str]) -> str:

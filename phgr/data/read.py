@@ -9,18 +9,25 @@ import duckdb
 import numpy as np
 
 from phgr.data import sources
-from phgr.data.layouts import Columns, Request
+from phgr.data.ids import BLANKS
+from phgr.data.layouts import Request
 from phgr.data.log import Log, offsets_of
-from phgr.data.sources import Source, check_size, database, literal, open_source, summary_of
+from phgr.data.sources import NESTED, Database, Source, check_size, database, literal, summary_of
+from phgr.data.tables import PARQUET, open_frame, open_parquet
+from phgr.data.text import open_text
 from phgr.data.times import Notation, check_one_clock, choose_notation
 from phgr.errors import PhgrError
 
 MAX_ID = 1000
 
-_BLANK = " \t\u00a0\u3000\ufeff"
 # Spreadsheet errors, long numbers that a spreadsheet or a float has rounded, control characters.
 _DAMAGED_ID = r"^#(N/A|[A-Z/0]+[!?])$|^\d([.,]\d+)?E\+\d\d$|^\d\.\d+e\+\d\d$|[\x00-\x1f]"
 _PLACEHOLDERS = r"('na', 'n/a', 'nan', 'null', 'none', 'undefined', '\n')"
+_RATING = "nullif(TRY_CAST(replace(rating, ',', '.') AS DOUBLE), 'nan')"
+_UNREAD_TIME = (
+    "has the time {!r}, which is rounded, is no time, or is not written like the others "
+    "(--time-format takes a pattern)"
+)
 
 
 def read_log(
@@ -33,6 +40,8 @@ def read_log(
     time_format: str | None = None,
     events: Sequence[str] | str | None = None,
     event_column: str | None = None,
+    min_rating: float | None = None,
+    rating_column: str | None = None,
     k_core: int = 0,
     skip_bad_rows: bool = False,
     encoding: str = "utf-8",
@@ -40,7 +49,7 @@ def read_log(
     """Read an interaction log. Ids stay text, times stay exact, and ties keep file order.
 
     Args:
-        path: A CSV, TSV, JSON lines or Parquet file, or a DataFrame. Text may be compressed.
+        path: CSV, TSV or JSON, compressed or not; a Parquet file or folder; or a DataFrame.
         format: A name in `phgr.data.layouts.LAYOUTS`, for a file that does not show its layout.
         user: The user column: its name or, where there is no header, its position from 1.
         item: The item column, likewise.
@@ -48,6 +57,8 @@ def read_log(
         time_format: `"day-first"`, `"month-first"` or a strptime pattern.
         events: Keep only the rows with one of these values in the event column.
         event_column: That column, if it has no usual name.
+        min_rating: Keep only the rows rated at least this.
+        rating_column: The column of ratings, if it has no usual name.
         k_core: Drop users and items with fewer events than this, until none is left to drop.
         skip_bad_rows: Skip and count the rows that cannot be read, instead of refusing the log.
         encoding: The text's encoding.
@@ -57,20 +68,28 @@ def read_log(
     """
     data = Path(path).expanduser() if isinstance(path, str | os.PathLike) else path
     label = str(path) if isinstance(data, Path) else "DataFrame"
-    given = {"user": user, "item": item, "time": time, "event": event_column}
-    request = Request(format, {role: str(x) for role, x in given.items() if x is not None})
     kept = [events] if isinstance(events, str) else [str(event) for event in events or ()]
     if event_column is not None and not kept:
         raise PhgrError("--event-column needs --events, the values to keep.")
+    if rating_column is not None and min_rating is None:
+        raise PhgrError("--rating-column needs --min-rating, the lowest rating to keep.")
+    given = {"user": user, "item": item, "time": time} | ({"event": event_column} if kept else {})
+    given |= {} if min_rating is None else {"rating": rating_column}
+    request = Request(format, {role: None if x is None else str(x) for role, x in given.items()})
     try:
         "".encode(encoding)
     except LookupError:
         raise PhgrError(f"Unknown encoding {encoding!r}.") from None
     try:
         with database() as (db, scratch):
-            source = open_source(db, scratch, data, request, encoding)
-            rows = _Rows(db, source, request.columns(source.layout, source.names, bool(kept)))
-            rows.keep_events(kept)
+            if not isinstance(data, Path):
+                source = open_frame(db, data, request)
+            elif data.is_dir() or data.name.lower().endswith(PARQUET):
+                source = open_parquet(db, data, request)
+            else:
+                source = open_text(db, data, scratch / "log", request, encoding)
+            rows = _Rows(db, source)
+            rows.keep(kept, min_rating)
             rows.check(time_format, skip_bad_rows)
             log = rows.to_log(label)
     except PhgrError as error:
@@ -85,31 +104,24 @@ def read_log(
 class _Rows:
     """The table `events`: one row an event, as text by role, with `rowid` in file order."""
 
-    def __init__(self, db: duckdb.DuckDBPyConnection, source: Source, columns: Columns) -> None:
-        self.db, self.source, self.columns = db, source, columns
+    def __init__(self, db: Database, source: Source) -> None:
+        self.db, self.source, self.columns = db, source, source.columns
         self.notes = list(source.notes)
         self.notations: dict[str, Notation] = {}
         self.dropped: dict[str, int] = {}
-        for role, positions in columns.items():
-            if set(positions) & set(source.nested):
-                raise PhgrError(f"The {role} column holds lists or objects. Give one event a row.")
-            if role in ("user", "item") and set(positions) & set(source.rounded):
-                raise PhgrError(
-                    f"The {role} column holds a float too large to be exact, so two ids may "
-                    "have become one. Load the ids as text or integers."
-                )
         try:
-            db.execute(f"CREATE TABLE events AS {self._select()}")
+            db.execute(f"CREATE TABLE events AS {self._select(source.queries[0])}")
+            for query in source.queries[1:]:
+                db.execute(f"INSERT INTO events {self._select(query)}")
         except duckdb.InvalidInputException as error:
             raise PhgrError(source.explain(error)) from None
         check_size(self._count("true"), sources.MAX_EVENTS, "events")
         self._delete("blank")
-        names = {role: literal(source.names[columns[role][0]]) for role in ("user", "item")}
+        names = {role: literal(source.names[self.columns[role][0]]) for role in ("user", "item")}
         if not source.layout.positional:  # exports joined end to end repeat their header
             self._delete(f'"user" = {names["user"]} AND item = {names["item"]}')
 
-    def _select(self) -> str:
-        query = self.source.query
+    def _select(self, query: str) -> str:
         if self.source.layout.ragged:
             self.db.execute(f"CREATE TABLE lines AS {query}")
             query = "SELECT c0, unnest(c1) AS c1, surplus FROM lines"
@@ -119,7 +131,7 @@ class _Rows:
             cell = cells if len(positions) == 1 else f"concat_ws(' ', {cells})"
             # Trimming a set of characters is slow, so it is kept from the cells that need none.
             bare = f"{cell}[1] BETWEEN '!' AND '~' AND {cell}[-1] BETWEEN '!' AND '~'"
-            return f"CASE WHEN {bare} THEN {cell} ELSE nullif(trim({cell}, '{_BLANK}'), '') END"
+            return f"CASE WHEN {bare} THEN {cell} ELSE nullif(trim({cell}, '{BLANKS}'), '') END"
 
         roles = [f'{text(positions)} AS "{role}"' for role, positions in self.columns.items()]
         everything = text(range(len(self.source.names)))
@@ -138,18 +150,23 @@ class _Rows:
             row = self.db.sql(f"SELECT count(*) FROM ({ends}) WHERE stop <= {row}").fetchall()[0][0]
         return self.source.locate(row)
 
-    def keep_events(self, kept: list[str]) -> None:
-        if not kept:
-            return
+    def keep(self, kept: list[str], min_rating: float | None) -> None:
         for event in kept:
             if not self._count(f"lower(event) = lower({literal(event)})"):
                 common = "SELECT event FROM events GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 20"
                 found = ", ".join(repr(name) for (name,) in self.db.sql(common).fetchall() if name)
                 raise PhgrError(f"No row has the event {event!r}. The events are {found}.")
-        wanted = ", ".join(f"lower({literal(event)})" for event in kept)
-        count = self._delete(f"NOT surplus AND lower(coalesce(event, '')) NOT IN ({wanted})")
-        self.dropped["other_events"] = count
-        self.notes.append(f"Rows with other events, left out: {count:,}.")
+        if kept:
+            wanted = ", ".join(f"lower({literal(event)})" for event in kept)
+            other = f"lower(coalesce(event, '')) NOT IN ({wanted})"
+            self._leave_out("other_events", other, "Rows with other events")
+        if min_rating is not None:
+            low = f"rating IS NULL OR {_RATING} < {literal(min_rating)}::DOUBLE"
+            self._leave_out("low_ratings", low, f"Rows with no rating or one below {min_rating}")
+
+    def _leave_out(self, reason: str, condition: str, rows: str) -> None:
+        self.dropped[reason] = self._delete(f"NOT surplus AND ({condition})")
+        self.notes.append(f"{rows}, left out: {self.dropped[reason]:,}.")
 
     def check(self, time_format: str | None, skip: bool) -> None:
         """Refuse the first row that cannot be read or, with `skip`, drop and count them all."""
@@ -158,6 +175,7 @@ class _Rows:
             cell = f'"{role}"'
             faults += [
                 (f"{cell} IS NULL", "''", f"has no {role}"),
+                (f"{cell} = '{NESTED}'", "''", f"has a list or an object as its {role}"),
                 (f"length({cell}) > {MAX_ID}", "''", f"has an id of over {MAX_ID:,} characters"),
                 (
                     f"regexp_matches({cell}, '{_DAMAGED_ID}')",
@@ -165,24 +183,23 @@ class _Rows:
                     f"has the {role} {{!r}}, which a spreadsheet, a float or a stray quote damaged",
                 ),
             ]
+        if "rating" in self.columns:
+            faults.append((f"{_RATING} IS NULL", "rating", "has the rating {!r}, not a number"))
+        problems = []  # gathered, so that one message names every option that is needed
         for role in ("time", "step"):
             if role in self.columns:
+                faults.append((f"{role} IS NULL", "''", "has no time"))
                 asked = time_format if role == "time" else None
-                notation = self.notations[role] = choose_notation(
-                    self.db, "events", role, asked, self._locate
-                )
-                cause = (
-                    "has the time {!r}, which is rounded, is no time, or is not written like the "
-                    "others (--time-format takes a pattern)"
-                )
-                faults += [
-                    (f"{role} IS NULL", "''", "has no time"),
-                    (f"{notation.sql(role)} IS NULL", role, cause),
-                ]
+                try:
+                    notation = choose_notation(self.db, "events", role, asked, self._locate)
+                except PhgrError as error:
+                    problems.append(str(error))
+                else:
+                    self.notations[role] = notation
+                    faults.append((f"{notation.sql(role)} IS NULL", role, _UNREAD_TIME))
         bad = " OR ".join(condition for condition, _, _ in faults)
-        count, row = self.db.sql(f"SELECT count(*), min(rowid) FROM events WHERE {bad}").fetchall()[
-            0
-        ]
+        query = f"SELECT count(*), min(rowid) FROM events WHERE {bad}"
+        [(count, row)] = self.db.sql(query).fetchall()
         if count:
             for condition, cell, cause in faults:
                 query = f"SELECT {cell} FROM events WHERE rowid = {row} AND {condition}"
@@ -190,13 +207,15 @@ class _Rows:
                     first = f"{self._locate(row)} {cause.format(found[0][0][:60])}."
                     break
             if count == self._count("true"):
-                raise PhgrError(f"{first} No row can be read: check --user, --item and --time.")
-            if not skip:
-                raise PhgrError(
-                    f"{first} Correct it, or pass --skip-bad-rows to skip such rows ({count:,})."
-                )
-            self.dropped["bad_rows"] = self._delete(bad)
-            self.notes.append(f"Bad rows skipped: {count:,}. The first: {first}")
+                problems.append(f"{first} No row can be read: check --user, --item and --time.")
+            elif not skip:
+                advice = f"Correct it, or pass --skip-bad-rows to skip such rows ({count:,})."
+                problems.append(f"{first} {advice}")
+            else:
+                self.dropped["bad_rows"] = self._delete(bad)
+                self.notes.append(f"Bad rows skipped: {count:,}. The first: {first}")
+        if problems:
+            raise PhgrError(" Also, ".join(problems))
         if not self._count("true"):
             raise PhgrError(" ".join(["There are no events.", *self.notes]))
         if "time" in self.notations:
@@ -209,18 +228,15 @@ class _Rows:
         joined = f'SELECT {cells} FROM events JOIN users ON "user" = users.id '
         joined += "JOIN items ON item = items.id"
         order = "step" if "step" in self.notations else "time" if self.notations else "place"
-        time = self.notations.get("time")
-        stored = (
-            ""
-            if time is None
-            else ", time::DOUBLE AS t"
-            if time.dtype == "float64"
-            else ", time AS t"
+        stored = "".join(
+            f", {role}::{'DOUBLE' if notation.dtype == 'float64' else 'BIGINT'} AS {role}_value"
+            for role, notation in self.notations.items()
         )
         arrays = self.db.sql(f"SELECT u, i{stored} FROM ({joined}) ORDER BY u, {order}, place")
         found = {name: np.asarray(array) for name, array in arrays.fetchnumpy().items()}
         offsets = offsets_of(np.bincount(found["u"]))
-        times = None if time is None else found["t"].view(time.dtype)
+        time = self.notations.get("time")
+        times = None if time is None else found["time_value"].view(time.dtype)
         if times is None:
             self.notes.append("There are no times, so file order is taken as time order.")
         elif order == "step":
@@ -237,7 +253,7 @@ class _Rows:
             "dropped": self.dropped,
             "notes": self.notes,
         }
-        return Log(users, items, found["i"], offsets, times, source)
+        return Log(users, items, found["i"], offsets, times, source, found.get("step_value"))
 
     def _number(self, role: str) -> list[str]:
         """Make the table `users` or `items`, of ids and their places in sorted order."""

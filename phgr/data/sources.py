@@ -1,46 +1,26 @@
-"""Files and DataFrames as tables of text for DuckDB.
+"""What every kind of log is opened as: a table of text in a private DuckDB."""
 
-DuckDB's sniffer is never used: it reads `::` and ragged files as one column and merges the ids
-`1e3` and `1000`. Text is first copied through Python's decoder, because DuckDB's strict parser
-refuses mixed line ends and its lenient one drops fields without a word.
-"""
-
-import bz2
-import csv
-import glob
-import gzip
-import json
-import lzma
 import re
-import zlib
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 
 import duckdb
 
-from phgr.data.layouts import FILE_ORDER, Layout, Request, unknown_layout
+from phgr.data.layouts import Columns, Layout
 from phgr.errors import PhgrError
 
 MAX_BYTES = 8 * 2**30
 MAX_EVENTS = 200_000_000
-MAX_LINE = 2**20
-MAX_COLUMNS = 1000
+NESTED = "\x1dlist"
+"""The text of a cell that holds a list or an object."""
 
-_OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_NOT_TEXT = (".xlsx", ".xls", ".xlsm", ".ods", ".numbers", ".zip")
-_SEPARATORS = ("::", "\t", ",", ";", "|", " ")
-_HEAD_LINES = 200
-_SPARE_COLUMNS = 8  # catch the fields of a row that is wider than its header
-# When it pads short rows, DuckDB lets an open quote swallow the rest of the file. Inside a quote
-# this last line is an error, and outside one it is a row that is easy to leave out.
-_END_MARK = '\x1e"end'
-
+Database = duckdb.DuckDBPyConnection
 Locate = Callable[[int], str]
 
 
@@ -49,28 +29,45 @@ class Source:
     """A table of text in file order.
 
     Attributes:
-        query: SQL for the columns `c0`, `c1`, … and `surplus`, which is true of a row that has
-            more fields than it should. A ragged layout's `c1` is a list.
+        queries: SQL for each part of the table in turn: the columns `c0`, `c1`, … and `surplus`,
+            which is true of a row with more fields than it should. A ragged `c1` is a list.
         locate: Says where the row with this index is, such as "line 3".
-        explain: Words for an error that DuckDB raised while it ran `query`.
-        nested: The positions of columns that hold lists or objects.
-        rounded: The positions of float columns with numbers too large to be exact.
+        explain: Words for an error that DuckDB raised while it ran a query.
     """
 
     layout: Layout
     names: list[str]
-    query: str
-    locate: Locate = lambda row: f"row {row + 1}"
+    columns: Columns
+    queries: list[str]
+    locate: Locate
     explain: Callable[[Exception], str] = lambda error: summary_of(error)
     notes: list[str] = field(default_factory=list)
-    nested: list[int] = field(default_factory=list)
-    rounded: list[int] = field(default_factory=list)
 
 
 @contextmanager
-def database() -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+def _cleaning_up_on_sigterm() -> Iterator[None]:
+    """Unwind the block before SIGTERM ends the process, unless the program handles it itself."""
+    fatal = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
+    if not fatal or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def unwind(number: int, _: Any) -> None:
+        signal.signal(number, signal.SIG_IGN)
+        raise SystemExit(128 + number)
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    finally:
+        if signal.signal(signal.SIGTERM, signal.SIG_DFL) == signal.SIG_IGN:
+            signal.raise_signal(signal.SIGTERM)
+
+
+@contextmanager
+def database() -> Iterator[tuple[Database, Path]]:
     """A private DuckDB that stays off the network, and the scratch folder that it spills to."""
-    with TemporaryDirectory(prefix="phgr-") as scratch:
+    with _cleaning_up_on_sigterm(), TemporaryDirectory(prefix="phgr-") as scratch:
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "memory_limit": "2GB",
@@ -99,271 +96,3 @@ def summary_of(error: Exception) -> str:
 def check_size(amount: int, limit: int, unit: str) -> None:
     if amount > limit:
         raise PhgrError(f"The log is over the limit of {limit:,} {unit}. Use a part of it.")
-
-
-def open_source(
-    db: duckdb.DuckDBPyConnection, scratch: Path, data: Any, request: Request, encoding: str
-) -> Source:
-    """Open a path or a DataFrame, and settle its layout."""
-    if not isinstance(data, Path):
-        if not hasattr(data, "columns"):
-            raise PhgrError(f"A log is a path or a DataFrame, not a {type(data).__name__}.")
-        db.register("frame", _in_utc(data))
-        return _typed(db, "frame", request)
-    if data.is_dir() or data.suffix.lower() in (".parquet", ".pq"):
-        parts = sorted(data.rglob("*.parquet")) if data.is_dir() else [data]
-        if not parts:
-            raise PhgrError("This is a folder with no Parquet files. Name the log's file.")
-        check_size(sum(part.stat().st_size for part in parts), MAX_BYTES, "bytes")
-        files = ", ".join(literal(glob.escape(str(part.absolute()))) for part in parts)
-        table = f"read_parquet([{files}], hive_partitioning={data.is_dir()})"
-        try:
-            return _typed(db, table, request)
-        except duckdb.InvalidInputException as error:
-            raise PhgrError(f"This is not whole Parquet: {summary_of(error)}.") from None
-    if data.suffix.lower() in _NOT_TEXT:
-        raise PhgrError("Workbooks and archives are not read. Save the sheet as CSV, or unpack it.")
-    check_size(data.stat().st_size, MAX_BYTES, "bytes")
-    try:
-        with _OPENERS.get(data.suffix.lower(), open)(data, "rt", encoding=encoding) as file:
-            return _text(db, file, scratch / "log", request)
-    except UnicodeError as error:
-        raise PhgrError(
-            f"The file is not {encoding} text ({getattr(error, 'reason', error)}). "
-            "Name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from None
-    except (EOFError, zlib.error, lzma.LZMAError) as error:
-        raise PhgrError(f"The compressed file is cut short or damaged: {error}.") from None
-
-
-def _in_utc(frame: Any) -> Any:
-    """Zoned pandas times without their zone, for DuckDB would drop their nanoseconds."""
-    for index, dtype in enumerate(getattr(frame, "dtypes", ())):
-        if getattr(dtype, "tz", None):
-            frame = frame.copy(deep=False)
-            frame.isetitem(index, frame.iloc[:, index].dt.tz_convert(None))
-    return frame
-
-
-def _typed(db: duckdb.DuckDBPyConnection, table: str, request: Request) -> Source:
-    """A table whose columns have names and types of their own."""
-    check_size(db.sql(f"SELECT count(*) FROM {table}").fetchall()[0][0], MAX_EVENTS, "rows")
-    relation = db.sql(f"FROM {table}")
-    kinds = [str(kind) for kind in relation.types]
-    cells, rounded = [], []
-    for index, kind in enumerate(kinds):
-        cell = f"#{index + 1}"
-        text = f"{cell}::VARCHAR"
-        if kind in ("FLOAT", "DOUBLE"):
-            inexact = f"isfinite({cell}) AND abs({cell}) >= 2 ** {24 if kind == 'FLOAT' else 53}"
-            if db.sql(f"SELECT 1 FROM {table} WHERE {inexact} LIMIT 1").fetchall():
-                rounded.append(index)
-            # One missing value turns a DataFrame's whole-number ids into floats.
-            whole = f"{cell} = trunc({cell}) AND abs({cell}) < 2 ** 53"
-            text = (
-                f"CASE WHEN {whole} THEN {cell}::BIGINT::VARCHAR "
-                f"WHEN isfinite({cell}) THEN {text} END"
-            )
-        cells.append(f"{text} AS c{index}")
-    query = f"SELECT {', '.join(cells)}, false AS surplus FROM {table}"
-    nested = [i for i, kind in enumerate(kinds) if re.search(r"^(STRUCT|MAP)|\]$", kind)]
-    return Source(
-        _by_names(relation.columns, request),
-        relation.columns,
-        query,
-        nested=nested,
-        rounded=rounded,
-    )
-
-
-def _by_names(names: list[str], request: Request) -> Layout:
-    layout = request.by_header(names) or request.by_position([])
-    if layout is None or layout.ragged:
-        raise unknown_layout(names)
-    return layout
-
-
-def _text(db: duckdb.DuckDBPyConnection, file: IO[str], copy: Path, request: Request) -> Source:
-    head = (file.read(MAX_LINE) + file.readline(MAX_LINE)).removeprefix("\ufeff")
-    if not head.strip():
-        raise PhgrError("The file is empty.")
-    if "\0" in head[:4]:
-        raise PhgrError("The file is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le.")
-    lines = head.split("\n", _HEAD_LINES)
-    objects = sum(bool(re.match(r'\s*\{\s*"', line)) for line in lines[:_HEAD_LINES])
-    if objects > 1 or re.match(r"\s*\[?\s*\{", head):
-        by_line = not head.lstrip().startswith("[")
-        _copy(head, file, copy, by_line=by_line)
-        return _json(db, copy, request, by_line)
-    if "\n" not in head[:MAX_LINE]:
-        check_size(len(head), MAX_LINE, "characters in a line")
-    source, skipped = _delimited(lines[:_HEAD_LINES], copy, request)
-    _copy("\n".join(lines[skipped:]), file, copy, ending=f"\n{_END_MARK}\n")
-    return source
-
-
-def _copy(head: str, file: IO[str], copy: Path, *, by_line: bool = True, ending: str = "") -> None:
-    with copy.open("w", encoding="utf-8", newline="\n") as out:
-        size = out.write(head)
-        while chunk := file.read(MAX_LINE + 1):
-            if by_line and "\n" not in chunk:
-                check_size(len(chunk), MAX_LINE, "characters in a line")
-            size += out.write(chunk)
-            check_size(size, MAX_BYTES, "bytes")
-        out.write(ending)
-
-
-def _json(db: duckdb.DuckDBPyConnection, copy: Path, request: Request, by_line: bool) -> Source:
-    def explain(error: Exception) -> str:
-        # DuckDB's own count of records is off by one, so JSON lines are checked again here.
-        with copy.open(encoding="utf-8") as file:
-            for number, line in enumerate(file if by_line else (), 1):
-                try:
-                    json.loads(line.strip() or "{}")
-                except ValueError:
-                    return f"line {number} ({line.strip()[:60]!r}) is not a whole JSON object."
-        return summary_of(error)
-
-    first = f"SELECT json FROM read_json_objects({literal(copy)}, format='auto') LIMIT 1000"
-    keys = f"SELECT json, unnest(json_keys(json)) AS key FROM ({first})"
-    is_nested = "bool_or(json_type(json, '/' || key) IN ('ARRAY', 'OBJECT'))"
-    found = db.sql(f"SELECT key, {is_nested} FROM ({keys}) WHERE key <> '' GROUP BY 1 ORDER BY 1")
-    try:
-        rows = found.fetchall()
-    except duckdb.InvalidInputException as error:
-        raise PhgrError(explain(error)) from None
-    names = [name for name, _ in rows]
-    layout = request.by_header(names)
-    if layout is None:
-        raise unknown_layout(names)
-    columns = ", ".join(f"{literal(name)}: 'VARCHAR'" for name in names)
-    cells = ", ".join(f"#{index + 1} AS c{index}" for index in range(len(names)))
-    table = f"read_json({literal(copy)}, format='auto', records=true, columns={{{columns}}})"
-    query = f"SELECT {cells}, false AS surplus FROM {table}"
-    nested = [index for index, row in enumerate(rows) if row[1]]
-    return Source(layout, names, query, lambda row: f"record {row + 1}", explain, nested=nested)
-
-
-def _records(lines: Iterable[str], separator: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each record that is not an empty line: its first and last line, from 1, and its fields."""
-    if separator == " ":
-        yield from ((n, n, line.split()) for n, line in enumerate(lines, 1) if line.strip("\n"))
-        return
-    one_character = (line.replace(separator, "\x1f") for line in lines)
-    reader = csv.reader(one_character, delimiter="\x1f", skipinitialspace=True)
-    first = 1
-    with suppress(csv.Error):  # an open quote or a huge field: the records before it still count
-        for fields in reader:
-            if fields:
-                yield first, reader.line_num, [x.replace("\x1f", separator).strip() for x in fields]
-            first = reader.line_num + 1
-
-
-def _delimited(lines: list[str], copy: Path, request: Request) -> tuple[Source, int]:
-    """Find the header or the known shape. Also returns the number of lines before the data."""
-    tables = {separator: list(_records(lines, separator)) for separator in _SEPARATORS}
-    widths = {
-        separator: Counter(len(fields) for *_, fields in records if len(fields) > 1)
-        for separator, records in tables.items()
-    }
-    # Likeliest first: the separators that split most lines, in their order of preference.
-    most = max(counts.total() for counts in widths.values())
-    separators = sorted(_SEPARATORS, key=lambda separator: 2 * widths[separator].total() <= most)
-    for separator in separators:
-        headers = [
-            (record, layout)
-            for record in tables[separator]
-            if len(record[2]) <= MAX_COLUMNS and (layout := request.by_header(record[2]))
-        ]
-        # A title such as "User item export" is no header for rows that spaces do not split.
-        if headers and (separator != " " or separators[0] == " "):
-            (first, last, names), layout = headers[0]
-            source = _Dialect(copy, separator, len(names), last).source(layout, names)
-            if any(line.strip() for line in lines[: first - 1]):
-                source.notes.append(f"The header is on line {first}; what is above it is ignored.")
-            return source, last
-    separator = separators[0]
-    width = max(widths[separator], key=widths[separator].__getitem__, default=1)
-    layout = request.by_position([line.strip() for line in lines if line.strip()])
-    if layout is None or not layout.ragged:
-        check_size(width, MAX_COLUMNS, "columns")
-    if layout is None:
-        rows = (fields for *_, fields in tables[separator] if len(fields) == width)
-        raise unknown_layout(next(rows, lines[:1]))
-    if layout.name in ("sequences", "pairs"):
-        width = 2
-    names = [str(position) for position in range(1, width + 1)]
-    # With no time to fail on, words above lines of numbers would pass for an event.
-    wordy = [any(map(str.isalpha, line)) for line in lines if line.strip()]
-    titled = layout.time == FILE_ORDER and len(wordy) > 1 and wordy[0] and not any(wordy[1:])
-    skipped = next(n for n, line in enumerate(lines, 1) if line.strip()) if titled else 0
-    source = _Dialect(copy, separator, width, skipped).source(layout, names)
-    if titled:
-        source.notes.append(f"Line {skipped} is taken for a header, and ignored.")
-    return source, skipped
-
-
-@dataclass(frozen=True)
-class _Dialect:
-    """How to parse the copy, which lacks the file's first `skipped` lines."""
-
-    copy: Path
-    separator: str
-    width: int
-    skipped: int
-
-    def source(self, layout: Layout, names: list[str]) -> Source:
-        query = self._split_lines(layout.ragged) if self._by_line(layout) else self._parse()
-        separator = " " if self._by_line(layout) else self.separator
-
-        def locate(row: int) -> str:
-            with self.copy.open(encoding="utf-8") as file:
-                found = next(islice(_records(file, separator), row, None), None)
-            if found is None:
-                return f"row {row + 1}"
-            return f"line {found[0] + self.skipped} ({separator.join(found[2])[:60]!r})"
-
-        return Source(layout, names, query, locate, self._explain)
-
-    def _by_line(self, layout: Layout) -> bool:
-        return layout.ragged or self.separator == " "
-
-    def _rows(self, separator: str, quote: str, width: int) -> str:
-        columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
-        return (
-            f"read_csv({literal(self.copy)}, auto_detect=false, header=false, "
-            f"delim={literal(separator)}, quote={literal(quote)}, escape={literal(quote)}, "
-            f"columns={{{columns}}}, null_padding=true, parallel=false, "
-            f"max_line_size={4 * MAX_LINE}) WHERE c0 IS DISTINCT FROM {literal(_END_MARK)}"
-        )
-
-    def _parse(self) -> str:
-        total = self.width + _SPARE_COLUMNS
-        spare = ", ".join(f"c{index}" for index in range(self.width, total))
-        surplus = f"CASE WHEN coalesce({spare}) IS NULL THEN false "
-        surplus += f"ELSE trim(concat({spare})) <> '' END"
-        table = self._rows(self.separator, '"', total)
-        return f"SELECT * EXCLUDE ({spare}), {surplus} AS surplus FROM {table}"
-
-    def _split_lines(self, ragged: bool) -> str:
-        line = f"replace(replace(c0, chr(9), ' '), {literal(self.separator)}, ' ')"
-        fields = f"[word FOR word IN string_split({line}, ' ') IF word <> '']"
-        cells = [f"fields[{index + 1}] AS c{index}" for index in range(self.width)]
-        surplus = f"len(fields) > {self.width}"
-        if ragged:
-            cells[1], surplus = "if(len(fields) > 1, fields[2:], [NULL]) AS c1", "false"
-        # With a second column, empty lines are skipped here as they are in any other table.
-        surplus += " OR rest IS NOT NULL"
-        lines = f"SELECT {fields} AS fields, c1 AS rest FROM {self._rows(chr(1), '', 2)}"
-        return f"SELECT {', '.join(cells)}, {surplus} AS surplus FROM ({lines})"
-
-    def _explain(self, error: Exception) -> str:
-        found = re.search(r"CSV Error on Line: (\d+)", str(error))
-        if not found:
-            return summary_of(error)
-        cause = "has more fields than the other lines. Quote values that hold the separator"
-        if "unterminated quote" in str(error):
-            cause = 'has a quote that is never closed. Write a quote inside a value as ""'
-        elif "Maximum line size" in str(error):
-            cause = f"is over the limit of {MAX_LINE:,} characters, or opens a quote by mistake"
-        return f"line {int(found[1]) + self.skipped} {cause}."

@@ -6,9 +6,7 @@ One notation must read a whole column, so a value is never guessed at on its own
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import duckdb
-
-from phgr.data.sources import Locate, literal
+from phgr.data.sources import Database, Locate, literal
 from phgr.errors import PhgrError
 
 _ZONE = r"(:\d\d(?:[.,]\d+)?(?: ?[AaPp][Mm])?) ?(?:UTC|GMT|Z)?(?:([+-])(\d\d):?(\d\d)?)?$"
@@ -43,9 +41,10 @@ class Notation:
 
 
 def _decimal(t: str) -> str:
-    # Spreadsheets and printf round times to "1.38767E+09". R writes only exact ones as "1.5e+09".
+    # Spreadsheets and printf round times to "1.38767E+09". R writes only exact ones as "1.5e+09",
+    # and Java as "1.5E9".
     decimals = rf"length(regexp_extract({t}, '\.(\d+)', 1))"
-    exponent = rf"TRY_CAST('0' || regexp_extract({t}, '[eE]\+?(\d+)', 1) AS INT)"
+    exponent = rf"TRY_CAST('0' || regexp_extract({t}, '[eE]\+(\d+)', 1) AS INT)"
     rounded = f"{decimals} < least({exponent}, 14) AND (contains({t}, 'E') OR {decimals} > 3)"
     fixed = rf"regexp_full_match({t}, '-?\d*\.?\d+')"
     scientific = rf"regexp_full_match({t}, '-?\d\.?\d*[eE][+-]?\d+') AND NOT ({rounded})"
@@ -109,7 +108,7 @@ NOTATIONS = {
 
 
 def choose_notation(
-    db: duckdb.DuckDBPyConnection, table: str, column: str, time_format: str | None, locate: Locate
+    db: Database, table: str, column: str, time_format: str | None, locate: Locate
 ) -> Notation:
     """The notation that reads most of a column, or the one that `time_format` names."""
     db.execute(_MACROS)
@@ -152,9 +151,7 @@ def choose_notation(
     return best
 
 
-def _example(
-    db: duckdb.DuckDBPyConnection, table: str, column: str, condition: str, locate: Locate
-) -> str | None:
+def _example(db: Database, table: str, column: str, condition: str, locate: Locate) -> str | None:
     found = db.sql(f"SELECT {column}, rowid FROM {table} WHERE {condition} LIMIT 1").fetchall()
     return f"{found[0][0]!r} on {locate(found[0][1])}" if found else None
 
@@ -183,7 +180,7 @@ def _named(time_format: str) -> Notation:
 
 
 def check_one_clock(
-    db: duckdb.DuckDBPyConnection, table: str, column: str, notation: Notation, locate: Locate
+    db: Database, table: str, column: str, notation: Notation, locate: Locate
 ) -> None:
     """Refuse a column whose values all parse but cannot be compared with one another."""
     if notation.dtype.startswith("datetime"):

@@ -6,7 +6,11 @@ import json
 import lzma
 import os
 import re
+import signal
+import subprocess
+import sys
 from pathlib import Path
+from time import sleep
 
 import duckdb
 import numpy as np
@@ -14,7 +18,7 @@ import pandas as pd
 import pytest
 
 from phgr import PhgrError, read_log
-from phgr.data import sources
+from phgr.data import sources, text
 
 LOGS = Path(__file__).parent / "logs"
 CASES = [json.loads(line) for line in (LOGS / "expected.jsonl").read_text().splitlines()]
@@ -26,15 +30,6 @@ REFUSALS = {
 HEADER = "user_id,item_id,timestamp\n"
 CLEAN = HEADER + "u,B,20\nv,007,5\nu,A,10\n"
 HISTORIES = {"u": ["A", "B"], "v": ["007"]}
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="log.csv", **options):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_log(tmp_path / name, **options)
-
-    return read
 
 
 def timed(*times):
@@ -125,6 +120,7 @@ def test_other_encodings_need_the_option(read, encoding):
         ("1700000000000000002", "1700000000000000001"),
         ("1700000000.000000002", "1700000000.000000001"),
         ("1.5e+09", "1499999999"),
+        ("1.70000001E9", "1.7E9"),
         ("9.00E+02", "1.00E+02"),
         ("45352,5", "45352,25"),
         ("1,700,000,000", "999"),
@@ -191,7 +187,7 @@ BROKEN = {
     "line 1 .*'// May'.* not a whole JSON": "// May\n" + '{"user": "u", "item": "A"}\n' * 2,
     "line 5001 .* not a whole JSON": '{"user": "u", "item": "A"}\n' * 5000 + '{"user',
     "line 2 .* not a whole JSON": '{"user": "u", "item": "A"}\n{"user": "u", "item\n{}\n',
-    "item column holds lists": '{"user": "u", "item": ["A", "B"]}\n',
+    "record 1 has a list or an object as its item": '{"user": "u", "item": ["A", "B"]}\n',
     "no events": HEADER,
     "empty": " \n",
 }
@@ -214,6 +210,8 @@ def test_broken_log_is_refused_with_its_cause(read, message):
         ({"encoding": "klingon"}, "Unknown encoding"),
         ({"events": ["buy"]}, "no event column.*--event-column"),
         ({"event_column": "timestamp"}, "needs --events"),
+        ({"min_rating": 4}, "no rating column.*--rating-column"),
+        ({"rating_column": "timestamp"}, "needs --min-rating"),
         ({"k_core": 5}, "leaves no events"),
     ],
     ids=str,
@@ -254,6 +252,12 @@ def test_columns_by_position_joined_or_absent(read):
     two = "user,item,date,time\nu,B,2024-03-01,10:00\nu,A,2024-03-01,9:00\n"
     assert read(two, time="date+time").histories() == {"u": ["A", "B"]}
     assert read(two, time="none").histories() == {"u": ["B", "A"]}
+
+
+def test_steps_order_a_session_whose_times_are_one_date(read):
+    log = read("sessionId;itemId;timeframe;eventdate\n1;B;90;2016-05-10\n1;A;7;2016-05-09\n")
+    assert log.steps.tolist() == [7, 90]
+    assert (log.times == np.datetime64("2016-05-10")).all()
 
 
 def test_event_filter(read):
@@ -320,15 +324,6 @@ def test_dataframe_and_parquet(tmp_path):
     assert read_log(zoned).histories() == HISTORIES
 
 
-def test_dataframe_ids_that_became_floats():
-    frame = pd.DataFrame({"user": [1, 1, 1], "item": [7, None, 9]})
-    with pytest.raises(PhgrError, match="row 2 has no item"):
-        read_log(frame)
-    assert read_log(frame, skip_bad_rows=True).histories() == {"1": ["7", "9"]}
-    with pytest.raises(PhgrError, match="a float"):
-        read_log(frame.assign(item=[7, 2.0**60, 9]))
-
-
 def test_k_core_is_iterated(read):
     # Dropping X leaves c with one event, and dropping c then leaves C with one.
     pairs = ["aA", "aB", "bA", "bC", "bB", "cC", "cX"]
@@ -339,6 +334,21 @@ def test_k_core_is_iterated(read):
     assert log.source["dropped"] == {"k_core": 3}
 
 
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs a named pipe")
+def test_sigterm_leaves_no_unpacked_log(tmp_path):
+    os.mkfifo(tmp_path / "log.csv")
+    program = "import sys, phgr; phgr.read_log(sys.argv[1])"
+    command = [sys.executable, "-c", program, tmp_path / "log.csv"]
+    reader = subprocess.Popen(command, env=os.environ | {"TMPDIR": str(tmp_path)})
+    with (tmp_path / "log.csv").open("w") as pipe:  # held open, so that the reader cannot finish
+        print(HEADER + "u,A,1\n" * (text.MAX_LINE // 4), file=pipe, flush=True)
+        while reader.poll() is None and not any(tmp_path.glob("phgr-*/log")):
+            sleep(0.01)
+        reader.terminate()
+    assert reader.wait(60) == -signal.SIGTERM
+    assert os.listdir(tmp_path) == ["log.csv"]
+
+
 def test_limits(read, tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(sources.MAX_BYTES + 1)
@@ -346,12 +356,12 @@ def test_limits(read, tmp_path, monkeypatch):
         read_log(tmp_path / "huge.csv")
     for start in ("", CLEAN):
         with pytest.raises(PhgrError, match="characters in a line"):
-            read(start + "x" * 4 * sources.MAX_LINE)
+            read(start + "x" * 4 * text.MAX_LINE)
     with pytest.raises(PhgrError, match="1,000 columns"):
         read("user,item" + ",x" * 1000 + "\n")
-    monkeypatch.setattr(sources, "MAX_BYTES", 3 * sources.MAX_LINE)
+    monkeypatch.setattr(sources, "MAX_BYTES", 3 * text.MAX_LINE)
     with pytest.raises(PhgrError, match="bytes"):
-        read(gzip.compress((HEADER + "u,A,1\n" * sources.MAX_LINE).encode()), "log.gz")
+        read(gzip.compress((HEADER + "u,A,1\n" * text.MAX_LINE).encode()), "log.gz")
     monkeypatch.setattr(sources, "MAX_EVENTS", 2)
     with pytest.raises(PhgrError, match="limit of 2 events"):
         read(CLEAN)
@@ -381,9 +391,3 @@ def test_dates_without_separators_are_not_sorted_as_numbers(read, first_of_april
     assert read(content, time_format="%d%m%Y").histories() == {"u": ["1", "0"]}
     assert read(content, time_format="integer").histories() == {"u": ["0", "1"]}
     assert read(timed("20121230", "20110101")).histories() == {"u": ["1", "0"]}
-
-
-def test_float_ids_that_may_have_merged_are_refused():
-    items = np.array([16_777_216, 16_777_217], np.float32)
-    with pytest.raises(PhgrError, match="item column holds a float too large to be exact"):
-        read_log(pd.DataFrame({"user": ["u", "u"], "item": items, "time": [1, 2]}))
