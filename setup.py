@@ -1,11 +1,13 @@
 """Builds the C libraries in csrc/. They use neither Python's headers nor torch's.
 
 Every library is optional: without a compiler hypkern installs all the same, and runs on PyTorch.
+With HYPKERN_REQUIRE_CUDA=1, a build that cannot make the CUDA library fails.
 """
 
 import hashlib
 import os
 import platform
+import re
 import shlex
 import shutil
 import subprocess
@@ -17,6 +19,7 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError
 
 PACKAGE = "hypkern.backends.native"
 CXX = shlex.split(os.environ.get("CXX", "c++"))
@@ -30,6 +33,18 @@ NVCC = shutil.which("nvcc") or shutil.which(
 )
 # csrc/cuda/device.h says why multiply-adds are off.
 CUDA_FLAGS = ["-std=c++17", "-O2", "-fmad=false", "-Xcompiler=-fPIC,-fvisibility=hidden"]
+PORTABLE_TARGET = "-gencode=arch=compute_75,code=compute_75"
+
+
+def warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def without_cuda(reason: str) -> None:
+    """Say that the CUDA library is left out, or fail if it is required."""
+    if os.environ.get("HYPKERN_REQUIRE_CUDA", "0") not in ("", "0"):
+        raise CompileError(f"HYPKERN_REQUIRE_CUDA is set, but {reason}")
+    warn(f"the cuda backend is left out, as {reason}")
 
 
 def files(*patterns: str) -> list[str]:
@@ -61,18 +76,25 @@ def words_from(*command: str) -> list[str]:
 
 
 def cuda_targets(nvcc: str) -> list[str]:
-    """Those of TORCH_CUDA_ARCH_LIST, else the local cards, else PTX for any card from sm_75."""
+    """Those of TORCH_CUDA_ARCH_LIST, else the local cards, else PTX for any card from sm_75.
+
+    That PTX also takes the place of a target that nvcc does not know, which would fail the build.
+    """
     wanted = os.environ.get("TORCH_CUDA_ARCH_LIST", "").replace(";", " ").split()
     if not wanted:
-        known = words_from(nvcc, "--list-gpu-arch")
         cards = words_from("nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader")
-        wanted = [f"{card}+PTX" for card in cards if f"compute_{card.replace('.', '')}" in known]
-    targets = set()
-    for each in wanted:
-        number, _, ptx = each.replace(".", "").partition("+")
-        for code in ("sm", "compute") if ptx else ("sm",):
+        wanted = [f"{card}+PTX" for card in cards]
+    known, targets = words_from(nvcc, "--list-gpu-arch"), set()
+    for each in dict.fromkeys(wanted):
+        found = re.fullmatch(r"(\d+)([af]?)(\+PTX)?", each.replace(".", ""))
+        if not found or f"compute_{found[1]}" not in known:
+            warn(f"nvcc does not know the architecture {each}; PTX for sm_75 takes its place")
+            targets.add(PORTABLE_TARGET)
+            continue
+        number = found[1] + found[2]
+        for code in ("sm", "compute") if found[3] else ("sm",):
             targets.add(f"-gencode=arch=compute_{number},code={code}_{number}")
-    return sorted(targets) or ["-gencode=arch=compute_75,code=compute_75"]
+    return sorted(targets) or [PORTABLE_TARGET]
 
 
 def cuda_libraries() -> list[Extension]:
@@ -108,7 +130,9 @@ class BuildLibraries(build_ext):
         return os.path.join(*fullname.split(".")) + EXTENSION_SUFFIXES[-1]  # names no Python
 
     def build_extensions(self) -> None:
-        with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+        if not any(library.language == "cuda" for library in self.extensions):
+            without_cuda("it needs Linux, and nvcc on the PATH or under CUDA_HOME")
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 16)) as pool:
             jobs = [
                 [pool.submit(self._compile, library, source) for source in library.sources]
                 for library in self.extensions
@@ -120,7 +144,10 @@ class BuildLibraries(build_ext):
                     linked = [job.result() for job in objects]
                     self._run(library, "-shared", *linked, "-o", str(target))
                 except (OSError, subprocess.CalledProcessError) as error:
-                    self.warn(f"{library.name} is left out: {error}")
+                    if library.language == "cuda":
+                        without_cuda(f"nvcc failed: {error}")
+                    else:
+                        warn(f"{library.name} is left out: {error}")
                     self.extensions.remove(library)
 
     def _run(self, library: Extension, *args: str) -> None:
