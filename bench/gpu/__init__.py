@@ -1,1 +1,5 @@
-"""Checks of the GPU kernels: those that need no GPU, and those for a machine with one."""
+"""Checks of the GPU backends: with a GPU (`check`), and by compiling for one (the reports)."""
+
+import os
+
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,6 +1,5 @@
-"""The Triton kernels compile for real GPUs, within their limits."""
+"""The tools that compile Triton kernels with no GPU. `make gpu-compile` runs them on every op."""
 
-import json
 import os
 import subprocess
 import sys
@@ -9,41 +8,64 @@ from pathlib import Path
 import pytest
 
 pytest.importorskip("triton")
+import hypkern
+from bench.gpu import calls
 from bench.gpu.sass import Function, Instruction
-from bench.gpu.triton_report import COVERING, LIMITS, TARGETS, Row, faults
+from bench.gpu.triton_report import Row, faults
+
+# An op whose kernel compiles unless the gradient of c alone is wanted.
+PLANTED = """
+import sys, torch, triton, triton.language as tl
+import hypkern
+from bench.gpu import calls, compile_check
+
+@triton.jit
+def planted_kernel(x, broken: tl.constexpr):
+    tl.static_assert(not broken, "the planted fault")
+
+def dist0(x, *, c=1.0):
+    wanted = getattr(c, "requires_grad", False) and not x.requires_grad
+    planted_kernel[(1,)](x, wanted)
+    return hypkern.dist0(x, c=c)
+
+calls.OPS["dist0"] = dist0
+sys.exit(compile_check.main(["--match", "dist0", "--jobs", "1"]))
+"""
 
 
-@pytest.fixture(scope="module")
-def rows(tmp_path_factory):
-    """Compiled in a process of its own, as this one may run Triton's interpreter."""
-    path = tmp_path_factory.mktemp("report") / "rows.json"
-    run = subprocess.run(
-        [sys.executable, "-m", "bench.gpu.triton_report", "--covering", "--json", path],
-        env={name: value for name, value in os.environ.items() if name != "TRITON_INTERPRET"},
-        cwd=Path(__file__).parents[2],
-        capture_output=True,
-        text=True,
-    )
-    assert path.exists(), run.stderr
-    return [Row(**row) for row in json.loads(path.read_text(encoding="utf-8"))]
+def test_the_check_finds_a_fault_in_one_subset_of_gradients(tmp_path):
+    """It runs in a process of its own, as this one may run Triton's interpreter."""
+    (script := tmp_path / "planted.py").write_text(PLANTED)
+    inherited = {name: x for name, x in os.environ.items() if name != "TRITON_INTERPRET"}
+    environment = inherited | {"PYTHONPATH": str(Path(__file__).parents[2])}
+    run = subprocess.run([sys.executable, script], env=environment, capture_output=True, text=True)
+    assert run.returncode == 1
+    assert "planted_kernel does not compile, in the call 'dist0 c grad=c'" in run.stdout, run.stderr
+    assert "the planted fault" in run.stdout
+    assert "of which 1 fail" in run.stdout
 
 
-def test_every_kernel_and_target_keeps_its_limits(rows):
-    assert {(row.case, row.target) for row in rows} == set(COVERING)
-    assert {row.target for row in rows} == set(TARGETS)
-    sweeps = {"scores", "sums", "seed", "screen"}
-    others = {"rows", "close_scores", "close_sums", "select", "count"}
-    assert {row.kernel for row in rows} == sweeps | others
-    assert [(row, faults(row)) for row in rows if faults(row)] == []
-    for op, kernel in [("softmax", "sums"), ("topk", "screen")]:
-        (row,) = (row for row in rows if row[:3] == (f"{op} f32 64", kernel, 90))
-        assert (row.tensor_core, row.spilled) == ("HGMMA", 0)
-        assert 5 < row.per_pair["usual"] <= LIMITS[op]
+def test_the_calls_cover_every_op_and_subset_of_gradients():
+    every = set(calls.every_form())
+    assert {"mobius_add", "nn.poincare_mlr", "adam", "phgr"} <= {x.split()[0] for x in every}
+    assert hypkern.poincare_rank in calls.OPS.values()
+    assert {"expmap0", "expmap0 grad=u", "expmap0 c grad=u", "expmap0 c grad=u,c"} <= every
+    learned = {x for x in every if x.startswith("poincare_cross_entropy c scale bias grad=")}
+    assert len(learned - {"poincare_cross_entropy c scale bias grad=all"}) == 2**5 - 1
 
 
 def test_each_broken_limit_is_a_fault():
-    row = Row("topk f32 64", "screen", 90, 255, 300_000, 8, "", {"usual": 15.1})
-    assert len(faults(row)) == 4
+    good = Row(["poincare_topk"], "screen", 90, 255, 1000, 0, "f32", "HGMMA", [(10.0, 50.0)])
+    assert faults([good]) == []
+    for change in [
+        {"shared": 300_000},
+        {"spilled": 8},
+        {"spilled": 2000, "calls": ["dist"]},
+        {"tensor_core": ""},
+        {"per_pair": [(99.0, 99.0)]},
+        {"per_pair": []},
+    ]:
+        assert len(faults([good._replace(**change)])) == 1, change
 
 
 def test_paths_through_a_loop():
