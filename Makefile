@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
 .PHONY: install demo test lint generate bench figures
-.PHONY: test-emulated test-oldest gpu-report gpu-rehearsal gpu-check wheels
+.PHONY: test-emulated test-oldest gpu-compile gpu-report gpu-rehearsal gpu-check wheels
 
 install: $(VENV)/.installed
 
@@ -52,24 +52,41 @@ test-emulated: install
 		tests/ops tests/layers tests/gpu tests/emulator/cases.py
 
 OLDEST := .venv-oldest
+OLDEST_TRITON_VERSION := 3.6.0
 OLDEST_PYTHON ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python) python3.12)
 
 test-oldest:
 	test -x $(OLDEST)/bin/python || $(OLDEST_PYTHON) -m venv $(OLDEST)
-	$(OLDEST)/bin/python -m pip install --quiet torch==2.11.0 triton==3.6.0 "numpy<2.4"
+	$(OLDEST)/bin/python -m pip install --quiet torch==2.11.0 triton==$(OLDEST_TRITON_VERSION) "numpy<2.4"
 	$(MAKE) VENV=$(OLDEST) test gpu-report
+
+# The oldest Triton alone, which runs beside the newest torch when it comes first on the path.
+OLDEST_TRITON := $(VENV)/triton-$(OLDEST_TRITON_VERSION)
+
+$(OLDEST_TRITON): | install
+	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $@.partial \
+		triton==$(OLDEST_TRITON_VERSION)
+	mv $@.partial $@
+
+gpu-compile: install $(OLDEST_TRITON)
+	PYTHONPATH=$(OLDEST_TRITON) $(BIN)/python -m bench.gpu.compile_check
+	PYTHONPATH=$(OLDEST_TRITON) $(BIN)/python -m bench.gpu.triton_report --quick --target 90
+	$(BIN)/python -m bench.gpu.compile_check
+	$(BIN)/python -m bench.gpu.triton_report --quick
 
 gpu-report: install
 	$(BIN)/python -m bench.gpu.triton_report
 	$(BIN)/python -m bench.gpu.cuda_report
 
 gpu-rehearsal: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m bench.gpu.check --rehearse
+	OMP_NUM_THREADS=1 $(BIN)/python -m bench.gpu.check rehearsal
 
 # It installs nothing, as a machine with a GPU may have no network.
 gpu-check:
-	set -f; $(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m bench.gpu.check $(STAGES) $(if $(OUT),--out "$(OUT)")
+	set -f; $(firstword $(wildcard $(BIN)/python) $(PYTHON)) -m bench.gpu.check $(RUN) \
+		$(if $(ONLY),--only $(ONLY)) $(if $(OUT),--out "$(OUT)") $(if $(LOG),--log "$(LOG)")
 
-# The benchmark's peers, as wheels for gpu-check to unpack on such a machine.
+# The benchmark's peers and phgr's reader, as wheels for gpu-check to unpack on such a machine.
 wheels:
-	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --dest wheels geoopt hypll
+	$(PYTHON) -m pip download --quiet --no-deps --only-binary=:all: --dest wheels \
+		$(if $(FOR_PYTHON),--python-version $(FOR_PYTHON)) geoopt hypll duckdb

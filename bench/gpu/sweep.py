@@ -85,6 +85,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     add("--device", type=torch.device, default=default_device())
     add("--seconds", type=float, default=0.2, help="sampling time a choice (%(default)s)")
     add("--most", type=int, help="the most choices to try for a job")
+    add(
+        "--part", type=int, nargs=2, default=(0, 1), metavar=("I", "N"), help="every Nth job from I"
+    )
     add("--out", type=Path, default=Path("tiles.csv"))
     args = parser.parse_args(argv)
     with args.out.open("a", newline="", encoding="utf-8", buffering=1) as file:
@@ -92,7 +95,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         if not file.tell():
             writer.writerow(_COLUMNS)
         for backend in args.backend:
-            for job in args.job:
+            for job in args.job[args.part[0] :: args.part[1]]:
                 for found in _sweep(backend, job, args):
                     row = (backend, job, args.shape, args.dtype, *found)
                     writer.writerow((hardware(args.device), *row))
