@@ -161,7 +161,8 @@ class _Rows:
             other = f"lower(coalesce(event, '')) NOT IN ({wanted})"
             self._leave_out("other_events", other, "Rows with other events")
         if min_rating is not None:
-            low = f"rating IS NULL OR {_RATING} < {literal(min_rating)}::DOUBLE"
+            unrated = f"rating IS NULL OR lower(rating) IN {_PLACEHOLDERS}"
+            low = f"{unrated} OR {_RATING} < {literal(min_rating)}::DOUBLE"
             self._leave_out("low_ratings", low, f"Rows with no rating or one below {min_rating}")
 
     def _leave_out(self, reason: str, condition: str, rows: str) -> None:
@@ -270,4 +271,8 @@ class _Rows:
                 f"The {role} {name!r} looks like an id that was saved as a float. "
                 f"Ids are text, so it is not the {role} {name[:-2]!r}."
             )
+        composed = f"SELECT nfc_normalize(id) FROM {role}s WHERE id <> nfc_normalize(id)"
+        twins = f"SELECT id FROM {role}s WHERE id IN ({composed}) ORDER BY n LIMIT 1"
+        for (name,) in self.db.sql(twins).fetchall():
+            self.notes.append(f"The {role} {name!r} is two ids: its accents are encoded two ways.")
         return self.db.sql(f"SELECT id FROM {role}s ORDER BY n").fetchnumpy()["id"].tolist()

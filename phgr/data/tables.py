@@ -196,8 +196,9 @@ def _kinds(db: Database, table: str) -> dict[str, str]:
 def _as_text(cell: str, kind: str) -> str:
     if re.search(r"^(STRUCT|MAP)|\]$", kind):
         return f"CASE WHEN {cell} IS NOT NULL THEN '{NESTED}' END"
-    if kind == "JSON":
-        return f"if(left({cell}, 1) IN ('[', '{{'), '{NESTED}', {cell} ->> '$')"
+    if kind == "JSON":  # Python writes a missing number as a bare NaN
+        scalar = f"if({cell}::VARCHAR IN ('NaN', 'Infinity', '-Infinity'), NULL, {cell} ->> '$')"
+        return f"if(left({cell}, 1) IN ('[', '{{'), '{NESTED}', {scalar})"
     if kind in ("FLOAT", "DOUBLE"):  # one missing value turns a DataFrame's integers into floats
         whole = f"{cell} = trunc({cell}) AND abs({cell}) < 2 ** 53"
         other = f"CASE WHEN isfinite({cell}) THEN {cell}::VARCHAR END"

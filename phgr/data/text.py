@@ -63,7 +63,8 @@ def _text(db: Database, file: IO[str], copy: Path, request: Request) -> Source:
         raise PhgrError("The file is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le.")
     lines = head.split("\n", _HEAD_LINES)
     objects = sum(bool(re.match(r'\s*\{\s*"', line)) for line in lines[:_HEAD_LINES])
-    if objects > 1 or re.match(r"\s*\[?\s*\{", head):
+    array = re.search(r'^\[\s*\{\s*"\w', head[:1000], re.MULTILINE)  # also below a stray line
+    if objects > 1 or array or re.match(r"\s*\[?\s*\{", head):
         by_line = not head.lstrip().startswith("[")
         _copy(head, file, copy, by_line=by_line)
         return open_json(db, copy, request, by_line)

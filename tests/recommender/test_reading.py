@@ -185,6 +185,9 @@ BROKEN = {
     "More than one column could be the item": "user,item_id,item_id,ts\nu,A,B,1\n",
     "record 2 has no item": '{"user": "u", "item": "A"}\n{"user": "u", "item": null}\n',
     "line 1 .*'// May'.* not a whole JSON": "// May\n" + '{"user": "u", "item": "A"}\n' * 2,
+    "line 1 .*'// June'.* not a whole JSON": '// June\n[{"user": "u", "item": "A"}]',
+    r"line 2 \('7'\) is not a whole JSON": '{"user": "u", "item": "A"}\n7\n',
+    "record 2 has no user": '{"user": 1, "item": "A"}\n{"user": NaN, "item": "B"}\n',
     "line 5001 .* not a whole JSON": '{"user": "u", "item": "A"}\n' * 5000 + '{"user',
     "line 2 .* not a whole JSON": '{"user": "u", "item": "A"}\n{"user": "u", "item\n{}\n',
     "record 1 has a list or an object as its item": '{"user": "u", "item": ["A", "B"]}\n',
@@ -245,6 +248,12 @@ def test_ids_that_look_like_mistakes_are_kept_with_a_note(read):
     log = read(HEADER + "null,1.0,1\nnull,1,2\n")
     assert log.histories() == {"null": ["1.0", "1"]}
     assert re.search("'null' is read as an id.*'1.0'.*float", " ".join(log.source["notes"]))
+
+
+def test_ids_that_differ_only_in_how_accents_are_encoded_get_a_note(read):
+    log = read(HEADER + "u,\u00e9,1\nu,e\u0301,2\n")
+    assert log.n_items == 2
+    assert "'é' is two ids" in log.source["notes"][0]
 
 
 def test_columns_by_position_joined_or_absent(read):

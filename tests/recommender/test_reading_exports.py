@@ -106,11 +106,11 @@ def test_min_rating(read, header, line, options):
 
 
 def test_ratings_that_are_missing_or_no_numbers(read):
-    content = "user,item,rating,ts\nu,A,10,1\nu,B,,2\n"
+    content = "user,item,rating,ts\nu,A,10,1\nu,B,,2\nu,B,NA,2\n"
     assert read(content, min_rating=9).histories() == {"u": ["A"]}
-    with pytest.raises(PhgrError, match=r"line 4 .* 'good', not a number"):
+    with pytest.raises(PhgrError, match=r"line 5 .* 'good', not a number"):
         read(content + "u,C,good,3\n", min_rating=9)
-    with pytest.raises(PhgrError, match=r"no events.*below 11, left out: 2"):
+    with pytest.raises(PhgrError, match=r"no events.*below 11, left out: 3"):
         read(content, min_rating=11)
 
 
