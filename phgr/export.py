@@ -1,6 +1,8 @@
-"""Files for other programs: every user's recommendations, and a split that RecBole can load."""
+"""Files for other programs: every user's recommendations, item embeddings, a split for RecBole."""
 
 import csv
+import glob
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,9 +15,9 @@ import duckdb
 import numpy as np
 
 from phgr.data.sources import database, literal, summary_of
-from phgr.data.split import Split
 from phgr.errors import PhgrError
-from phgr.runs import StrPath
+from phgr.ownership import protect_source
+from phgr.runs import Run, StrPath
 
 if TYPE_CHECKING:
     from phgr.recommender import Recommender
@@ -25,6 +27,8 @@ _USERS_AT_ONCE = 8192
 _FORMULA = re.compile(r"(^|[;\t\r\n])(?=['\s]*[=+\-@＝＋－＠])(?!-\d+$)")
 # RecBole reads with pandas, which takes these for missing values.
 _MISSING = frozenset({"NA", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
+_EVENTS = "events.csv"
+_EVENT_COLUMNS = ["user_id", "item_id", "position", "part"]
 
 _RECBOLE_CONFIG = """\
 benchmark_filename: [train, valid, test]
@@ -58,7 +62,9 @@ def write_recommendations(
     path: StrPath,
     k: int = 10,
     *,
-    exclude_seen: bool = True,
+    only: Sequence[str] | None = None,
+    block: Sequence[str] | None = None,
+    exclude_seen: bool | None = None,
     overwrite: bool = False,
     progress: Callable[[int], None] = lambda users: None,
 ) -> int:
@@ -69,17 +75,14 @@ def write_recommendations(
     Returns:
         The number of ids in the log that are spelled with such an apostrophe.
     """
-    path, log = Path(path), recommender.run.split.log
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".parquet"):
-        raise PhgrError(f"The name of {path} must end in .csv or .parquet.")
-    spell = inert if suffix == ".csv" else str
+    path, log = Path(path).expanduser(), recommender.run.split.log
+    spell = _spelling(path)
     users, items = list(map(spell, log.users)), list(map(spell, log.items))
 
     def rows() -> Iterator[tuple[str, int, str, float]]:
         for start in range(0, log.n_users, _USERS_AT_ONCE):
             chunk = range(start, min(start + _USERS_AT_ONCE, log.n_users))
-            scores, best = recommender.top_items(chunk, k, exclude_seen=exclude_seen)
+            scores, best = recommender.top_items(chunk, k, only, block, exclude_seen)
             for user, row_scores, row in zip(chunk, scores.tolist(), best.tolist(), strict=True):
                 for rank, (score, item) in enumerate(zip(row_scores, row, strict=True), 1):
                     if item >= 0:
@@ -87,23 +90,39 @@ def write_recommendations(
             progress(len(chunk))
 
     columns = {"user_id": "VARCHAR", "rank": "INTEGER", "item_id": "VARCHAR", "score": "FLOAT"}
-    with _drafts(path.parent, [path.name], overwrite) as (draft,):
-        if suffix == ".csv":
-            _write_csv(draft, list(columns), rows())
-        else:
-            _write_parquet(draft, columns, rows())
+    _write_table(recommender.run, path, columns, rows(), overwrite)
     return sum(map(str.__ne__, users + items, log.users + log.items))
 
 
-def export_split(
-    split: Split, folder: StrPath, *, max_length: int = 50, overwrite: bool = False
-) -> None:
-    """Write a split as a RecBole data set named after `folder`, and as `events.csv` for others.
+def write_embeddings(run: Run, path: StrPath, *, overwrite: bool = False) -> int:
+    """Write `item_id, x0, x1, ...`: each item's point in the ball, or its Euclidean vector.
+
+    The file's type, the spelling of ids and the result are those of `write_recommendations`.
+    """
+    import torch
+
+    import hypkern
+
+    run.require_item_vectors()
+    path, log = Path(path).expanduser(), run.split.log
+    items = list(map(_spelling(path), log.items))
+    points = hypkern.expmap0(torch.from_numpy(run.item_vectors()), c=run.config.c).numpy()
+    columns = {"item_id": "VARCHAR"} | {f"x{axis}": "FLOAT" for axis in range(points.shape[1])}
+    rows = ((item, *point) for item, point in zip(items, points, strict=True))
+    _write_table(run, path, columns, rows, overwrite)
+    return sum(map(str.__ne__, items, log.items))
+
+
+def export_split(run: Run, folder: StrPath, *, overwrite: bool = False) -> None:
+    """Write a run's split as a RecBole data set named after `folder`, and as `events.csv`.
 
     RecBole gets one row a target, with the `max_length` items before it. `events.csv` has one row
     an event, whose `part` is train, valid, test, or context: later than training, but no target.
+    `overwrite` replaces the files of an earlier export, and no others.
     """
-    folder, log = Path(folder), split.log
+    run.require_held_out()
+    folder, split, max_length = _real(folder), run.split, run.config.max_length
+    log = split.log
     owner = np.repeat(np.arange(log.n_users), log.lengths)
     part = np.where(split.train_mask(), 0, 3).astype(np.int8)
     part[split.valid.positions], part[split.test.positions] = 1, 2
@@ -111,17 +130,17 @@ def export_split(
     parts = ("train", "valid", "test", "context")
     users, items = list(map(token, log.users)), list(map(token, log.items))
 
-    name = folder.resolve().name
-    names = [
-        *(f"{name}.{x}.inter" for x in parts[:3]),
-        f"{name}.item",
-        f"{name}.yaml",
-        "events.csv",
-    ]
-    with _drafts(folder, names, overwrite) as (*inters, catalogue, config, events):
+    name = folder.name
+    names = [_EVENTS, f"{name}.item", f"{name}.yaml", *(f"{name}.{x}.inter" for x in parts[:3])]
+    inter_header = "user_id:token\titem_id_list:token_seq\titem_id:token"
+    first_lines = [",".join(_EVENT_COLUMNS), "item_id:token", _RECBOLE_CONFIG.splitlines()[0]]
+    first_lines += [inter_header] * 3
+    protect_source(log.source, run.path, (folder / name for name in names))
+    _protect_other_files(folder, dict(zip(names, first_lines, strict=True)))
+    with _drafts(folder, names, overwrite) as (events, catalogue, config, *inters):
         for number, draft in enumerate(inters):
             with draft.open("w", encoding="utf-8", newline="") as file:
-                file.write("user_id:token\titem_id_list:token_seq\titem_id:token\n")
+                file.write(f"{inter_header}\n")
                 for at in np.flatnonzero((part == number) & (step > 0)):
                     window = log.events[at - min(step[at], max_length) : at + 1].tolist()
                     *history, target = (items[item] for item in window)
@@ -133,15 +152,62 @@ def export_split(
             (users[user], items[item], int(time), parts[kind])
             for user, item, time, kind in zip(owner, log.events, step, part, strict=True)
         )
-        _write_csv(events, ["user_id", "item_id", "position", "part"], rows)
+        _write_csv(events, _EVENT_COLUMNS, rows)
+
+
+def _protect_other_files(folder: Path, first_lines: Mapping[str, str]) -> None:
+    """Refuse to export over a file that no earlier export wrote.
+
+    An export is known by its files' first lines. A RecBole data set of the user's may share those,
+    but has no `events.csv` with phgr's header, which an export publishes first.
+    """
+
+    def is_exported(name: str) -> bool:
+        wanted = first_lines[name].encode()
+        try:
+            with (folder / name).open("rb") as file:
+                return file.readline(len(wanted) + 2).rstrip() == wanted
+        except OSError:
+            return False
+
+    for name in first_lines:
+        path = folder / name
+        if os.path.lexists(path) and (
+            path.is_symlink() or not (is_exported(_EVENTS) and is_exported(name))
+        ):
+            raise PhgrError(f"{path} is not from an export, so it stays. Choose another --out.")
+
+
+def _real(folder: StrPath) -> Path:
+    """Where a folder is or will be, so that a check sees the files that a write would meet."""
+    return Path(os.path.realpath(os.path.expanduser(folder)))
+
+
+def _spelling(path: Path) -> Callable[[str], str]:
+    """How ids are written to a table with this name."""
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise PhgrError(f"The name of {path} must end in .csv or .parquet.")
+    return inert if path.suffix.lower() == ".csv" else str
+
+
+def _write_table(
+    run: Run, path: Path, columns: Mapping[str, str], rows: Iterable[Sequence[Any]], overwrite: bool
+) -> None:
+    path = _real(path.parent) / path.name
+    protect_source(run.manifest["source"], run.path, [path])
+    with _drafts(path.parent, [path.name], overwrite) as (draft,):
+        if path.suffix.lower() == ".csv":
+            _write_csv(draft, list(columns), rows)
+        else:
+            _write_parquet(draft, columns, rows)
 
 
 @contextmanager
 def _drafts(folder: Path, names: Sequence[str], overwrite: bool) -> Iterator[list[Path]]:
     """Paths to write to, which take these names in `folder` once all are whole."""
     for name in names:
-        if (folder / name).exists() and not overwrite:
-            raise PhgrError(f"{folder / name} exists. Pass --overwrite, or choose another --out.")
+        if os.path.lexists(folder / name) and not overwrite:
+            raise PhgrError(f"{folder / name} exists. Pass --overwrite, or choose another name.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".phgr-", dir=folder) as scratch:
@@ -165,5 +231,6 @@ def _write_parquet(path: Path, columns: Mapping[str, str], rows: Iterable[Sequen
     with database() as (db, scratch):
         _write_csv(scratch / "rows", list(columns), rows)
         dialect = "auto_detect=false, header=true, delim=',', quote='\"', escape='\"'"
-        table = f"read_csv({literal(scratch / 'rows')}, {dialect}, columns={columns})"
+        file = literal(glob.escape(str(scratch / "rows")))
+        table = f"read_csv({file}, {dialect}, hive_partitioning=false, columns={columns})"
         db.execute(f"COPY (FROM {table}) TO {literal(path.absolute())} (FORMAT parquet)")

@@ -1,24 +1,31 @@
 """The pictures of a run, drawn from its folder alone."""
 
+import logging
+import os
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.patches import Circle
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 
 from phgr.errors import PhgrError
 from phgr.metrics import HEADLINE, case_metrics
+from phgr.ownership import PICTURES, is_own_picture, picture_metadata
 from phgr.runs import Run, StrPath
 
 _MOST_POINTS = 20_000
 
+logger = logging.getLogger("phgr")
+
 
 def draw_run(path: StrPath) -> list[Path]:
-    """Write the pictures that apply to a run into its `pictures` folder, and return their paths."""
+    """Write the pictures that apply to a run into its `pictures` folder, and return their paths.
+
+    A file there that phgr did not draw stays, and the picture of that name is not drawn.
+    """
     run = Run(path)
     learned = run.config.model != "popularity"
     drawings: dict[str, tuple[bool, tuple[float, float], Callable[[Figure, Run], None]]] = {
@@ -26,17 +33,21 @@ def draw_run(path: StrPath) -> list[Path]:
         "learning": (learned, (9, 3.6), _learning),
         "breakdown": (run.has_metrics, (10, 4), _breakdown),
         "radius": (learned, (6, 4), _radius),
-        "disc": (learned, (7, 6), _disc),
     }
-    folder, written = run.path / "pictures", []
+    folder, written = run.path / PICTURES, []
     try:
         folder.mkdir(exist_ok=True)
         for name, (applies, size, draw) in drawings.items():
-            if applies:
+            target = folder / f"{name}.png"
+            if applies and os.path.lexists(target) and not is_own_picture(target):
+                logger.warning(f"phgr did not draw {target}, so it stays, in place of a picture.")
+            elif applies:
                 figure = Figure(figsize=size, dpi=110, layout="constrained")
                 draw(figure, run)
-                written.append(folder / f"{name}.png")
-                figure.savefig(written[-1])
+                with TemporaryDirectory(prefix=".phgr-", dir=folder) as scratch:
+                    draft = Path(scratch, target.name)
+                    figure.savefig(draft, metadata=picture_metadata(target.name))
+                    written.append(draft.replace(target))
     except OSError as error:
         raise PhgrError(f"The run is saved, but not its pictures: {error}.") from None
     return written
@@ -129,26 +140,3 @@ def _radius(figure: Figure, run: Run) -> None:
     axes.set_xscale("log")
     axes.legend(frameon=False)
     _label(axes, "Item radius against popularity", "training events", "distance from the origin")
-
-
-def _disc(figure: Figure, run: Run) -> None:
-    vectors, counts = _some_items(run)
-    norms = np.linalg.norm(vectors, axis=1)
-    centred = vectors - vectors.mean(0)
-    x, y = (centred @ np.linalg.eigh(centred.T @ centred)[1][:, -2:]).T
-    angles, c = np.arctan2(y, x), run.config.c
-    radii = np.tanh(np.sqrt(c) * norms) if c else norms
-    axes = figure.subplots()
-    colours = LogNorm(1, max(counts.max(), 2))
-    points = radii * np.cos(angles), radii * np.sin(angles)
-    size = np.clip(20_000 / len(counts), 3, 16)
-    dots = axes.scatter(*points, s=size, c=counts, norm=colours, linewidths=0)
-    axes.plot(0, 0, "+", color="grey")
-    if c:
-        axes.add_patch(Circle((0, 0), 1, fill=False, color="0.2"))
-        axes.set(xlim=(-1.02, 1.02), ylim=(-1.02, 1.02))
-    space = "on the Poincaré disc" if c else "in the plane (a Euclidean model)"
-    axes.set_title(f"Items {space}\ntrue radius; angle from the two principal components")
-    axes.set_aspect("equal")
-    axes.set_axis_off()
-    figure.colorbar(dots, label="training events", shrink=0.7)

@@ -1,16 +1,18 @@
 """A trained run, serving recommendations in the user's own ids."""
 
 import numbers
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 import hypkern
+from phgr.data import normalise_id
 from phgr.data.log import offsets_of
 from phgr.errors import PhgrError
 from phgr.evaluation import Histories, evaluate
@@ -18,15 +20,18 @@ from phgr.models import Model
 from phgr.runs import Run, StrPath
 from phgr.world import World, choose_device
 
+Ids = Iterable[Any]
+
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The answer for one history.
+    """The answer for one history, user or item.
 
     Attributes:
         items: Item ids, best first; fewer than k if the catalogue has no more to offer.
-        scores: Their logits, which can be compared within this list.
-        unknown: The history's ids that the run has never seen, and so ignored.
+        scores: Their logits, which can be compared within this list. From `similar`, their
+            distances, negated.
+        unknown: The ids asked about that the run has never seen, and so ignored.
     """
 
     items: list[str]
@@ -49,52 +54,85 @@ class Recommender:
         self.model.requires_grad_(False)
 
     def recommend(
-        self, histories: Iterable[Iterable[Any]], k: int = 10, *, exclude_seen: bool = True
+        self,
+        histories: Iterable[Ids],
+        k: int = 10,
+        only: Ids | None = None,
+        block: Ids | None = None,
+        exclude_seen: bool | None = None,
     ) -> list[Recommendation]:
         """The best `k` items for each history, which is a list of item ids, oldest first.
 
         A history with no known item gets the items that were most popular in training, scored by
         the logarithm of their share of its events.
+
+        Args:
+            only: Recommend no item but these. Ids that the run does not know are ignored.
+            block: Never recommend these, even if they are in `only`.
+            exclude_seen: Whether to leave out a history's own items. None is the run's policy.
         """
-        named = [_ids(history, "Each history") for history in _listed(histories, "histories")]
-        number = self._item_numbers
+        number, candidates = self._item_numbers, self._candidates(only, block)
+        named = [_ids(h, "Each history", number) for h in _listed(histories, "histories")]
         known = [[number[item] for item in history if item in number] for history in named]
         offsets = offsets_of([len(history) for history in known if history])
         events = np.fromiter(chain.from_iterable(known), np.int64)
-        top = self._top(Histories(events, offsets[:-1], offsets[1:]), k, exclude_seen)
-        rows = zip(*top, strict=True)
-        answers = []
-        for history, items in zip(named, known, strict=True):
-            scores, best = next(rows) if items else self._popular
-            unknown = list(dict.fromkeys(item for item in history if item not in number))
-            answers.append(self._answer(scores[:k], best[:k], unknown))
-        return answers
+        top = self._top(Histories(events, offsets[:-1], offsets[1:]), k, candidates, exclude_seen)
+        unknown = [[item for item in dict.fromkeys(h) if item not in number] for h in named]
+        return self._answers(top, list(map(bool, known)), unknown, k, candidates)
 
     def recommend_users(
-        self, users: Iterable[Any], k: int = 10, *, exclude_seen: bool = True
+        self,
+        users: Ids,
+        k: int = 10,
+        only: Ids | None = None,
+        block: Ids | None = None,
+        exclude_seen: bool | None = None,
     ) -> list[Recommendation]:
-        """The best `k` items for users of the run's log, each from their whole history."""
-        users = _ids(users, "users")
-        strangers = list(islice((user for user in users if user not in self._user_numbers), 5))
-        if strangers:
-            raise PhgrError(
-                f"The run's log has no user {', '.join(map(repr, strangers))}. "
-                "For a new user, give their items instead."
-            )
-        indices = np.array([self._user_numbers[user] for user in users], np.int64)
-        top = self.top_items(indices, k, exclude_seen=exclude_seen)
-        return [self._answer(scores, items, []) for scores, items in zip(*top, strict=True)]
+        """As `recommend`, for users of the run's log, each from their whole history.
+
+        An unknown user gets the most popular items, and their id in the answer's `unknown`.
+        """
+        number, candidates = self._user_numbers, self._candidates(only, block)
+        named = _ids(users, "users", number)
+        histories = self._histories([number[user] for user in named if user in number])
+        top = self._top(histories, k, candidates, exclude_seen)
+        unknown = [[] if user in number else [user] for user in named]
+        return self._answers(top, [user in number for user in named], unknown, k, candidates)
 
     def top_items(
-        self, users: Sequence[int] | np.ndarray, k: int = 10, *, exclude_seen: bool = True
+        self,
+        users: Sequence[int] | np.ndarray,
+        k: int = 10,
+        only: Ids | None = None,
+        block: Ids | None = None,
+        exclude_seen: bool | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and item indices, `[users, min(k, n_items)]`, for users given by index.
+        """Scores and item indices, `[users, min(k, candidates)]`, for users given by index.
 
         Rows that run out of items are padded with -inf and -1.
         """
-        log, users = self._log, np.asarray(users, np.int64)
-        histories = Histories(log.events, log.offsets[:-1][users], log.offsets[1:][users])
-        return self._top(histories, k, exclude_seen)
+        return self._top(self._histories(users), k, self._candidates(only, block), exclude_seen)
+
+    def similar(
+        self, items: Ids, k: int = 10, only: Ids | None = None, block: Ids | None = None
+    ) -> list[Recommendation]:
+        """For each item, the `k` other items nearest to it in the ball, scored by minus distance.
+
+        An unknown item gets an empty list, and its id in the answer's `unknown`. `only` and `block`
+        are those of `recommend`.
+        """
+        self.run.require_item_vectors()
+        number, candidates = self._item_numbers, self._candidates(only, block)
+        named = _ids(items, "items", number)
+        known = [number[item] for item in named if item in number]
+        asked = torch.tensor(known, dtype=torch.long, device=self.model.device)
+        table = self.model.items.vectors
+        search = _Search(table, None, self.model.items.geometry | {"score": "neg_dist"}, candidates)
+        rows = zip(*search.top(table[asked], _checked_k(k), asked[:, None]), strict=True)
+        return [
+            self._answer(*next(rows), []) if item in number else Recommendation([], [], [item])
+            for item in named
+        ]
 
     def evaluate(self) -> dict[str, Any]:
         """Score the validation and test targets again from the weights. Nothing is written."""
@@ -104,29 +142,70 @@ class Recommender:
     def __repr__(self) -> str:
         return f"Recommender({self.run.config.model}, {self._log.n_items:,} items, {self.run.path})"
 
+    def _excludes_seen(self, asked: bool | None) -> bool:
+        """Whether lists leave out a history's own items: as asked, or else by the run's policy."""
+        return True if asked is None else asked
+
+    def _histories(self, users: Sequence[int] | np.ndarray) -> Histories:
+        log, users = self._log, np.asarray(users, np.int64)
+        return Histories(log.events, log.offsets[:-1][users], log.offsets[1:][users])
+
+    def _candidates(self, only: Ids | None, block: Ids | None) -> np.ndarray | None:
+        """`[n_items]` booleans: the items that a list may hold. None stands for all."""
+        if only is None and block is None:
+            return None
+        number, allowed = self._item_numbers, np.full(self._log.n_items, only is None)
+        for what, ids, value in (("only", only, True), ("block", block, False)):
+            if ids is not None:
+                allowed[[number[x] for x in _ids(ids, what, number) if x in number]] = value
+        return allowed
+
     def _top(
-        self, histories: Histories, k: int, exclude_seen: bool
+        self, histories: Histories, k: int, candidates: np.ndarray | None, exclude_seen: bool | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        if not isinstance(k, numbers.Integral) or k < 1:
-            raise PhgrError(f"k must be a whole number of at least 1, not {k!r}.")
-        shape = len(histories.starts), min(int(k), self._log.n_items)
+        search = self._whole_catalogue if candidates is None else self._search(candidates)
+        shape = len(histories.starts), min(_checked_k(k), search.size)
         scores, items = np.empty(shape, np.float32), np.empty(shape, np.int64)
+        excludes = self._excludes_seen(exclude_seen)
         for chunk in histories.chunks():
-            seen = histories.seen(chunk, self.model.device) if exclude_seen else None
+            seen = histories.seen(chunk, self.model.device) if excludes else None
             with torch.no_grad():
                 users = histories.encode(self.model, chunk)
-                top = self._catalogue.topk(users, shape[1], exclude=seen)
-            scores[chunk], items[chunk] = (part.cpu().numpy() for part in top)
+            scores[chunk], items[chunk] = search.top(users, k, seen)
         return scores, items
+
+    def _answers(
+        self,
+        top: tuple[np.ndarray, np.ndarray],
+        has_history: list[bool],
+        unknown: list[list[str]],
+        k: int,
+        candidates: np.ndarray | None,
+    ) -> list[Recommendation]:
+        """The rows of `top` for those who have a history, and the popular items for the others."""
+        rows = zip(*top, strict=True)
+        popular = None if all(has_history) else self._most_popular(k, candidates)
+        return [
+            self._answer(*(popular if popular and not known else next(rows)), ids)
+            for known, ids in zip(has_history, unknown, strict=True)
+        ]
+
+    def _most_popular(self, k: int, candidates: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        scores, items = self._popular
+        kept = slice(None) if candidates is None else candidates[items]
+        return scores[kept][:k], items[kept][:k]
 
     def _answer(self, scores: np.ndarray, items: np.ndarray, unknown: list[str]) -> Recommendation:
         ids = [self._log.items[item] for item in items[items >= 0].tolist()]
         return Recommendation(ids, scores[items >= 0].tolist(), unknown)
 
-    @cached_property
-    def _catalogue(self) -> "hypkern.Catalogue":
+    def _search(self, candidates: np.ndarray | None) -> "_Search":
         items = self.model.items
-        return hypkern.Catalogue(items.vectors, bias=items.bias, **items.scoring)
+        return _Search(items.vectors, items.bias, items.scoring, candidates)
+
+    @cached_property
+    def _whole_catalogue(self) -> "_Search":
+        return self._search(None)
 
     @cached_property
     def _popular(self) -> tuple[np.ndarray, np.ndarray]:
@@ -143,20 +222,61 @@ class Recommender:
         return {user: index for index, user in enumerate(self._log.users)}
 
 
+class _Search:
+    """Exact top-k over the candidate rows of an item table, in the whole table's indices."""
+
+    def __init__(
+        self,
+        vectors: Tensor,
+        bias: Tensor | None,
+        scoring: Mapping[str, Any],
+        candidates: np.ndarray | None,
+    ) -> None:
+        kept = np.arange(len(vectors)) if candidates is None else np.flatnonzero(candidates)
+        self.size = len(kept)
+        # Both maps end in -1, so that the padding index -1 maps to itself.
+        row_of_item = np.full(len(vectors) + 1, -1)
+        row_of_item[kept] = np.arange(self.size)
+        self._row_of_item = torch.from_numpy(row_of_item).to(vectors.device)
+        self._item_of_row = np.append(kept, -1)
+        if candidates is not None:
+            vectors, bias = vectors[kept], None if bias is None else bias[kept]
+        self._catalogue = hypkern.Catalogue(vectors, bias=bias, **scoring)
+
+    @torch.no_grad()
+    def top(self, queries: Tensor, k: int, exclude: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
+        """Scores and item indices, `[queries, min(k, size)]`, padded with -inf and -1."""
+        shape = len(queries), min(int(k), self.size)
+        if 0 in shape:
+            return np.empty(shape, np.float32), np.empty(shape, np.int64)
+        rows = None if exclude is None else self._row_of_item[exclude]
+        scores, best = self._catalogue.topk(queries, shape[1], exclude=rows)
+        return scores.cpu().numpy(), self._item_of_row[best.cpu().numpy()]
+
+
 def load(path: StrPath, device: str = "cpu") -> Recommender:
     """Open a run folder. It needs neither the log nor the device or ranks that trained it."""
     return Recommender(Run(path), device)
 
 
+def _checked_k(k: int) -> int:
+    if not isinstance(k, numbers.Integral) or k < 1:
+        raise PhgrError(f"k must be a whole number of at least 1, not {k!r}.")
+    return int(k)
+
+
 def _listed(values: Iterable[Any], what: str) -> list[Any]:
-    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
+    is_table = hasattr(values, "columns")  # iterating over a DataFrame gives its column names
+    if isinstance(values, str | bytes | dict) or is_table or not isinstance(values, Iterable):
         raise PhgrError(
-            f"{what} must be a list, not {values!r:.60}. Histories are a list of lists of ids, "
-            'such as [["A", "B"]].'
+            f'{what} must be a list, not {values!r:.60}. Ids go in a list, such as ["A", "B"], '
+            "and histories in a list of lists."
         )
-    axes: int = getattr(values, "ndim", 0)
-    return values.tolist() if axes and hasattr(values, "tolist") else list(values)
+    # NumPy's own scalars keep the precision by which `normalise_id` judges a float.
+    return values.tolist() if isinstance(values, Tensor) and values.ndim else list(values)
 
 
-def _ids(values: Iterable[Any], what: str) -> list[str]:
-    return [str(value) for value in _listed(values, what)]
+def _ids(values: Ids, what: str, known: Mapping[str, int]) -> list[str]:
+    """Ids as the reader spells them. A `Log` built by hand may know text that it would trim."""
+    listed = _listed(values, what)
+    return [str(x) if isinstance(x, str) and x in known else normalise_id(x) for x in listed]

@@ -3,12 +3,27 @@
 Commands import torch only when they need it, so `--help`, `inspect` and `compare` start at once.
 """
 
+import io
+import sys
+from typing import Any
+
 import typer
+from typer.core import TyperGroup
 
 from phgr.cli import reading, serving, training
 from phgr.cli.output import reporting
 
+
+class _Commands(TyperGroup):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # As on standard error, a character that the terminal's encoding lacks is shown escaped.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
+
 app = typer.Typer(
+    cls=_Commands,
     help="Next-item recommendation in the Poincaré ball, from your log to your own ids.",
     no_args_is_help=True,
     add_completion=False,
@@ -21,6 +36,7 @@ for command in (
     training.refit,
     serving.evaluate,
     serving.recommend,
+    serving.similar,
     serving.compare,
     serving.export,
 ):

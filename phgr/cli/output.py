@@ -18,7 +18,9 @@ from phgr.metrics import CUTOFFS, UNFILTERED
 from phgr.runs import PARTS
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace what is at --out.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace the earlier run, export or output file.")
+]
 
 _OUT_OF_MEMORY = "out of memory. Training takes less with a lower batch_size, dim or max_length."
 

@@ -1,6 +1,5 @@
-"""The commands that use a finished run: `evaluate`, `recommend`, `compare` and `export`."""
+"""The commands that use a run: `evaluate`, `recommend`, `similar`, `compare` and `export`."""
 
-import csv
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import phgr
+from phgr.cli.ids import parse_ids, read_filters
 from phgr.cli.output import (
     AsJson,
     Overwrite,
@@ -20,7 +20,7 @@ from phgr.cli.output import (
 )
 from phgr.compare import compare as compare_runs
 from phgr.errors import PhgrError
-from phgr.export import export_split, write_recommendations
+from phgr.export import export_split, write_embeddings, write_recommendations
 from phgr.lists import rank_lists
 from phgr.metrics import HEADLINE
 from phgr.runs import Run
@@ -33,6 +33,13 @@ class Part(StrEnum):
 
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")]
 Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+Count = Annotated[int, typer.Option("-k", min=1, help="The number of items.")]
+Only = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="List no items but these: one id per line.")
+]
+Block = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Never list these items: one id per line.")
+]
 
 
 def evaluate(
@@ -69,10 +76,16 @@ def recommend(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A .csv or .parquet file, for --all.")
     ] = None,
-    k: Annotated[int, typer.Option("-k", min=1, help="The number of items.")] = 10,
+    k: Count = 10,
+    only: Only = None,
+    block: Block = None,
     include_seen: Annotated[
-        bool, typer.Option("--include-seen", help="Allow items of the history.")
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--include-seen/--exclude-seen",
+            help="Allow or leave out the history's items. By default, the run's policy decides.",
+        ),
+    ] = None,
     overwrite: Overwrite = False,
     device: Device = "cpu",
     as_json: AsJson = False,
@@ -82,29 +95,25 @@ def recommend(
         raise PhgrError("Give exactly one of --items A,B,C, --user U and --all --out FILE.")
     if everyone != (out is not None) or (everyone and as_json):
         raise PhgrError("--all and --out FILE go together, and without --json.")
-    model, exclude_seen = phgr.load(run, device), not include_seen
+    model = phgr.load(run, device)
+    log = model.run.split.log
+    options: dict[str, Any] = read_filters(log.items, only=only, block=block)
+    options["exclude_seen"] = None if include_seen is None else not include_seen
     if out is not None:
-        users = model.run.split.log.n_users
         with progress_bar() as bar:
-            task = bar.add_task("Users", total=users)
-            options = {"exclude_seen": exclude_seen, "overwrite": overwrite}
-            respelled = write_recommendations(
-                model, out, k, progress=lambda done: bar.advance(task, done), **options
-            )
-        say(f"Wrote recommendations for {users:,} users to {out}.")
-        if respelled:
-            say(
-                f"{respelled:,} ids would be formulas in a spreadsheet, so they are written with "
-                "an apostrophe. A .parquet file keeps them as they are.",
-                "yellow",
-            )
+            task = bar.add_task("Users", total=log.n_users)
+            options |= {"overwrite": overwrite, "progress": lambda done: bar.advance(task, done)}
+            respelled = write_recommendations(model, out, k, **options)
+        say(f"Wrote recommendations for {log.n_users:,} users to {out}.")
+        _note_apostrophes(respelled)
         return
     if items is None:
-        (answer,) = model.recommend_users([user], k, exclude_seen=exclude_seen)
+        (answer,) = model.recommend_users([user], k, **options)
+        if answer.unknown:
+            raise PhgrError(f"The run's log has no user {user!r}. For a new user, give --items.")
     else:
-        rows = csv.reader(items.splitlines(), skipinitialspace=True)
-        history = [item.strip() for row in rows for item in row if item.strip()]
-        (answer,) = model.recommend([history], k, exclude_seen=exclude_seen)
+        history = parse_ids(items)
+        (answer,) = model.recommend([history], k, **options)
         if answer.unknown:
             say(f"Unknown items, ignored: {', '.join(map(repr, answer.unknown))}.", "yellow")
         if set(history) <= set(answer.unknown):
@@ -114,6 +123,37 @@ def recommend(
     else:
         ranked = enumerate(zip(answer.items, answer.scores, strict=True), 1)
         print_table(["rank", "item", "score"], ([str(n), x, f"{s:.3f}"] for n, (x, s) in ranked))
+
+
+def similar(
+    run: RunFolder,
+    items: Annotated[
+        str, typer.Option(metavar="A,B,C", help='Each gets a list. Quote "an id, with a comma".')
+    ],
+    k: Count = 10,
+    only: Only = None,
+    block: Block = None,
+    device: Device = "cpu",
+    as_json: AsJson = False,
+) -> None:
+    """List the items nearest to each of some items."""
+    model, asked = phgr.load(run, device), parse_ids(items)
+    filters = read_filters(model.run.split.log.items, only=only, block=block)
+    answers = list(zip(asked, model.similar(asked, k, **filters), strict=True))
+    unknown = [repr(item) for item, answer in answers if answer.unknown]
+    if len(unknown) == len(asked):
+        raise PhgrError(f"The run's log has no item {', '.join(unknown) or repr(items)}.")
+    if unknown:
+        say(f"Unknown items, ignored: {', '.join(unknown)}.", "yellow")
+    if as_json:
+        print_json([{"item": item} | asdict(answer) for item, answer in answers])
+        return
+    rows = (
+        [item, str(rank), other, f"{abs(score):.3f}"]
+        for item, answer in answers
+        for rank, (other, score) in enumerate(zip(answer.items, answer.scores, strict=True), 1)
+    )
+    print_table(["item", "rank", "similar item", "distance"], rows)
 
 
 def compare(
@@ -154,11 +194,35 @@ def _compared(entry: dict[str, Any], metric: str) -> list[str]:
 
 def export(
     run: RunFolder,
-    out: Annotated[Path, typer.Option(metavar="FOLDER", help="It also names the data set.")],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write the split here. It also names the data set."),
+    ] = None,
+    embeddings: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write the item embeddings to a .csv or .parquet file."),
+    ] = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Write a run's split for RecBole and other tools."""
-    opened = Run(run)
-    opened.require_held_out()
-    export_split(opened.split, out, max_length=opened.config.max_length, overwrite=overwrite)
-    say(f"Wrote the split to {out}. Its .yaml file holds RecBole's settings.")
+    """Write a run's split for RecBole and other tools, or its item embeddings."""
+    if out is not None and embeddings is None:
+        export_split(Run(run), out, overwrite=overwrite)
+        say(f"Wrote the split to {out}. Its .yaml file holds RecBole's settings.")
+    elif embeddings is not None and out is None:
+        opened = Run(run)
+        respelled = write_embeddings(opened, embeddings, overwrite=overwrite)
+        c = opened.config.c
+        kind = f"points in the Poincaré ball with c = {c:g}" if c else "Euclidean vectors"
+        say(f"Wrote {opened.split.log.n_items:,} items to {embeddings}, as {kind}.")
+        _note_apostrophes(respelled)
+    else:
+        raise PhgrError("Give exactly one of --out FOLDER and --embeddings FILE.")
+
+
+def _note_apostrophes(count: int) -> None:
+    if count:
+        say(
+            f"{count:,} ids would be formulas in a spreadsheet, so they are written with an "
+            "apostrophe. A .parquet file keeps them as they are.",
+            "yellow",
+        )

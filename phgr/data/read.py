@@ -98,6 +98,8 @@ def read_log(
         raise PhgrError(f"{label}: {error.strerror or error}.") from None
     except duckdb.Error as error:
         raise PhgrError(f"{label}: {summary_of(error)}") from None
+    if isinstance(data, Path):  # so that no output replaces the log, from any working folder
+        log.source["absolute_path"] = str(data.resolve())
     return log.k_core(k_core)
 
 

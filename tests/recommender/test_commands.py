@@ -11,24 +11,20 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pytest
+import torch
 from matplotlib.image import imread
-from typer.testing import CliRunner
 
+import hypkern
 import phgr
-from phgr.cli import app, training
+from phgr.cli import training
 from phgr.compare import paired_interval
 from phgr.export import inert, token
 from phgr.lists import rank_lists
 from phgr.runs import Run
+from tests.recommender.run_support import call
 
 TINY = ["--epochs", "1", "--set", "dim=8", "--set", "blocks=1", "--device", "cpu"]
-ODD_IDS = {"item00": "=1+1", "item01": "[red]a, b", "item02": "NA", "item03": "007"}
-
-
-def call(*args, code=0):
-    result = CliRunner().invoke(app, [str(arg) for arg in args], catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
+ODD_IDS = {"item00": "=1+1", "item01": "[red]a, b", "item02": "NA", "item03": "007", "item04": "茶"}
 
 
 def answer(*args):
@@ -36,13 +32,13 @@ def answer(*args):
 
 
 def write_rows(path, rows):
-    with path.open("w", newline="") as file:
+    with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file).writerows(rows)
     return path
 
 
 def read_rows(path, **dialect):
-    with path.open(newline="") as file:
+    with path.open(newline="", encoding="utf-8") as file:
         return list(csv.reader(file, **dialect))[1:]
 
 
@@ -99,7 +95,6 @@ def test_pictures(home):
     drawn = {run: sorted((home / run / "pictures").iterdir()) for run in ("phgr", "popular")}
     assert [x.stem for x in drawn["phgr"]] == [
         "breakdown",
-        "disc",
         "learning",
         "long-tail",
         "radius",
@@ -157,6 +152,65 @@ def test_recommend_for_everyone(home, tmp_path):
     assert "'=1+1" in cells
     assert "--overwrite" in call(*command, tmp_path / "all.csv", code=1).stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["all.csv", "all.parquet"]
+
+
+def test_only_and_block_files(home, tmp_path):
+    only, block = tmp_path / "only.csv", tmp_path / "block.txt"
+    text = 'item_id\r\n"[red]a, b"\r\n\'=1+1\r\n 007 \r\n\r\nNA\r\n茶\r\nnew'
+    only.write_bytes(text.encode("utf-8-sig"))
+    block.write_text("NA\n")
+    filters, allowed = ["--only", only, "--block", block], {"[red]a, b", "=1+1", "007", "茶"}
+    command = ["recommend", home / "phgr", *filters, "--include-seen"]
+    for asked in (["--user", "user00"], ["--items", "007"]):
+        assert set(answer(*command, *asked)["items"]) == allowed
+    said = call(*command, "--all", "--out", tmp_path / "all.parquet").stderr
+    assert "1 unknown ids are ignored, such as 'new'" in said
+    rows = duckdb.read_parquet(str(tmp_path / "all.parquet")).fetchall()
+    assert (len(rows), {row[2] for row in rows}) == (60 * 4, allowed)
+    [near] = answer("similar", home / "phgr", "--items", "007", *filters)
+    assert set(near["items"]) == allowed - {"007"}
+    unseen = answer("recommend", home / "phgr", *filters, "--exclude-seen", "--items", "007")
+    assert set(unseen["items"]) == allowed - {"007"}
+    block.write_text("007.0\n")
+    assert "as a float" in call(*command, "--items", "007", code=1).stderr
+
+
+def test_similar(home):
+    found = answer("similar", home / "phgr", "--items", "007,new,NA", "-k", "3")
+    want = phgr.load(home / "phgr").similar(["007", "new", "NA"], 3)
+    assert [(x["item"], x["items"]) for x in found] == [
+        ("007", want[0].items),
+        ("new", []),
+        ("NA", want[2].items),
+    ]
+    result = call("similar", home / "phgr", "--items", "007,new")
+    assert f"{-want[0].scores[0]:.3f}" in result.stdout
+    assert "'new'" in result.stderr
+
+
+def test_embeddings_are_points_of_the_ball_in_the_users_ids(home, tmp_path, monkeypatch):
+    (tmp_path / "item_id=[x]").mkdir()  # neither a partition nor a pattern for DuckDB
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "item_id=[x]"))
+    for name in ("items.parquet", "items.csv"):
+        call("export", home / "phgr", "--embeddings", tmp_path / name)
+    model = phgr.load(home / "phgr")
+    items, rows = model.run.split.log.items, read_rows(tmp_path / "items.csv")
+    table = duckdb.read_parquet(str(tmp_path / "items.parquet")).fetchnumpy()
+    assert list(table) == ["item_id", *(f"x{axis}" for axis in range(8))]
+    assert table.pop("item_id").tolist() == items
+    assert [row[0] for row in rows] == list(map(inert, items))
+    points = np.stack(list(table.values()), 1)
+    np.testing.assert_array_equal(np.array([row[1:] for row in rows], np.float32), points)
+    [near] = model.similar(items[:1], 3)
+    others = points[list(map(items.index, near.items))]
+    distances = hypkern.dist(torch.from_numpy(points[0]), torch.from_numpy(others))
+    assert near.scores == pytest.approx((-distances).tolist(), abs=1e-5)
+
+
+def test_what_the_terminal_cannot_show_is_escaped(home):
+    command = ["recommend", home / "phgr", "--items", "007", "-k", "100"]
+    assert "\\u8336" in call(*command, charset="ascii").stdout
+    assert "Poincar\\xe9" in call("--help", charset="ascii").stdout
 
 
 def test_spellings_for_other_programs():
@@ -266,6 +320,15 @@ def test_paired_interval_agrees_with_the_normal_one():
         ("recommend phgr --all --out all.xlsx", ".csv or .parquet"),
         ("recommend phgr --all --out log.csv/all.csv", "Cannot write"),
         ("recommend phgr --user nobody", "no user 'nobody'"),
+        ("recommend phgr --user user00 --only absent.txt", "No such file"),
+        ("recommend phgr --user user00 --only printed", "names no item"),
+        ("recommend phgr --user user00 --block log.csv", "Line 2 of log.csv has several fields"),
+        ("recommend phgr --user user00 --block phgr/model.safetensors", "not UTF-8"),
+        ("similar phgr --items new", "no item 'new'"),
+        ("similar popular --items 007", "no item embeddings"),
+        ("export phgr", "exactly one of"),
+        ("export phgr --embeddings items.npy", ".csv or .parquet"),
+        ("export popular --embeddings items.csv", "no item embeddings"),
         ("compare phgr", "at least two"),
         ("compare phgr popular --metric auc", "Unknown metric"),
     ],

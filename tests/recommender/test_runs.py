@@ -1,12 +1,10 @@
 """The run folder: exact resume, failures that lose nothing, refit and warm start."""
 
-import json
 import os
 import shutil
 import signal
 from dataclasses import asdict
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,14 +15,10 @@ from phgr import PhgrError, runs
 from phgr.models import Model
 from phgr.training.trainer import Trainer
 from phgr.training.warm import warm_weights
+from tests.recommender.run_support import Killed, assert_every_file_passes, contents, dying_at
 from tests.recommender.training_support import SMALL, assert_same_arrays, small_log, train
 
-RELEASED = Path(__file__).parent / "released"
 TINY = phgr.Log.from_histories({"u": "abcdab", "v": "bcdea", "w": "cdeabc"})
-
-
-class Killed(BaseException):
-    pass
 
 
 @pytest.fixture(scope="module")
@@ -35,10 +29,6 @@ def unbroken(tmp_path_factory):
 @pytest.fixture
 def copy(unbroken, tmp_path):
     return shutil.copytree(unbroken.path, tmp_path / "copy")
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def assert_same_run(got, want):
@@ -72,23 +62,24 @@ def test_a_run_stopped_within_an_epoch_resumes_exactly(tmp_path, settings):
 
 def test_a_run_stopped_before_any_file_is_published_resumes_exactly(tmp_path, monkeypatch):
     want = train(TINY, tmp_path / "whole", **SMALL).run
-    replace = Path.replace
     for moment in count():
-        calls = count()
-
-        def dying(draft, path, calls=calls, moment=moment):
-            if next(calls) == moment:
-                raise Killed
-            return replace(draft, path)
-
         try:
-            with monkeypatch.context() as patch:
-                patch.setattr(Path, "replace", dying)
+            with dying_at(moment, monkeypatch):
                 train(TINY, tmp_path / str(moment), **SMALL)
             break
         except Killed:
+            assert_every_file_passes(tmp_path / str(moment))
             assert_same_run(train(TINY, tmp_path / str(moment), resume=True, **SMALL).run, want)
     assert moment >= len(runs.FILES)
+
+
+@pytest.mark.parametrize("moment", range(4))
+def test_an_overwrite_that_is_cut_short_can_be_repeated(copy, monkeypatch, moment):
+    with pytest.raises(Killed), dying_at(moment, monkeypatch):
+        train(TINY, copy, model="popularity", overwrite=True)
+    assert_every_file_passes(copy)
+    assert not runs.Run(copy).has_metrics
+    assert train(TINY, copy, model="popularity", overwrite=True).run.has_metrics
 
 
 def test_a_finished_run_given_more_epochs_equals_a_longer_one(tmp_path, unbroken):
@@ -178,17 +169,30 @@ def test_overwriting_replaces_the_run_and_nothing_else(copy):
     assert (copy / "notes.txt").read_text() == "mine"
 
 
-def test_another_tools_files_are_never_overwritten(tmp_path):
-    (tmp_path / "metrics.json").write_text("mine")
-    with pytest.raises(PhgrError, match="is not a run"):
+@pytest.mark.parametrize("name", ["metrics.json", ".lock"])
+def test_another_tools_files_are_never_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(PhgrError, match="another --out"):
         train(TINY, tmp_path, overwrite=True)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_users_file_with_the_name_of_a_run_file_stays(tmp_path):
+    train(TINY, tmp_path, split="none", **SMALL)
+    (tmp_path / "metrics.json").write_text("mine")
+    assert not train(None, tmp_path, resume=True, epochs=3).run.has_metrics
+    with pytest.raises(PhgrError, match=r"metrics\.json, and did not write"):
+        train(TINY, tmp_path, overwrite=True, **SMALL)
     assert (tmp_path / "metrics.json").read_text() == "mine"
 
 
 def test_another_tools_manifest_is_never_overwritten(tmp_path):
     (tmp_path / "run.json").write_text('{"mine": 1}')
-    with pytest.raises(PhgrError, match=r"run\.json"):
-        train(TINY, tmp_path, overwrite=True)
+    for overwrite in (False, True):
+        with pytest.raises(PhgrError, match=r"run\.json") as refusal:
+            train(TINY, tmp_path, overwrite=overwrite)
+        assert "delete" not in str(refusal.value)
+        assert "--overwrite" not in str(refusal.value)
     assert (tmp_path / "run.json").read_text() == '{"mine": 1}'
 
 
@@ -200,31 +204,6 @@ def test_two_trainings_cannot_share_a_folder(copy):
 def test_the_folder_holds_every_setting_and_shares_the_owners_permissions(unbroken):
     assert unbroken.manifest["config"] == asdict(phgr.Config(**SMALL))
     assert len({os.stat(unbroken.path / name).st_mode for name in runs.FILES}) == 1
-
-
-@pytest.mark.parametrize("name", [runs.MANIFEST, runs.IDS, runs.DATA, runs.MODEL])
-def test_a_cut_off_file_is_named(copy, name):
-    (copy / name).write_bytes((copy / name).read_bytes()[:-9])
-    with pytest.raises(PhgrError, match=f"Cannot read .*{name}"):
-        phgr.load(copy)
-
-
-def test_a_run_saved_in_format_1_still_serves_and_resumes(tmp_path):
-    """The folder was written by the first release. Never write it again: users have such runs."""
-    folder = shutil.copytree(RELEASED / "format-1", tmp_path / "run")
-    model = phgr.load(folder)
-    [answer] = model.recommend([list("abad")], 3, exclude_seen=False)
-    assert answer.items == ["d", "b", "e"]
-    assert answer.scores == pytest.approx([1.23369, 0.4865, -1.23323], abs=1e-4)
-    assert model.evaluate()["test"] == model.run.metrics["test"]
-    curve = model.run.curve
-    assert train(None, folder, resume=True, epochs=4).run.curve[:-1] == curve
-
-
-def test_a_newer_format_is_refused(copy, unbroken):
-    (copy / runs.MANIFEST).write_text(json.dumps(unbroken.manifest | {"format": runs.FORMAT + 1}))
-    with pytest.raises(PhgrError, match="Upgrade"):
-        phgr.load(copy)
 
 
 def test_a_refit_trains_on_everything_for_the_best_number_of_epochs(tmp_path, unbroken):

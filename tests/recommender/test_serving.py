@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -72,12 +73,70 @@ def test_a_user_gets_what_their_history_gets(model):
     assert model.recommend([]) == model.recommend_users([]) == []
 
 
+def test_one_unknown_user_does_not_fail_a_batch(model):
+    first, last = model.run.split.log.users[:2]
+    a, stranger, b = model.recommend_users([first, "nobody", last])
+    assert [a, b] == model.recommend_users([first, last])
+    assert (stranger.items, stranger.unknown) == (model.recommend([[]])[0].items, ["nobody"])
+
+
+def test_float_ids_from_the_same_frame_are_known(tmp_path):
+    rows = [(user, user + time, time) for user in range(30) for time in range(5)]
+    frame = pd.DataFrame(rows, columns=["user_id", "item_id", "timestamp"]).astype(float)
+    model, items = train(phgr.read_log(frame), tmp_path, **SMALL), frame["item_id"]
+    assert model.recommend([items[:3], [" 0", 1, np.float32(2)]]) == model.recommend(
+        [["0", "1", "2"]] * 2
+    )
+    assert model.recommend_users(frame["user_id"][:1]) == model.recommend_users(["0"])
+    assert model.recommend([[9.0]], only=items[:3], block=items[:2])[0].items == ["2"]
+    assert model.similar(items[:1].to_numpy()) == model.similar(["0"])
+
+
+@pytest.mark.parametrize("exclude_seen", [True, False])
+@pytest.mark.parametrize(
+    ("only", "block"),
+    [(slice(1, 30, 2), None), (None, slice(20)), (slice(9), slice(2, 8)), (slice(0), None)],
+)
+def test_only_and_block_filter_the_full_ranking(model, only, block, exclude_seen):
+    log = model.run.split.log
+    only, block = (part and [*log.items[part], "unknown"] for part in (only, block))
+    allowed = set(only or log.items) - set(block or [])
+    for method, asked in [
+        (model.recommend, [log.history(0), [], log.items[:4]]),
+        (model.recommend_users, [*log.users[:3], "nobody"]),
+    ]:
+        full = method(asked, 100, exclude_seen=exclude_seen)
+        for got, want in zip(method(asked, 5, only, block, exclude_seen), full, strict=True):
+            scores = dict(zip(want.items, want.scores, strict=True))
+            assert got.items == [item for item in want.items if item in allowed][:5]
+            assert got.scores == pytest.approx([scores[item] for item in got.items], abs=1e-5)
+
+
+@pytest.mark.parametrize("geometry", ["poincare", "euclidean"])
+def test_similar_items_are_the_nearest_others(tmp_path, geometry):
+    model = train(small_log(), tmp_path, geometry=geometry, **SMALL)
+    items, c = model.run.split.log.items, model.run.config.c
+    points = hypkern.expmap0(model.model.items.vectors.double(), c=c)
+    distances, order = hypkern.dist(points[3], points, c=c).sort()
+    stranger, answer = model.similar(["?", items[3]], 100)
+    assert answer.items == [items[index] for index in order[1:]]
+    assert answer.scores == pytest.approx((-distances[1:]).tolist(), abs=1e-5)
+    assert (stranger.items, stranger.unknown) == ([], ["?"])
+    [filtered] = model.similar([items[3]], 2, only=answer.items[2:], block=answer.items[3:4])
+    assert filtered.items == [answer.items[2], answer.items[4]]
+    assert model.similar([]) == []
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
         (lambda model: model.recommend(["A", "B"]), "list of lists"),
         (lambda model: model.recommend([["A"]], k=0), "k must be"),
-        (lambda model: model.recommend_users(["nobody"]), "no user 'nobody'"),
+        (lambda model: model.recommend([["A"]], only="A"), "only must be a list"),
+        (lambda model: model.recommend([[["A"]]]), "one value, not a list"),
+        (lambda model: model.recommend([[]], block=pd.DataFrame({"id": ["A"]})), "must be a list"),
+        (lambda model: model.similar("A"), "items must be a list"),
+        (lambda model: model.similar(["A"], k=0), "k must be"),
     ],
 )
 def test_mistakes_are_named(model, call, message):
