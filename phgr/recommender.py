@@ -128,11 +128,9 @@ class Recommender:
         asked = torch.tensor(known, dtype=torch.long, device=self.model.device)
         table = self.model.items.vectors
         search = _Search(table, None, self.model.items.geometry | {"score": "neg_dist"}, candidates)
-        rows = zip(*search.top(table[asked], _checked_k(k), asked[:, None]), strict=True)
-        return [
-            self._answer(*next(rows), []) if item in number else Recommendation([], [], [item])
-            for item in named
-        ]
+        top = search.top(table[asked], _checked_k(k), asked[:, None])
+        answers = (self._answer(scores, nearest, []) for scores, nearest in zip(*top, strict=True))
+        return [next(answers) if x in number else Recommendation([], [], [x]) for x in named]
 
     def evaluate(self) -> dict[str, Any]:
         """Score the validation and test targets again from the weights. Nothing is written."""
