@@ -8,6 +8,7 @@ from typing import Any
 
 from PIL import Image
 
+from phgr.data.tables import PARQUET
 from phgr.errors import PhgrError
 
 PICTURES = "pictures"
@@ -81,7 +82,7 @@ def _changes(log: Path, target: Path) -> bool:
     if not os.path.isdir(log):
         return _same_file(log, target)
     # A log that is a folder is all the Parquet files below it, so a new one changes it too.
-    if target.suffix.lower() not in (".parquet", ".pq"):
+    if not target.name.lower().endswith(PARQUET):
         return False
     if any(
         _same_file(log, folder) for folder in Path(os.path.realpath(target.parent), "_").parents

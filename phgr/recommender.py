@@ -183,10 +183,11 @@ class Recommender:
         """The rows of `top` for those who have a history, and the popular items for the others."""
         rows = zip(*top, strict=True)
         popular = None if all(has_history) else self._most_popular(k, candidates)
-        return [
-            self._answer(*(popular if popular and not known else next(rows)), ids)
-            for known, ids in zip(has_history, unknown, strict=True)
-        ]
+        answers = []
+        for known, ids in zip(has_history, unknown, strict=True):
+            scores, items = popular if popular and not known else next(rows)
+            answers.append(self._answer(scores, items, ids))
+        return answers
 
     def _most_popular(self, k: int, candidates: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         scores, items = self._popular
