@@ -5,6 +5,7 @@ Triton specialises their real arguments. Only the last two steps, compiling and 
 """
 
 import contextlib
+import gc
 import multiprocessing
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -153,5 +154,6 @@ def in_parallel(
 ) -> Iterator[tuple[T | None, str]]:
     """The result or the error for each kernel. Workers inherit the kernels, which do not pickle."""
     _work[:] = [partial(function, kernel) for kernel in kernels]
+    gc.freeze()  # or each worker's collector would keep walking all of torch's objects
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
         yield from pool.map(_attempt, range(len(kernels)))
