@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
-.PHONY: install demo test lint generate bench figures
+.PHONY: install demo test test-speed lint generate bench figures
 .PHONY: test-emulated test-oldest gpu-compile gpu-report gpu-rehearsal gpu-check wheels
 
 install: $(VENV)/.installed
@@ -22,6 +22,10 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
+# Runs every case of the regression timings once, at a toy size.
+test-speed: install
+	$(BIN)/python -m pytest -q bench/test_speed.py -k toy --benchmark-disable
+
 lint: install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -38,10 +42,12 @@ RESULTS := bench/results
 figures: install
 	@test -n "$(LOG)" || { echo "Name a log for phgr's commands: make figures LOG=..."; exit 2; }
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
+	rm -f $(addprefix $(RESULTS)/,ops.csv layers.csv unseen.csv)
 	$(BIN)/python -m bench --op rows catalogue --size small --peer all --out $(RESULTS)/ops.csv
 	$(BIN)/python -m bench --op rows catalogue --size medium large serving --out $(RESULTS)/ops.csv
-	$(BIN)/python -m bench --op blocks --out $(RESULTS)/blocks.csv
-	$(BIN)/python -m bench --survey --out $(RESULTS)/survey.csv
+	$(BIN)/python -m bench --op layers --out $(RESULTS)/layers.csv
+	$(BIN)/python -m bench --unseen --out $(RESULTS)/unseen.csv
+	$(BIN)/python -m bench.cliffs --out $(RESULTS)/cliffs.csv
 	$(BIN)/python -m bench.scale memory --out $(RESULTS)/scale.csv
 	$(BIN)/python -m bench.scale linear --out $(RESULTS)/scale.csv
 	$(BIN)/python -m bench.commands $(LOG) --out $(RESULTS)/commands.csv

@@ -1,1 +1,1 @@
-"""Benchmarks of hypkern beside its peers, and the oracle that measures their errors."""
+"""Benchmarks of hypkern beside its peers. Each module at this level is a command."""

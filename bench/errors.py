@@ -2,19 +2,17 @@
 
 import argparse
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from typing import Any
 
 import torch
 from torch import Tensor
 
-import hypkern
+import reference
+from bench.peers import libraries
 from bench.report import markdown
 from reference import FORMULAS
 from reference.accuracy import exact
-
-Library = dict[str, Callable[..., Tensor]]
 
 # In an op's arguments, x and y are points, u is a vector, s a step at x and t a number.
 OPS = {
@@ -46,37 +44,15 @@ def _cases(place: str, dtype: torch.dtype, count: int) -> Iterator[dict[str, Ten
         x, y = first * along, second * (math.cos(angle) * along + math.sin(angle) * across)
         u = noise[:, 2] / WIDTH**0.5
         found = {"x": x, "y": y, "u": u, "s": (1 - first**2) * u, "X": torch.stack([x, y])}
-        found |= {"t": x.new_tensor([0.3]), "w": x.new_tensor([0.3, 0.7])}
+        found |= {"t": x.new_tensor([0.3]), "w": x.new_tensor([[0.3, 0.7]])}
         yield {name: value.to(dtype) for name, value in found.items()}
-
-
-def _ours(dtype: torch.dtype) -> Library:
-    found = {name: getattr(hypkern, name) for name in OPS if hasattr(hypkern, name)}
-    return found | {"signed_dist2plane": partial(hypkern.dist2plane, signed=True)}
-
-
-def _geoopt(dtype: torch.dtype) -> Library:
-    """Its bare functions, which do not project their results to a smaller ball."""
-    from geoopt.manifolds.stereographic import math
-
-    k = torch.tensor(-1.0, dtype=dtype)
-    found = {name: partial(getattr(math, name), k=k) for name in OPS if hasattr(math, name)}
-    return found | {"signed_dist2plane": partial(math.dist2plane, k=k, signed=True)}
-
-
-def _hypll(dtype: torch.dtype) -> Library:
-    from hypll.manifolds.poincare_ball.math import diffgeom, stats
-
-    names = {name: name for name in ("dist", "mobius_add", "expmap", "logmap")}
-    names["parallel_transport"] = "transp"
-    c = torch.tensor(1.0, dtype=dtype)
-    found = {name: partial(getattr(diffgeom, own), c=c) for name, own in names.items()}
-    return found | {"weighted_midpoint": lambda x, w: stats.midpoint(x, c, w=w[:, None])}
 
 
 def errors(dtype: torch.dtype, count: int) -> dict[tuple[str, str], list[float | None]]:
     """For each op and place, each library's largest relative error, or None if it lacks the op."""
-    libraries = [load(dtype) for load in (_ours, _geoopt, _hypll)]
+    like = torch.empty(0, dtype=dtype)
+    ours = {name: op.call for name, op in reference.OPS.items()}
+    compared = ours, libraries.geoopt(like), libraries.hypll(like)
 
     def largest(function: Any, calls: list[tuple[list[Tensor], Tensor]]) -> float:
         found = [(function(*args).flatten() - want).norm() / want.norm() for args, want in calls]
@@ -86,9 +62,12 @@ def errors(dtype: torch.dtype, count: int) -> dict[tuple[str, str], list[float |
     for name, letters in OPS.items():
         for place in PLACES:
             arguments = [[case[each] for each in letters] for case in _cases(place, dtype, count)]
-            calls = [(args, exact(FORMULAS[name], args, 1.0)) for args in arguments]
+            calls = [
+                (args, exact(FORMULAS[name], [x.squeeze(0) for x in args], 1.0))
+                for args in arguments
+            ]
             table[name, place] = [
-                largest(library[name], calls) if name in library else None for library in libraries
+                largest(library[name], calls) if name in library else None for library in compared
             ]
     return table
 

@@ -7,8 +7,9 @@ from pathlib import Path
 import torch
 
 from bench.harness import results
-from bench.harness.cases import BOTH, OPS, Case, Shape
-from bench.harness.measure import sample_alone
+from bench.harness.cases import BOTH, Case, Shape
+from bench.harness.contenders import OURS
+from bench.harness.measure import once, our_step
 from bench.harness.timing import default_device
 from bench.report import figure, markdown
 
@@ -18,6 +19,17 @@ _SHAPES = {
     "memory": [Shape(1024, 2_000_000, 32)],
     "linear": [Shape(128, items, 32) for items in (100_000, 1_000_000, 3_000_000, 10_000_000)],
 }
+
+
+def _measure(case: Case, device: torch.device) -> results.Row:
+    """The peak is the largest of all calls, the first included, so kept workspaces count."""
+    direction = case.passes[-1]
+    our_step(Case(case.name, case.shape._replace(items=1000)), direction, device)()
+    call = our_step(case, direction, device)
+    times, peaks = zip(*(once(call, device)[:2] for _ in range(3)), strict=True)
+    row = results.Row.of(case, direction, OURS).record(list(times))
+    row.peak_mib = max(peaks)
+    return row
 
 
 def _extra_mib(row: results.Row) -> float:
@@ -34,7 +46,7 @@ def table(rows: list[results.Row]) -> str:
         pace = 1e6 * (row.median_ms or 0) / (queries * items)
         cells = [figure(row.median_ms), figure(pace), f"{_extra_mib(row):.0f}"]
         lines.append([f"`{row.op}`", row.shape.replace("x", "×"), *cells])
-    return markdown(["op", "shape", "ms", "ns a pair", "MiB beyond inputs and gradients"], lines)
+    return markdown(["op", "shape", "ms", "ns per pair", "MiB beyond inputs and gradients"], lines)
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -51,7 +63,7 @@ def main(argv: list[str] | None = None) -> int:
     where, rows = results.setting(args.device), []
     for name in _STREAMING:
         for shape in args.shape or _SHAPES[args.study]:
-            row = sample_alone(Case(name, shape), OPS[name].passes[-1], args.device)
+            row = _measure(Case(name, shape), args.device)
             rows += results.merge(args.out, [row], where)
             print(name, shape, figure(row.median_ms), "ms", file=sys.stderr)
 

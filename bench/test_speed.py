@@ -1,4 +1,7 @@
-"""Quick regression timings: `pytest bench/test_speed.py --benchmark-autosave`."""
+"""Quick regression timings: `pytest bench/test_speed.py --benchmark-autosave`.
+
+CI runs the toy size alone, untimed: `-k toy --benchmark-disable`.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,14 +10,14 @@ import pytest
 import torch
 
 from bench.harness.cases import OPS, Case, select
-from bench.harness.contenders import ours
-from bench.harness.measure import step
+from bench.harness.measure import our_step
 from bench.harness.timing import default_device, seconds
 
 _WORK = [
-    pytest.param(case, direction, id=f"{case.name}-{case.shape}-{direction}")
-    for case in select(list(OPS), ["small"], [], torch.float32)
-    for direction in case.op.passes
+    pytest.param(case, direction, id=f"{size}-{case.name}-{case.shape}-{direction}")
+    for size in ("toy", "small")
+    for case in select(OPS, [size], [], torch.float32)
+    for direction in case.passes
 ]
 
 
@@ -22,7 +25,7 @@ _WORK = [
 @pytest.mark.parametrize(("case", "direction"), _WORK)
 def test_speed(benchmark: Callable[..., Any], case: Case, direction: str) -> None:
     device = default_device()
-    call = step(ours(case.name), case.inputs(device), direction)
+    call = our_step(case, direction, device)
     result = call()
     assert all(x.isfinite().all() for x in (result if isinstance(result, tuple) else [result]))
     benchmark(seconds, call, device)

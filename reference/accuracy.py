@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from reference.textbook import Formula, Function
+from reference.table import Formula, Function
 
 ALLOWED_ROUNDINGS = 32
 
@@ -95,7 +95,9 @@ def _rounding(x: Tensor, dtype: torch.dtype) -> Tensor:
 
 def _in_units(got: Tensor, want: Tensor, unit: Tensor, dtype: torch.dtype) -> Tensor:
     underflow = torch.finfo(dtype).smallest_normal * torch.finfo(dtype).eps / 2
-    error = (got.detach().cpu().double().reshape(want.shape) - want).norm(dim=1)
+    got = got.detach().cpu().double().reshape(want.shape)
+    rightly_infinite = got.isinf() & (got == want.to(dtype))  # the answer overflows its dtype
+    error = (got - want).masked_fill(rightly_infinite, 0).norm(dim=1)
     ratio = error / (unit.norm(dim=1) + underflow + _DIFFERENCING_NOISE)
     return ratio.nan_to_num(nan=torch.inf, posinf=torch.inf)
 

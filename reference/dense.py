@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from reference.scores import SCORES, Pair
+
 _TINY = 1e-100
 
 
@@ -33,12 +35,12 @@ def poincare_score(
         spread = spread + torch.sinh(a) * torch.sinh(b) * _squared_gaps(u_unit, v_unit) / 4
     together = spread == 0
     apart = (2 * spread.masked_fill(together, 1).sqrt().asinh()).masked_fill(together, 0)
-    scores = {
-        "inner": lambda: (a**2 + b**2 - apart**2) / (2 * root**2),
-        "projected": lambda: (a * u_unit) @ (b * v_unit.mT) / root**2,
-        "neg_dist2": lambda: -((apart / root) ** 2),
-        "neg_dist": lambda: -apart / root,
-    }[score]()
+    pair = Pair(
+        radii=lambda: (a / root, b / root),
+        distance=lambda: apart / root,
+        projected=lambda: (a * u_unit) @ (b * v_unit.mT) / root**2,
+    )
+    scores = SCORES[score].function(pair)
     return scale * scores if bias is None else scale * scores + bias
 
 

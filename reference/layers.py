@@ -1,168 +1,119 @@
-"""The blocks as a careful user writes them in plain PyTorch, for c = 1."""
+"""The midpoints and layers. The hyperplanes are Shimizu et al.'s, Hyperbolic Neural Networks++."""
 
 import math
+from functools import partial
 
+import mpmath
+import numpy as np
 import torch
 from torch import Tensor
 
-from reference import plain
-from reference.plain import _dot, expmap0, mobius_add
+import hypkern
+from hypkern.nn import functional
+from reference import catalogue, rows
+from reference.arithmetic import Number, Row, asinh, dot, length, relu, times
+from reference.table import OPS, Function, Library, Op, entry
+
+layer = partial(entry, family="layers")
 
 
-def _gap(x: Tensor) -> Tensor:
-    return 1 - _dot(x, x)
+def midpoint_of_sums(total: Tensor, height: Tensor, c: Number = 1.0) -> Tensor:
+    """½ ⊗ (total / height), for the weighted sums of λx and of λ − 1."""
+    square = height * height - times(c, dot(total, total))
+    return total * (1 / (height + square.clamp_min(1e-15).sqrt()))
 
 
-def _norm(x: Tensor) -> Tensor:
-    return x.norm(dim=-1, keepdim=True).clamp_min(1e-15)
+def _plain_midpoint(x: Tensor, weights: Tensor, c: Number) -> Tensor:
+    factor = rows.lambda_x(x, c)
+    return midpoint_of_sums(weights @ (factor * x), weights @ (factor - 1), c)
 
 
-def _arsinh(x: Tensor) -> Tensor:
-    # On CPU this is faster than torch.asinh, compiled or not.
-    size = x.abs()
-    return torch.log(size + torch.sqrt(size * size + 1)) * x.sign()
+@layer("point", "weights", returns="point", ranks=(2, 1), plain=_plain_midpoint)
+def weighted_midpoint(x: Row, weights: Row, c: Number) -> Row:
+    factors = np.array([rows.lambda_x(row, c) for row in x])
+    return rows.mobius_scalar_mul(0.5, (weights * factors) @ x / (weights @ (factors - 1)), c)
 
 
-def mobius_sub(x: Tensor, y: Tensor) -> Tensor:
-    return mobius_add(x, -y)
+@layer("point", returns="point", plain=lambda x, c: rows.mobius_version(x.relu(), x, c))
+def mobius_relu(x: Row, c: Number) -> Row:
+    return rows.expmap0(relu(rows.logmap0(x, c)), c)
 
 
-def mobius_scalar_mul(r: Tensor, x: Tensor) -> Tensor:
-    length = _norm(x)
-    return torch.tanh(r * length.atanh()) / length * x
+@layer("point", "matrix", "bias", returns="point", ranks=(1, 2, 1))
+def mobius_linear(x: Row, weight: Row, bias: Row, c: Number) -> Row:
+    return rows.project(rows.mobius_add(rows.mobius_matvec(weight, x, c), bias, c), c)
 
 
-def _rescaled(mapped: Tensor, x: Tensor) -> Tensor:
-    before, after = _norm(x), _norm(mapped)
-    return torch.tanh(after / before * before.atanh()) / after * mapped
+def _plain_mlr(x: Tensor, weight: Tensor, offset: Tensor, c: Number) -> Tensor:
+    size, angle = length(weight), 2 * c**0.5 * offset
+    normals = weight * (times(c**0.5, angle.cosh())[:, None] / size)
+    # As an operand of the product, the sinh is taken once; else a compiler repeats it for each row.
+    shift = angle.sinh()
+    products = torch.addmm(shift, x, normals.T, beta=-1)
+    return 2 / c**0.5 * size.T * asinh(rows.lambda_x(x, c) * products + shift)
 
 
-def mobius_pointwise_mul(w: Tensor, x: Tensor) -> Tensor:
-    return _rescaled(w * x, x)
+@layer("point", "normals", "offset", returns="vector", ranks=(1, 2, 1), plain=_plain_mlr)
+def poincare_mlr(x: Row, weight: Row, offset: Row, c: Number) -> Row:
+    def logit(z: Row, r: Number) -> Number:
+        return 2 * length(z) * rows.signed_dist2plane(x, rows.expmap0(z * (r / length(z)), c), z, c)
+
+    return np.array([logit(z, r) for z, r in zip(weight, offset, strict=True)])
 
 
-def gyration(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-    xx, yy, xy, xv, yv = _dot(x, x), _dot(y, y), _dot(x, y), _dot(x, v), _dot(y, v)
-    twice = 2 / (1 + 2 * xy + xx * yy)
-    return v + twice * (yv - xv * yy + 2 * xy * yv) * x - twice * (yv * xx + xv) * y
+def _plain_linear(x: Tensor, weight: Tensor, offset: Tensor, c: Number) -> Tensor:
+    grown = times(c**0.5, _plain_mlr(x, weight, offset, c)).exp()
+    return rows.from_lorentz((grown - 1 / grown) / (2 * c**0.5), c)
 
 
-def parallel_transport(x: Tensor, y: Tensor, v: Tensor) -> Tensor:
-    return _gap(y) / _gap(x) * gyration(y, -x, v)
+@layer("point", "normals", "offset", returns="point", ranks=(1, 2, 1), plain=_plain_linear)
+def poincare_linear(x: Row, weight: Row, offset: Row, c: Number) -> Row:
+    logits = poincare_mlr(x, weight, offset, c)
+    return rows.from_lorentz(np.array([mpmath.sinh(c**0.5 * v) / c**0.5 for v in logits]), c)
 
 
-def parallel_transport0(x: Tensor, v: Tensor) -> Tensor:
-    return _gap(x) * v
+def _graph_midpoint(x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
+    def summed(y: Tensor) -> Tensor:
+        messages = weights[:, None] * y.index_select(0, edges[0])
+        return torch.zeros_like(y).index_add(0, edges[1], messages)
+
+    factor = rows.lambda_x(x, 1.0)
+    return midpoint_of_sums(summed(factor * x), summed(factor - 1))
 
 
-def parallel_transport0back(x: Tensor, v: Tensor) -> Tensor:
-    return 1 / _gap(x) * v
-
-
-def egrad2rgrad(x: Tensor, v: Tensor) -> Tensor:
-    return _gap(x).square() / 4 * v
-
-
-def geodesic(t: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    return mobius_add(x, mobius_scalar_mul(t, mobius_add(-x, y)))
-
-
-def lambda_x(x: Tensor) -> Tensor:
-    return 2 / _gap(x).squeeze(-1)
-
-
-def inner(x: Tensor, u: Tensor, v: Tensor) -> Tensor:
-    return lambda_x(x).square() * _dot(u, v).squeeze(-1)
-
-
-def norm(x: Tensor, u: Tensor) -> Tensor:
-    return lambda_x(x) * u.norm(dim=-1)
-
-
-def dist2plane(x: Tensor, p: Tensor, a: Tensor) -> Tensor:
-    z = mobius_add(-p, x)
-    return _arsinh(2 * _dot(z, a) / (_gap(z) * _norm(a))).abs().squeeze(-1)
-
-
-def to_lorentz(x: Tensor) -> Tensor:
-    return 2 / _gap(x) * x
-
-
-def from_lorentz(x: Tensor) -> Tensor:
-    return 1 / (1 + torch.sqrt(1 + _dot(x, x))) * x
-
-
-def _halved(total: Tensor, height: Tensor) -> Tensor:
-    size = height + (height * height - _dot(total, total)).clamp_min(1e-15).sqrt()
-    return 1 / size * total
-
-
-def weighted_midpoint(x: Tensor, weights: Tensor) -> Tensor:
-    factor = 2 / _gap(x)
-    return _halved(weights @ (factor * x), weights @ (factor - 1))
-
-
-def edge_sum(x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
-    """The Euclidean aggregation of a graph convolution."""
-    return torch.zeros_like(x).index_add(
-        0, edges[1], weights[:, None] * x.index_select(0, edges[0])
+def head_loss(loss: Function) -> Function:
+    """The loss of `hypkern.nn.CatalogueHead`, by a library's `poincare_cross_entropy`."""
+    return lambda u, table, bias, target: loss(
+        u, table, target, coords="tangent", scale=0.25, bias=bias
     )
 
 
-def graph_midpoint(x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
-    factor = 2 / _gap(x)
-    return _halved(edge_sum(factor * x, edges, weights), edge_sum(factor - 1, edges, weights))
+def built_on(ops: Library) -> Library:
+    """The layers that a user would write with a library's `project` and catalogue ops."""
+
+    def attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+        scale = 0.25 / math.sqrt(query.shape[-1])
+        return ops["poincare_score"](query, key, coords="tangent", scale=scale).softmax(-1) @ value
+
+    return {
+        "embedding": lambda index, table: ops["project"](torch.embedding(table, index)),
+        "poincare_attention": attention,
+        "head_loss": head_loss(ops["poincare_cross_entropy"]),
+    }
 
 
-def embedding(table: Tensor, index: Tensor) -> Tensor:
-    return plain.project(torch.nn.functional.embedding(index, table))
-
-
-def mobius_linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    return plain.project(mobius_add(plain.mobius_matvec(weight, x), bias))
-
-
-def mobius_relu(x: Tensor) -> Tensor:
-    return _rescaled(x.relu(), x)
-
-
-def poincare_mlr(x: Tensor, weight: Tensor, offset: Tensor) -> Tensor:
-    factor, length = 2 / _gap(x), _norm(weight)
-    normals = weight * (torch.cosh(2 * offset)[:, None] / length)
-    # As an operand of the product, the sinh is taken once; else a compiler repeats it for each row.
-    shift = torch.sinh(2 * offset)
-    return 2 * length.T * _arsinh(factor * torch.addmm(shift, x, normals.T, beta=-1) + shift)
-
-
-def poincare_linear(x: Tensor, weight: Tensor, offset: Tensor) -> Tensor:
-    grown = poincare_mlr(x, weight, offset).exp()
-    return from_lorentz((grown - 1 / grown) / 2)
-
-
-def attend(scores: Tensor, value: Tensor) -> Tensor:
-    """The values, weighed by D at the default scale."""
-    return (scores / (4 * math.sqrt(value.shape[-1]))).softmax(-1) @ value
-
-
-def poincare_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    return attend(plain.poincare_score(expmap0(query), expmap0(key)), value)
-
-
-def head_loss(u: Tensor, table: Tensor, bias: Tensor, target: Tensor) -> Tensor:
-    scores = plain.poincare_score(expmap0(u), expmap0(table)) / 4 + bias
-    return torch.nn.functional.cross_entropy(scores, target, reduction="none")
-
-
-def flat_head_loss(u: Tensor, table: Tensor, bias: Tensor, target: Tensor) -> Tensor:
-    scores = torch.nn.functional.linear(u, table, bias)
-    return torch.nn.functional.cross_entropy(scores, target, reduction="none")
-
-
-def adam_update(x: Tensor, grad: Tensor, mean: Tensor, square: Tensor, numbers: Tensor) -> None:
-    """One step in place, for the default betas. `numbers` holds lr/(1 − β₁ᵗ) and 1/(1 − β₂ᵗ)."""
-    metric = _gap(x).square() / 4
-    mean.mul_(0.9).add_(0.1 * metric * grad)
-    square.mul_(0.999).add_(0.001 * metric * _dot(grad, grad))
-    moved = plain.project(x - numbers[0] / ((square * numbers[1]).sqrt() + 1e-8) * mean)
-    mean.copy_(parallel_transport(x, moved, mean))
-    x.copy_(moved)
+# These have no formula in mpmath, and their plain forms are for c = 1.
+_PLAIN = built_on(catalogue.PLAIN | {"project": OPS["project"].plain})
+_HEAD = ("queries", "point", "item bias", "labels")
+_OUR_HEAD = head_loss(partial(hypkern.poincare_cross_entropy, reduction="none"))
+_GRAPH, _SEQUENCES = ("point", "edges", "edge weights"), ("sequences",) * 3
+OPS |= {
+    "graph_midpoint": Op("layers", _GRAPH, "point", hypkern.graph_midpoint, _graph_midpoint),
+    "embedding": Op(
+        "layers", ("lookups", "point"), "point", functional.embedding, _PLAIN["embedding"]
+    ),
+    "poincare_attention": Op(
+        "layers", _SEQUENCES, "vector", functional.poincare_attention, _PLAIN["poincare_attention"]
+    ),
+    "head_loss": Op("layers", _HEAD, "scalar", _OUR_HEAD, _PLAIN["head_loss"]),
+}

@@ -18,7 +18,7 @@ _BENCHMARKS = {
     "bench-rows": [f"rows {_SIZES}"],
     "bench-catalogue": [f"{op} {_SIZES}" for op in ("cross_entropy", "topk rank nearest")],
     "bench-scores": [f"score cdist score_at {_SIZES}"],
-    "bench-blocks": ["blocks --size medium", "blocks --size small"],
+    "bench-layers": ["layers --size medium", "layers --size small"],
 }
 # Triton compiles a kernel for nearly every case, so its tests take several runs.
 _TRITON_TESTS = {

@@ -1,183 +1,130 @@
-"""Who runs each case: hypkern, its peers, and the Euclidean op that it would replace.
-
-Libraries are called through their bare functions, with no manifold object around them.
-"""
+"""Who runs each case: hypkern, its peers, the Euclidean op, and the op of the lower bound."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 import hypkern
-from bench.harness.cases import BLOCKS, INDEX_COLUMNS, QUERIES, ROW_OPS, SEQUENCE, STEPS, Case
-from bench.peers import chunked, keops, libraries, nearest, steps
-from reference import plain
-
-Function = Callable[..., Any]
-Library = dict[str, Function]
+from bench.harness import lower_bounds
+from bench.harness.cases import STATEFUL, Case
+from bench.harness.inputs import is_float
+from bench.peers import chunked, keops, libraries, nearest, training
+from reference import OPS, layers
+from reference.table import Function
 
 GENERAL_PEERS = ("geoopt", "hypll", "eager", "compiled")
-USUAL_PEERS = (*GENERAL_PEERS, "chunked", "faiss")
+"""Every case has a row for each of these, even if only to say that it lacks the op."""
+USUAL_PEERS = (*GENERAL_PEERS, "chunked", "embedding_bag", "faiss")
 PEERS = (*USUAL_PEERS, "keops")  # which compiles for each width, and is far behind on a CPU
-COMPILED = ("compiled", "chunked", "keops")
-MODULES = {"geoopt": "geoopt", "hypll": "hypll", "keops": "pykeops", "faiss": "faiss"}
-OURS, PREPARED, EUCLIDEAN, FLOOR = "hypkern", "Catalogue", "euclidean", "floor"
+COMPILED = ("compiled", "chunked", "embedding_bag", "keops")
+OURS, PREPARED, EUCLIDEAN, BOUND = "hypkern", "Catalogue", "euclidean", "lower bound"
+_MODULES = {"geoopt": "geoopt", "hypll": "hypll", "keops": "pykeops", "faiss": "faiss"}
 
 
-@dataclass(frozen=True)
-class Contender:
+class Contender(NamedTuple):
     """One way to compute a case. Losses are per row, so that a few rows can be checked."""
 
     name: str
     function: Function | None
-    """None where the library is not installed, or lacks the op."""
-    scratch_bytes: int = 0
+    unavailable_reason: str
+    scratch_bytes: int
     """An estimate of the forward pass's peak memory; backward takes up to three times that."""
 
 
-def _over_the_matrix(score: Function) -> Library:
-    def loss(u: Tensor, v: Tensor, target: Tensor) -> Tensor:
-        return torch.nn.functional.cross_entropy(score(u, v), target, reduction="none")
+def _stepper(start: Callable[..., Callable[[], Tensor]]) -> Function:
+    """Set up at the first call, and take one step at each. All give the first step's result."""
+    state: list[Any] = []
 
-    def rank(u: Tensor, v: Tensor, target: Tensor) -> Tensor:
-        scores = score(u, v)
-        return (scores >= scores.gather(1, target[:, None])).sum(-1, dtype=torch.int32)
+    def call(*args: Tensor) -> Tensor:
+        if state:
+            state[0]()
+        else:
+            step = start(*args)
+            state.extend([step, step().detach().clone()])
+        return state[1]
 
-    return {
-        "poincare_cross_entropy": loss,
-        "poincare_topk": lambda u, v, k: score(u, v).topk(k),
-        "poincare_rank": rank,
-    }
-
-
-def _completed(ops: Library) -> Library:
-    """A library's own ops, and those that its users would build from them."""
-    dist, dist0, cdist = ops["dist"], ops["dist0"], ops["poincare_cdist"]
-
-    def inner(u: Tensor, v: Tensor) -> Tensor:
-        return (dist0(u) ** 2 + dist0(v) ** 2 - dist(u, v) ** 2) / 2
-
-    def score(u: Tensor, v: Tensor) -> Tensor:
-        return (dist0(u)[:, None] ** 2 + dist0(v) ** 2 - cdist(u, v) ** 2) / 2
-
-    built: Library = {
-        "dist2": lambda x, y: dist(x, y) ** 2,
-        "poincare_inner": inner,
-        "poincare_score": score,
-        "poincare_score_at": lambda u, v, index: inner(u[:, None], v[index]),
-    }
-    return built | _over_the_matrix(score) | ops
+    return call
 
 
-def _bound(module: Any, **curvature: Tensor) -> Library:
-    names = (name for name in ROW_OPS if hasattr(module, name))
-    return {name: partial(getattr(module, name), **curvature) for name in names}
+def _stateful(case: Case, name: str, like: Tensor, compile_: chunked.Compile) -> Function | None:
+    starts: dict[str, Any]
+    in_torch: Function
+    if case.name == "nearest":
+        starts, in_torch = {OURS: nearest.ours}, nearest.in_torch
+        starts["faiss"] = nearest.faiss if like.is_cpu and like.dtype == torch.float32 else None
+    elif case.name in ("adam", "sparse_adam"):
+        adam, in_torch = training.geoopt_adam, training.plain_adam
+        starts = {OURS: partial(adam, "hypkern.geoopt"), "geoopt": partial(adam, "geoopt")}
+        starts["hypll"] = training.hypll_adam if case.name == "adam" else None
+        starts[BOUND] = training.euclidean_adam
+    else:
+        train, in_torch = training.geoopt_training, training.plain_training
+        optimiser = "hypkern.geoopt" if case.name == "training" else "geoopt"
+        starts = {OURS: partial(train, "hypkern.geoopt", optimiser)}
+        starts |= {"geoopt": partial(train, "geoopt", "geoopt"), BOUND: training.euclidean_training}
+    starts |= {"eager": partial(in_torch, lambda f: f), "compiled": partial(in_torch, compile_)}
+    return _stepper(starts[name]) if starts.get(name) else None
 
 
-@cache
-def _geoopt(device: torch.device, dtype: torch.dtype) -> Library:
-    from geoopt.manifolds.stereographic import math
-
-    ops = _bound(math, k=torch.tensor(-1.0, device=device, dtype=dtype))
-    return _completed(ops | {"poincare_cdist": lambda u, v: ops["dist"](u[:, None], v[None])})
-
-
-@cache
-def _hypll(device: torch.device, dtype: torch.dtype) -> Library:
-    from hypll.manifolds.poincare_ball.math import diffgeom
-
-    c = torch.tensor(1.0, device=device, dtype=dtype)
-    ops = _bound(diffgeom, c=c)
-    built: Library = {
-        "dist0": lambda x: 2 / c.sqrt() * (c.sqrt() * x.norm(dim=-1)).atanh(),
-        "mobius_matvec": lambda m, x: ops["expmap0"](ops["logmap0"](x) @ m.T),
-        "poincare_cdist": lambda u, v: diffgeom.cdist(u[None], v[None], c)[0],
-    }
-    return _completed(ops | built)
-
-
-_PLAIN: Library = vars(plain) | _over_the_matrix(plain.poincare_score)
-_EUCLIDEAN = _over_the_matrix(lambda u, v: u @ v.T)
+def _function(case: Case, name: str, args: list, compile_: chunked.Compile) -> Function | None:
+    """What the contender has for a case of `reference.OPS`, before the case's options."""
+    op = OPS[case.name]
+    if name == OURS:
+        is_loss = case.name == "poincare_cross_entropy"
+        return partial(op.call, reduction="none") if is_loss else op.call
+    if name in ("eager", "compiled"):
+        return op.plain
+    if name in ("geoopt", "hypll"):
+        return getattr(libraries, name)(next(filter(is_float, args))).get(case.name)
+    if name == "chunked" and {"table", "queries"} & {*case.kinds} and case.variant != "batched":
+        library = chunked.library(compile_, len(args[0]), args[1])
+        library["head_loss"] = layers.head_loss(library["poincare_cross_entropy"])
+        return library.get(case.name)
+    if name == "embedding_bag" and case.name == "graph_midpoint":
+        return compile_(libraries.graph_midpoint_by_bags)
+    if name == "keops" and case.dtype in keops.DTYPES and not case.options:
+        return getattr(keops, case.name, None)
+    return libraries.EUCLIDEAN.get(case.name) if name == EUCLIDEAN else None
 
 
-def ours(name: str) -> Function:
-    """hypkern's op with the arguments that `Case.inputs` gives."""
-    function = getattr(hypkern, name)
-    return partial(function, reduction="none") if name == "poincare_cross_entropy" else function
+def function_of(case: Case, name: str, args: list) -> Function | None:
+    """The contender as a function of the case's inputs `args`, or None if it lacks the op."""
+    # One graph, specialised to each shape; sizes become symbolic only where a case changes them.
+    dynamic = None if case.variant == "changing sizes" else False
+    compile_: Any = partial(torch.compile, fullgraph=True, dynamic=dynamic)
+    if case.name in STATEFUL:
+        return _stateful(case, name, args[0], compile_)
+    if name == BOUND:
+        return lower_bounds.moving_the_bytes(case)
+    if name == PREPARED and case.name in ("poincare_topk", "poincare_rank"):
+        prepare = case.with_options(lambda u, v, _, **options: hypkern.Catalogue(v, **options))
+        method = getattr(prepare(*args), case.name.removeprefix("poincare_"))
+        return lambda u, v, last, *_: method(u, last)
+    if not (function := _function(case, name, args, compile_)):
+        return None
+    function = case.with_options(function)
+    under_compile = name == "compiled" or (name == OURS and case.variant == "compiled")
+    return compile_(function) if under_compile else function
 
 
-def _block_contenders(case: Case, like: Tensor, wanted: tuple[str, ...]) -> Iterator[Contender]:
+def _scratch_bytes(case: Case, name: str) -> int:
+    """A few matrices of scores. geoopt and HypLL hold a whole row for each pair."""
     rows, _, d = case.shape
-    # The libraries broadcast these over a third axis.
-    third = {"weighted_midpoint": QUERIES, "head_loss": QUERIES, "poincare_attention": SEQUENCE}
-    scratch = 3 * rows * d * case.dtype.itemsize * (third | {"poincare_mlr": d}).get(case.name, 1)
-    if OURS in wanted:
-        yield Contender(OURS, libraries.ours(like)[case.name])
-    if FLOOR in wanted and (floor := case.op.floor):
-        yield Contender(FLOOR, steps.Stepper(floor) if case.name in STEPS else floor)
-    for peer in (name for name in GENERAL_PEERS if name in wanted):
-        is_library = peer in ("geoopt", "hypll")
-        found = getattr(libraries, peer)(like) if not is_library or find_spec(peer) else {}
-        broadcasts = is_library and (peer, case.name) != ("hypll", "poincare_mlr")
-        yield Contender(peer, found.get(case.name), scratch if broadcasts else 0)
-
-
-def _nearest_contenders(table: Tensor, wanted: tuple[str, ...]) -> Iterator[Contender]:
-    makers = {OURS: nearest.ours, "eager": nearest.eager, "compiled": nearest.compiled}
-    if find_spec("faiss") and table.is_cpu and table.dtype == torch.float32:
-        makers["faiss"] = nearest.faiss
-    for name in (OURS, *GENERAL_PEERS, "faiss"):
-        if name in wanted:
-            yield Contender(name, makers[name](table) if name in makers else None)
+    by_product = "matrix" in case.kinds or ("normals" in case.kinds and name == "hypll")
+    row_per_pair = "index" in case.kinds or (name in ("geoopt", "hypll") and not by_product)
+    copies = {"geoopt": 3, "hypll": 3, "eager": 5, "compiled": 2, EUCLIDEAN: 2}.get(name, 0)
+    return copies * max(case.pairs * (d if row_per_pair else 1), rows * d) * case.dtype.itemsize
 
 
 def contenders(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Contender]:
-    """Those of `wanted` that have this op."""
-    if case.name == "nearest":
-        found = _nearest_contenders(args[1], wanted)
-    elif case.name in BLOCKS:
-        found = _block_contenders(case, args[0], wanted)
-    else:
-        found = _op_contenders(case, args, wanted)
-    for one in found:
-        if one.name == OURS and one.function and case.twist == "compiled":
-            one = replace(one, function=chunked.compiled(one.function))
-        elif one.name in ("geoopt", "hypll", "chunked") and case.twist == "batched":
-            one = replace(one, function=None)
-        yield one
-
-
-def _op_contenders(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Contender]:
-    name, (rows, items, d), device = case.name, case.shape, args[0].device
-    if "index" in case.op.arguments:
-        matrix = broadcast = rows * INDEX_COLUMNS * d * case.dtype.itemsize
-    else:
-        matrix = rows * (items or d) * case.dtype.itemsize
-        broadcast = matrix * d if items else matrix
-
-    if OURS in wanted:
-        yield Contender(OURS, ours(name))
-    if PREPARED in wanted and name in ("poincare_topk", "poincare_rank"):
-        method = getattr(hypkern.Catalogue(args[1]), name.removeprefix("poincare_"))
-        yield Contender(PREPARED, lambda u, v, last: method(u, last))
-    if FLOOR in wanted and case.op.floor:
-        yield Contender(FLOOR, case.op.floor)
-    for peer, load in (("geoopt", _geoopt), ("hypll", _hypll)):
-        if peer in wanted:
-            function = load(device, case.dtype)[name] if find_spec(peer) else None
-            yield Contender(peer, function, 3 * broadcast)
-    if "eager" in wanted:
-        yield Contender("eager", _PLAIN[name], 5 * matrix)
-    if "compiled" in wanted:
-        yield Contender("compiled", chunked.compiled(_PLAIN[name]), 2 * matrix)
-    if "chunked" in wanted and hasattr(chunked, name):
-        yield Contender("chunked", getattr(chunked, name))
-    if "keops" in wanted and hasattr(keops, name):
-        runs = find_spec("pykeops") and case.dtype in keops.DTYPES
-        yield Contender("keops", getattr(keops, name) if runs else None)
-    if EUCLIDEAN in wanted and name in _EUCLIDEAN:
-        yield Contender(EUCLIDEAN, _EUCLIDEAN[name], 2 * matrix)
+    """Those of `wanted` that have this op, and the general peers."""
+    for name in wanted:
+        absent = name in _MODULES and not find_spec(_MODULES[name])
+        function = None if absent and name in GENERAL_PEERS else function_of(case, name, args)
+        if function or name in GENERAL_PEERS:
+            reason = "not installed" if absent else "" if function else "has no such op"
+            yield Contender(name, function, reason, _scratch_bytes(case, name))

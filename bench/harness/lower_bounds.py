@@ -1,4 +1,4 @@
-"""Lower bounds on time: torch ops that move the same bytes, and the best matrix-product rate."""
+"""A case's lower bound: the time to move its bytes, plus its matrix products at the best rate."""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -7,18 +7,16 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding, embedding_bag
 
+import reference
+from bench.harness.cases import BOTH, Case
 from bench.harness.timing import seconds
 
 
-def read_two(x: Tensor, y: Tensor) -> Tensor:
-    """Read two tensors; the backward pass reads both again and writes two."""
-    if x.shape != y.shape:
-        return x @ y[0]
-    return torch.dot(x.flatten(), y.flatten())
-
-
 class _ReadOne(torch.autograd.Function):
+    """Read one tensor; the backward pass reads it again and writes one."""
+
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         ctx.save_for_backward(x)
@@ -29,33 +27,47 @@ class _ReadOne(torch.autograd.Function):
         return ctx.saved_tensors[0] * grad
 
 
-def read_one(x: Tensor) -> Tensor:
-    """Read one tensor; the backward pass reads it again and writes one."""
-    return _ReadOne.apply(x) if x.requires_grad else x.sum()
+def _read(x: Tensor, *rest: Tensor) -> Tensor:
+    """Read each tensor once, and write next to nothing."""
+    if not rest:
+        return _ReadOne.apply(x) if x.requires_grad else x.sum()
+    y, *others = rest
+    two = torch.dot(x.flatten(), y.flatten()) if x.shape == y.shape else (x @ y[0]).sum()
+    return two + _read(*others) if others else two
 
 
-def read_three(x: Tensor, y: Tensor, z: Tensor) -> Tensor:
-    return read_two(x, y) + read_one(z)
+def _write_scores(u: Tensor, v: Tensor, *_: Tensor) -> Tensor:
+    column = u.sum(-1, keepdim=True, dtype=torch.promote_types(u.dtype, torch.float32))
+    return column.expand(*u.shape[:-1], v.shape[-2]).contiguous()
 
 
-def read_at(u: Tensor, v: Tensor, index: Tensor) -> Tensor:
-    """Read the indexed rows with no gathered copy."""
-    return u * torch.nn.functional.embedding_bag(index, v, mode="sum")
+_MOVING_THE_BYTES: dict[str, Callable[..., Tensor]] = {
+    "poincare_score": _write_scores,
+    "poincare_cdist": _write_scores,
+    "poincare_score_at": lambda u, v, index, *_: u * embedding_bag(index, v, mode="sum"),
+    "weighted_midpoint": lambda x, weights: _read(weights),
+    "poincare_attention": torch.addcmul,
+    "embedding": embedding,
+    "graph_midpoint": lambda x, edges, weights: embedding_bag(
+        edges[0].view(len(x), -1), x, mode="sum", per_sample_weights=weights.view(len(x), -1)
+    ),
+}
 
 
-def matvec(m: Tensor, x: Tensor) -> Tensor:
-    """The Euclidean product."""
-    return x @ m.T
+def moving_the_bytes(case: Case) -> Callable[..., Tensor] | None:
+    """A torch op that reads and writes as much as the case must; None if products take the time."""
+    if case.name in _MOVING_THE_BYTES or case.shape.items or case.name == "head_loss":
+        return _MOVING_THE_BYTES.get(case.name)
+    rows = [i for i, kind in enumerate(case.kinds) if kind in ("point", "tangent")]
+    elementwise: Any = [torch.relu, torch.mul, torch.addcmul][len(rows) - 1]
+    op = _read if reference.OPS[case.name].returns == "scalar" else elementwise
+    return op if len(rows) == len(case.kinds) else lambda *args: op(*[args[i] for i in rows])
 
 
-def product(u: Tensor, v: Tensor) -> Tensor:
-    """`u @ v.T`, returned in at least float32 as scores are."""
-    if u.dtype.itemsize >= 4:
-        return u @ v.mT
-    # `out_dtype` has no CPU kernel and no derivative.
-    if u.is_cuda and u.ndim == 2 and not u.requires_grad:
-        return torch.mm(u, v.T, out_dtype=torch.float32)
-    return (u @ v.mT).float()
+def product_flops(case: Case, direction: str) -> int:
+    """The arithmetic of the case's matrix products. A backward pass has two for each forward."""
+    products = {"poincare_attention": 2, "poincare_score_at": 0}.get(case.name, 1)
+    return 2 * case.pairs * case.shape.d * products * (3 if direction == BOTH else 1)
 
 
 @cache

@@ -1,6 +1,7 @@
 """The CSV of results: one row for each machine, case, pass and contender."""
 
 import csv
+import os
 import platform
 import re
 from dataclasses import asdict, dataclass, fields, replace
@@ -9,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 import hypkern
@@ -35,29 +37,39 @@ class Row:
     samples: int = 0
     peak_mib: float | None = None
     error: float | None = None
-    twist: str = ""
+    variant: str = ""
     note: str = ""
     hardware: str = ""
     backend: str = ""
     versions: str = ""
     run: str = ""
+    huge_pages: str = "hypkern only"
+    """Whose large CPU buffers asked for huge pages: "all" or "hypkern only"."""
 
     @classmethod
     def of(cls, case: Case, direction: str, contender: str) -> "Row":
         """A row with nothing measured yet."""
         dtype = str(case.dtype).removeprefix("torch.")
-        return cls(case.name, str(case.shape), dtype, direction, contender, twist=case.twist)
+        return cls(case.name, str(case.shape), dtype, direction, contender, variant=case.variant)
+
+    def record(self, seconds: list[float]) -> "Row":
+        """Keep the quantiles of these times."""
+        self.q20_ms, self.median_ms, self.q80_ms = 1e3 * np.quantile(seconds, [0.2, 0.5, 0.8])
+        self.samples = len(seconds)
+        return self
 
     @property
     def case(self) -> tuple[str, ...]:
         """What the rows of one comparison share."""
-        what = self.op, self.shape, self.dtype, self.twist, self.direction
+        what = self.op, self.shape, self.dtype, self.variant, self.direction
         return self.hardware, self.backend, *what
 
     @property
     def label(self) -> str:
-        """The shape, with the dtype and twist where they are not the usual ones."""
-        return " ".join(x for x in (self.shape, self.dtype, self.twist) if x not in ("float32", ""))
+        """The shape, with the dtype and variant where they are not the usual ones."""
+        return " ".join(
+            x for x in (self.shape, self.dtype, self.variant) if x not in ("float32", "")
+        )
 
 
 def hardware(device: torch.device) -> str:
@@ -80,6 +92,7 @@ def setting(device: torch.device) -> dict[str, Any]:
         "backend": hypkern.backend_for(torch.empty(0, device=device)),
         "versions": ", ".join(versions),
         "run": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "huge_pages": "all" if os.environ.get("THP_MEM_ALLOC_ENABLE") == "1" else "hypkern only",
     }
 
 
@@ -92,12 +105,14 @@ def read(path: Path) -> list[Row]:
 
 
 def _parsed(record: dict[str, Any]) -> Row:
+    if "twist" in record:  # a file of version 0.1.0, which a later run merges into
+        record["variant"] = record.pop("twist")
+        record["contender"] = record["contender"].replace("floor", "lower bound")
     for column in fields(Row):
-        text = record[column.name]
         if column.type is int:
-            record[column.name] = int(text)
+            record[column.name] = int(record[column.name])
         elif column.type is not str:
-            record[column.name] = float(text) if text else None
+            record[column.name] = float(record[column.name]) if record[column.name] else None
     return Row(**record)
 
 

@@ -3,10 +3,11 @@
 import math
 import time
 from collections.abc import Callable, Mapping
+from typing import Any
 
 import torch
 
-Call = Callable[[], object]
+Call = Callable[[], Any]
 
 _SHORTEST_SAMPLE = 2e-3
 _FEWEST_SAMPLES, _MOST_SAMPLES = 3, 25
@@ -27,7 +28,7 @@ def seconds(call: Call, device: torch.device, repeats: int = 1) -> float:
 def interleaved(
     calls: Mapping[str, Call], device: torch.device, budget: float
 ) -> dict[str, list[float]]:
-    """Seconds a call, sampled in turns for about `budget` seconds each. The calls must be warm."""
+    """Seconds per call, sampled in turn for about `budget` seconds each. The calls must be warm."""
     repeats = dict.fromkeys(calls, 1)
     samples: dict[str, list[float]] = {name: [] for name in calls}
     for name, call in calls.items():

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from bench.peers.chunked import target_score
 from reference import plain
 
 DTYPES = (torch.float32, torch.float64)
@@ -24,8 +25,7 @@ def _scores(u: Tensor, v: Tensor) -> Any:
 
 def poincare_cross_entropy(u: Tensor, v: Tensor, target: Tensor) -> Tensor:
     """The loss of each row."""
-    own = plain.poincare_inner(u, torch.nn.functional.embedding(target, v, sparse=True))
-    return _scores(u, v).logsumexp(1)[:, 0] - own
+    return _scores(u, v).logsumexp(1)[:, 0] - target_score(u, v, target)
 
 
 def poincare_topk(u: Tensor, v: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -36,5 +36,5 @@ def poincare_topk(u: Tensor, v: Tensor, k: int) -> tuple[Tensor, Tensor]:
 def poincare_rank(u: Tensor, v: Tensor, target: Tensor) -> Tensor:
     from pykeops.torch import Vi
 
-    own = Vi(plain.poincare_inner(u, v[target])[:, None])
+    own = Vi(target_score(u, v, target)[:, None])
     return (_scores(u, v) - own).step().sum(1)[:, 0]

@@ -9,13 +9,11 @@ import torch
 from torch import Tensor
 
 import hypkern
-from bench.peers import chunked
-
-Search = Callable[[Tensor, Tensor, int], tuple[Tensor, Tensor]]
+from bench.peers.chunked import Compile
 
 
 def _lifted(x: Tensor, sign: int) -> Tensor:
-    """The points on the hyperboloid, with the height multiplied by `sign`."""
+    """The points on the hyperboloid, with the time part multiplied by `sign`."""
     factor = 2 / (1 - (x * x).sum(-1, keepdim=True))
     return torch.cat([factor * x, sign * (factor - 1)], -1)
 
@@ -25,31 +23,21 @@ def _by_products(u: Tensor, table: Tensor, k: int) -> tuple[Tensor, Tensor]:
     return -(-products).acosh(), indices
 
 
-def ours(v: Tensor) -> Search:
+def ours(u: Tensor, v: Tensor, k: int) -> Callable[[], Tensor]:
     catalogue = hypkern.Catalogue(v, score="neg_dist")
-    return lambda u, _, k: catalogue.topk(u, k)
+    return lambda: catalogue.topk(u, k)[0]
 
 
-def eager(v: Tensor) -> Search:
-    table = _lifted(v, -1)
-    return lambda u, _, k: _by_products(u, table, k)
+def in_torch(compile_: Compile, u: Tensor, v: Tensor, k: int) -> Callable[[], Tensor]:
+    table, search = _lifted(v, -1), compile_(_by_products)
+    return lambda: search(u, table, k)[0]
 
 
-def compiled(v: Tensor) -> Search:
-    table, search = _lifted(v, -1), chunked.compiled(_by_products)
-    return lambda u, _, k: search(u, table, k)
-
-
-def faiss(v: Tensor) -> Search:
+def faiss(u: Tensor, v: Tensor, k: int) -> Callable[[], Tensor]:
     """The exact index, on the CPU and in float32."""
     import faiss
 
     faiss.omp_set_num_threads(torch.get_num_threads())
     index = faiss.IndexFlatIP(v.shape[1] + 1)
     index.add(_lifted(v, -1).numpy())
-
-    def search(u: Tensor, _: Tensor, k: int) -> tuple[Tensor, Tensor]:
-        products, indices = map(torch.from_numpy, index.search(_lifted(u, 1).numpy(), k))
-        return -(-products).acosh(), indices
-
-    return search
+    return lambda: -torch.from_numpy(-index.search(_lifted(u, 1).numpy(), k)[0]).acosh()

@@ -5,14 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
 
-from bench.harness.cases import BOTH, FLOOR_GOAL, FORWARD, OPS, Shape
-from bench.harness.contenders import EUCLIDEAN, FLOOR, GENERAL_PEERS, OURS, PEERS, PREPARED
+from bench.harness.cases import BOTH, BOUND_GOAL, FORWARD, GOALS, OPS, Shape
+from bench.harness.contenders import BOUND, EUCLIDEAN, GENERAL_PEERS, OURS, PEERS, PREPARED
 from bench.harness.results import Row
 from bench.report import figure, markdown
 
-_COLUMNS = (OURS, PREPARED, *PEERS, EUCLIDEAN, FLOOR)
+_COLUMNS = (OURS, PREPARED, *PEERS, EUCLIDEAN, BOUND)
 
 
 @dataclass(frozen=True)
@@ -38,22 +37,22 @@ class Comparison:
         return self.ms(self.fastest_peer) / self.ms(OURS)
 
     @property
-    def over_floor(self) -> float:
-        return self.ms(OURS) / self.ms(FLOOR)
+    def over_bound(self) -> float:
+        return self.ms(OURS) / self.ms(BOUND)
 
     @property
     def verdict(self) -> str:
-        """The goal met, "peer" or "floor"; else "MISSED", or "open" with a peer untried."""
+        """The goal met, "peer" or "bound"; else "MISSED", or "open" with a peer untried."""
         tried = all(peer in self.rows for peer in GENERAL_PEERS)
-        if self.over_floor <= FLOOR_GOAL and not (tried and self._beats_peers):
-            return "floor"
+        if self.over_bound <= BOUND_GOAL and not (tried and self._beats_peers):
+            return "bound"
         if self.fastest_peer and not self._beats_peers:
             return "MISSED"
         return "peer" if tried and self.fastest_peer else "open"
 
     @property
     def _beats_peers(self) -> bool:
-        return self.speed_up >= OPS[self.ours.op].goal
+        return self.speed_up >= GOALS[self.ours.op]
 
 
 def compare(rows: Iterable[Row]) -> list[Comparison]:
@@ -65,12 +64,11 @@ def compare(rows: Iterable[Row]) -> list[Comparison]:
 
 
 def table(comparisons: list[Comparison]) -> str:
-    """Every case, then each op's summary."""
-    header = ["op", "case", "pass", *_COLUMNS, "speed-up", "over floor", "goal met"]
+    """Every contender's time in every case."""
+    header = ["op", "case", "pass", *_COLUMNS, "speed-up", "time ÷ lower bound", "goal met"]
     header += ["MiB", "peer MiB", "error", "peer error"]
-    lines, by_op = [], defaultdict(list)
+    lines = []
     for one in comparisons:
-        by_op[one.ours.op].append(one)
         both = [one.ours, one.rows.get(one.fastest_peer)]
         times = [
             figure(one.ms(name)) or ("skipped" if name in one.rows else "") for name in _COLUMNS
@@ -79,38 +77,29 @@ def table(comparisons: list[Comparison]) -> str:
         lines.append(
             [
                 *(one.ours.op, one.ours.label, one.ours.direction, *times),
-                *(figure(one.speed_up), figure(one.over_floor), one.verdict + stale),
+                *(figure(one.speed_up), figure(one.over_bound), one.verdict + stale),
                 *(f"{r.peak_mib:.0f}" if r and r.peak_mib is not None else "" for r in both),
                 *(f"{r.error:.0e}" if r and r.error is not None else "" for r in both),
             ]
         )
 
-    summary = []
-    for name, group in by_op.items():
-        ratios = [one.speed_up for one in group if one.fastest_peer] or [math.nan]
-        met = sum(one.verdict in ("peer", "floor") for one in group)
-        numbers = OPS[name].goal, geometric_mean(ratios), min(ratios)
-        over_floor = geometric_mean(one.over_floor for one in group)
-        summary.append([name, *map(figure, (*numbers, over_floor)), f"{met} of {len(group)}"])
-
     first = comparisons[0].ours
     return "\n\n".join(
         [
             f"{first.hardware}; backend {first.backend}; {first.versions}.",
-            "Median ms a call. The speed-up is over the fastest peer. A goal is met against that "
-            f"peer, or within {FLOOR_GOAL}x of the floor. A * marks times from different runs.",
+            "Median ms per call. The speed-up is over the fastest peer. A goal is met against that "
+            f"peer, or within {BOUND_GOAL}x of the lower bound. A * marks a mix of runs.",
             markdown(header, lines),
-            markdown(["op", "goal", "mean speed-up", "worst", "mean over floor", "met"], summary),
         ]
     )
 
 
 def plot(comparisons: list[Comparison], path: Path) -> None:
-    """Each contender's time as a multiple of hypkern's, with one line a case and a panel a pass."""
+    """Each contender's time as a multiple of hypkern's, in one panel for each pass."""
     from matplotlib.figure import Figure
 
     def place(row: Row) -> tuple[int, int]:
-        return list(OPS).index(row.op), math.prod(filter(None, Shape.parse(row.shape)))
+        return OPS.index(row.op), math.prod(filter(None, Shape.parse(row.shape)))
 
     rows = sorted((one.ours for one in comparisons), key=place)
     order = list(dict.fromkeys((row.op, row.label) for row in rows))
@@ -119,7 +108,7 @@ def plot(comparisons: list[Comparison], path: Path) -> None:
     for panel, direction in zip(panels, (FORWARD, BOTH), strict=True):
         shown = [one for one in comparisons if one.ours.direction == direction]
         lines = [order.index((one.ours.op, one.ours.label)) for one in shown]
-        for name, marker in zip((*PEERS, EUCLIDEAN, FLOOR), "ov^sDP*x|", strict=True):
+        for name, marker in zip((*PEERS, EUCLIDEAN, BOUND), "ov^sDXP*x|", strict=True):
             ratios = [one.ms(name) / one.ms(OURS) for one in shown]
             panel.plot(ratios, lines, marker, markersize=5, label=name)
         panel.axvline(1, color="black", linewidth=1)
@@ -128,6 +117,6 @@ def plot(comparisons: list[Comparison], path: Path) -> None:
         panel.grid(alpha=0.25)
     panels[0].set_yticks(range(len(order)), [" ".join(case) for case in order], fontsize=8)
     panels[0].set_ylim(len(order), -1)
-    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=9)
+    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=10)
     canvas.suptitle(f"{comparisons[0].ours.hardware}; float32 unless stated")
     canvas.savefig(path, dpi=110)

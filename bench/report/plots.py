@@ -4,7 +4,7 @@ import torch
 from matplotlib.figure import Figure
 
 import hypkern
-from bench.harness.contenders import EUCLIDEAN, FLOOR, OURS
+from bench.harness.contenders import EUCLIDEAN, OURS
 from bench.report import figure
 from bench.report.comparison import Comparison
 
@@ -42,8 +42,7 @@ def headline(cases: dict[str, Comparison]) -> Figure:
     canvas = Figure(figsize=(9, 1.9), layout="constrained")
     panels = canvas.subplots(1, len(cases), sharey=True)
     for panel, (title, one) in zip(panels, cases.items(), strict=True):
-        flat = EUCLIDEAN if EUCLIDEAN in one.rows else FLOOR
-        times = [one.ms(name) for name in (OURS, one.fastest_peer, flat)]
+        times = [one.ms(name) for name in (OURS, one.fastest_peer, EUCLIDEAN)]
         names, colours = ["hypkern", "fastest peer", "Euclidean"], ["tab:blue", "0.5", "0.75"]
         bars = panel.barh(names, times, color=colours)
         panel.bar_label(bars, [f"{figure(ms)} ms" for ms in times], padding=3)

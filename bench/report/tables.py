@@ -4,11 +4,11 @@ from collections.abc import Callable
 from functools import cache
 from statistics import geometric_mean
 
-from bench import commands, scale
+from bench import cliffs, commands, scale
 from bench.harness import results
-from bench.harness.cases import BOTH, FORWARD, OPS
+from bench.harness.cases import BOTH, FORWARD, GOALS, OPS
 from bench.harness.contenders import EUCLIDEAN, OURS, PREPARED
-from bench.harness.variants import TWISTS
+from bench.harness.inputs import VARIANTS
 from bench.report import figure, markdown
 from bench.report.comparison import Comparison, compare
 from bench.studies import report as studies
@@ -31,7 +31,7 @@ def _saved(name: str) -> list[results.Row]:
 
 @cache
 def _cases(*files: str) -> list[Comparison]:
-    rows = [row for name in files or ("ops", "blocks", "survey") for row in _saved(name)]
+    rows = [row for name in files or ("ops", "layers", "unseen") for row in _saved(name)]
     return [one for one in compare(rows) if one.fastest_peer]
 
 
@@ -56,7 +56,7 @@ def machine() -> str:
 
 def _summary_cells(group: list[Comparison]) -> list[str]:
     worst = min(group, key=lambda one: one.speed_up)
-    means = [geometric_mean(getattr(x, name) for x in group) for name in ("speed_up", "over_floor")]
+    means = [geometric_mean(getattr(x, name) for x in group) for name in ("speed_up", "over_bound")]
     met = f"{sum(one.verdict != 'MISSED' for one in group)} of {len(group)}"
     return [f"{means[0]:.1f}", f"{worst.speed_up:.2f}", _label(worst), f"{means[1]:.1f}", met]
 
@@ -64,9 +64,9 @@ def _summary_cells(group: list[Comparison]) -> list[str]:
 def summary() -> str:
     """Each op over all its cases."""
     groups = {f"`{op}`": [one for one in _cases() if one.ours.op == op] for op in OPS}
-    groups |= {"preset cases": _cases("ops", "blocks"), "survey": _cases("survey")}
+    groups |= {"preset cases": _cases("ops", "layers"), "unseen cases": _cases("unseen")}
     lines = [[name, *_summary_cells(group)] for name, group in groups.items() if group]
-    header = ["op", "mean speed-up", "worst", "worst case", "mean over floor", "goal met"]
+    header = ["op", "mean speed-up", "worst", "worst case", "time ÷ lower bound", "goal met"]
     return markdown(header, lines)
 
 
@@ -76,29 +76,35 @@ def _in_detail(cases: list[Comparison]) -> str:
         [
             *(f"`{one.ours.op}`", _label(one), figure(one.ms(OURS)), figure(one.ms(PREPARED))),
             *(one.fastest_peer, figure(one.ms(one.fastest_peer)), figure(one.ms(EUCLIDEAN))),
-            *(_speed_up(one), figure(one.over_floor)),
+            *(_speed_up(one), figure(one.over_bound)),
         ]
         for one in cases
     ]
-    return markdown([*header, "speed-up", "over floor"], lines)
+    return markdown([*header, "speed-up", "time ÷ lower bound"], lines)
 
 
 def presets(*ops: str) -> str:
     """Every preset case of these ops."""
-    return _in_detail([one for op in ops for one in _cases("ops", "blocks") if one.ours.op == op])
+    return _in_detail([one for op in ops for one in _cases("ops", "layers") if one.ours.op == op])
 
 
 def gaps() -> str:
     """For the ops that fall furthest short of their goals, the worst case."""
     missed = [one for one in _cases() if one.verdict == "MISSED"]
     worst: dict[str, Comparison] = {}
-    for one in sorted(missed, key=lambda one: one.speed_up / OPS[one.ours.op].goal):
+    for one in sorted(missed, key=lambda one: one.speed_up / GOALS[one.ours.op]):
         worst.setdefault(one.ours.op, one)
     return _in_detail(list(worst.values())[:_GAPS])
 
 
-def twists() -> str:
-    return markdown(["twist", "meaning"], list(TWISTS.items()))
+def variants() -> str:
+    measured = {one.ours.variant for one in _cases()}
+    lines = [[*each, "" if each[0] in measured else "no"] for each in VARIANTS.items()]
+    return markdown(["variant", "meaning", "in the saved results"], lines)
+
+
+def cliff_ratios() -> str:
+    return cliffs.table(results.read(results.FOLDER / "cliffs.csv"))
 
 
 def scaling() -> str:
@@ -118,7 +124,8 @@ _TABLES: list[Callable[..., str]] = [
     summary,
     presets,
     gaps,
-    twists,
+    variants,
+    cliff_ratios,
     scaling,
     startup,
     study,

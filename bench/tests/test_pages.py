@@ -13,7 +13,7 @@ def test_tables_are_those_of_the_saved_results(page):
 
 
 def test_a_stale_table_is_replaced():
-    page = filled("<!-- table twists -->\nstale\n<!-- end -->\nkept\n")
+    page = filled("<!-- table variants -->\nstale\n<!-- end -->\nkept\n")
     assert "stale" not in page and "| rim " in page and page.endswith("<!-- end -->\nkept\n")
 
 

@@ -1,31 +1,28 @@
-"""The table of ops that the shared promises are tested on, with inputs and comparisons.
+"""Inputs and comparisons for the ops of `reference.OPS`, for the tests that they all take."""
 
-A new row op needs a line in `ROW_OPS`, a formula in `reference.textbook` and one
-in `reference.plain`; it is then tested and benchmarked.
-"""
+from itertools import chain, repeat
 
 import pytest
 import torch
 
 import hypkern
-from bench.harness import cases
-from reference import dense, plain
+import reference as references
+from reference import dense, family, plain
 from reference.accuracy import ALLOWED_ROUNDINGS, roundings
 
-ROW_OPS = {name: entry.arguments for name, entry in cases.ROW_OPS.items()}
-CATALOGUE_OPS = dict.fromkeys(
-    ["poincare_score", "poincare_cdist", "poincare_score_at", "poincare_cross_entropy"],
-    ("point", "table"),
-)
-OPS = ROW_OPS | CATALOGUE_OPS
+# The kinds of each op's float arguments.
+ROW_OPS = {name: entry.arguments for name, entry in family("rows").items()}
 RETRIEVAL_OPS = ["poincare_topk", "poincare_rank"]
+CATALOGUE_OPS = {
+    name: ("point", "table") for name in family("catalogue") if name not in RETRIEVAL_OPS
+}
+OPS = ROW_OPS | CATALOGUE_OPS
 
-SCORES = ["inner", "projected", "neg_dist2", "neg_dist"]
-COORDS = ["ball", "tangent", "lorentz"]
+SCORES, COORDS = list(references.SCORES), list(references.COORDS)
 # Queries, items and width: no multiple of a likely tile, and widths from 1 to 1,024.
 RAGGED = [(1, 1, 2), (1, 4099, 16), (3, 17, 1), (67, 1031, 33), (259, 130, 100), (7, 263, 1024)]
 # Every score and every kind of coordinates at least once.
-SOME_KINDS = list(zip(SCORES, [*COORDS, "tangent"], strict=True))
+SOME_KINDS = list(zip(SCORES, chain(COORDS, repeat("tangent")), strict=False))
 FULL = [torch.float32, torch.float64]
 HALF = [torch.bfloat16, torch.float16]
 DTYPES = FULL + HALF
@@ -51,6 +48,7 @@ def inputs(name, rows=(5,), d=6, items=11, **placement):
     make = {
         "point": lambda: points(*rows, d, **placement),
         "tangent": lambda: points(*rows, d, radius=0.5, **placement),
+        "factor": lambda: points(*rows, 1, **placement),
         "matrix": lambda: points(4, d, radius=0.7, **placement),
         "table": lambda: points(items, d, **placement),
     }
@@ -65,7 +63,8 @@ def item_indices(u, v, *columns):
 
 def op(name, library=hypkern):
     """An op as a function of its float arguments alone."""
-    function = getattr(library, name)
+    is_entered = library is hypkern and name in references.OPS
+    function = references.OPS[name].call if is_entered else getattr(library, name)
     if name == "poincare_topk":
         return lambda u, v, **options: function(u, v, 3, **options)[0]
     if name == "poincare_score_at":

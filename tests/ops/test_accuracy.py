@@ -20,6 +20,7 @@ from tests.ops.support import (
     curvature,
     directions,
     each_dtype,
+    op,
 )
 
 pytestmark = pytest.mark.usefixtures("nan_buffers")
@@ -49,6 +50,7 @@ RIM_PAIRS = {
     "from the rim inwards": (0.9999, 0.01, 1),
     "beside the margin": (0.4, 1 - 1e-10, 2.5),
 }
+UNEVEN_PAIRS = {"one tiny": (0.7, 1e-4, 1), "across": (0.9999, 0.9999, math.pi)}
 LONG_PAIRS = {
     "long": (15, 32, 1),
     "long and equal": (20, 20, 0),
@@ -93,35 +95,80 @@ def random_pairs(count=24):
     return {f"norms {a:.5f}, {b:.5f} at {t:.5f} pi": (a, b, math.pi * t) for a, b, t in shares}
 
 
-def check_row_op(name, groups, dtype, device):
-    """One call with a curvature per row; `groups` holds the pairs for each curvature."""
+def hard_arguments(groups, dtype, device):
+    """Named arguments with one row for each pair; `groups` holds the pairs for each curvature."""
     rows = [hard_rows(pairs, c, dtype, device) for c, pairs in groups.items()]
     x, y = (torch.cat(side) for side in zip(*rows, strict=True))
     c = curvature([[c] for c, pairs in groups.items() for _ in pairs], x)
-    labels = [f"{label}, c={c}" for c, pairs in groups.items() for label in pairs]
 
-    if ROW_OPS[name][0] == "matrix":
-        x = x.new_tensor([[0.5, -0.25, 0.125], [0.75, 0.5, -0.375]])
-    if ROW_OPS[name] == ("point", "tangent"):
-        # A step of ordinary hyperbolic length, so that the result stays clear of the margin.
-        y = (y * (1 - c * x.double().square().sum(-1, keepdim=True))).to(dtype)
-    args = [x, y][-len(ROW_OPS[name]) :]
-    assert_keeps_promise(FORMULAS[name], getattr(hypkern, name), args, c, labels)
+    def cycled(*values):
+        return x.new_tensor(values)[torch.arange(len(x)) % len(values)]
+
+    return {
+        "x": x,
+        "y": y,
+        "c": c,
+        "u": cycled([0.3, -0.2, 0.6], [-1.1, 0.4, 0.05]),
+        "v": cycled([0.2, 0.5, -0.4]),
+        # Of ordinary hyperbolic length at x, so that a step stays clear of the margin.
+        "step": (y * (1 - c * x.double().square().sum(-1, keepdim=True))).to(dtype),
+        "far": 1e4 * x,
+        "m": x.new_tensor([[0.5, -0.25, 0.125], [0.75, 0.5, -0.375]]),
+        "factor": cycled([1.0], [0.5], [-1.2], [0.0], [1e-3]),
+        "within": cycled([0.3], [0.5], [0.9], [0.0], [1.0], [1e-3]),
+        "beyond": cycled([-0.25], [1.5], [3.0]),
+        "c_out": cycled([0.7], [0.2], [1e-3]),
+        "pair": torch.stack([x, y], 1),
+        "weights": cycled([1.0, 1.0], [0.2, 0.7], [3.0, 0.5]),
+    }
+
+
+def row_labels(groups):
+    return [f"{label}, c={c}" for c, pairs in groups.items() for label in pairs]
+
+
+def argument_choices(name):
+    """Names from `hard_arguments`: one for each kind of argument, unless the op is listed here."""
+    special = {
+        "expmap": ["x step"],
+        "geodesic": ["within x y", "beyond x y"],
+        "norm": ["x y"],
+        "from_lorentz": ["x", "far"],
+        "mobius_matvec": ["m y"],
+        "mobius_pointwise_mul": ["u x"],
+    }
+    if name in special or len(ROW_OPS[name]) == 1:
+        return special.get(name, ["x", "y"])
+    unused = {"point": ["y", "x"], "tangent": ["u", "v"], "factor": ["factor"], "matrix": ["m"]}
+    return [" ".join(unused[kind].pop() for kind in ROW_OPS[name])]
+
+
+each_row_op = pytest.mark.parametrize(
+    ("name", "arguments"), [(name, each) for name in ROW_OPS for each in argument_choices(name)]
+)
+
+
+def check_row_op(name, arguments, groups, dtype, device):
+    """One call, with a curvature for each row."""
+    given = hard_arguments(groups, dtype, device)
+    args = [given[each] for each in arguments.split()]
+    assert_keeps_promise(FORMULAS[name], op(name), args, given["c"], row_labels(groups))
 
 
 @each_dtype()
-@pytest.mark.parametrize("name", ROW_OPS)
-def test_row_op_at_hard_points(backend, name, dtype):
-    groups = {0.7: INNER_PAIRS | RIM_PAIRS}
+@each_row_op
+def test_row_op_at_hard_points(backend, name, arguments, dtype):
+    groups = {0.7: INNER_PAIRS | RIM_PAIRS | UNEVEN_PAIRS}
     if dtype in FULL:
         few = {key: INNER_PAIRS[key] for key in ("from the origin", "ordinary", "close")}
-        groups |= {0.0: few, 1e-7: few, 7.0: few | {"far apart": (0.99, 0.9999, 2)}}
-    check_row_op(name, groups, dtype, backend)
+        far = {"far apart": (0.99, 0.9999, 2), "from the rim": RIM_PAIRS["far apart at the rim"]}
+        groups |= {0.0: few, 1e-7: few, 7.0: few | far}
+    check_row_op(name, arguments, groups, dtype, backend)
 
 
-@pytest.mark.parametrize("name", ROW_OPS)
-def test_row_op_at_random_hard_points(fast_backend, name):
-    check_row_op(name, {1.3: random_pairs()}, torch.float32, fast_backend)
+@each_row_op
+def test_row_op_at_random_hard_points(fast_backend, name, arguments):
+    check_row_op(name, arguments, {1.3: random_pairs()}, torch.float32, fast_backend)
 
 
 @pytest.mark.parametrize("d", [100, 5000])

@@ -3,7 +3,7 @@
 import pytest
 import torch
 
-from reference import FORMULAS
+import reference as references
 from tests.ops.support import (
     CATALOGUE_OPS,
     HALF,
@@ -22,11 +22,11 @@ from tests.ops.support import (
 
 pytestmark = pytest.mark.usefixtures("nan_buffers")
 
-PAIR_OPS = [name for name, kinds in OPS.items() if len(kinds) == 2]
+PAIR_OPS = [name for name, kinds in OPS.items() if len(kinds) == 2 and "factor" not in kinds]
 
 
 def result_dtype(name, dtype):
-    is_vector = name.startswith("logmap") or (name in FORMULAS and FORMULAS[name].returns_point)
+    is_vector = references.OPS[name].returns != "scalar"
     return dtype if is_vector else torch.promote_types(dtype, torch.float32)
 
 

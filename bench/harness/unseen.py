@@ -1,10 +1,11 @@
-"""Cases far from the preset sizes: odd widths, every dtype, and each input variant."""
+"""Cases that the kernels were not tuned on: odd widths, every dtype and each input variant."""
 
 import torch
 
-from bench.harness.cases import BLOCKS, ROW_OPS, STEPS, Case, Shape
+from bench.harness.cases import GROUPS, STATEFUL, Case, Shape
+from reference import SCORES
 
-# A line is a shape, a dtype and perhaps a twist.
+# A line is a shape, a dtype and perhaps an input variant.
 _ROWS = (
     "1x50 float32",
     "8192x2 float32",
@@ -20,6 +21,8 @@ _ROWS = (
     "3000x100 float32 origin",
     "8192x50 float32 one thread",
     "5000x40 float32 transposed",
+    "4096x768 float32 trained",
+    "4096x512 float32 changing sizes",
 )
 _MATRIX = (
     "1x100x10 float32",
@@ -51,23 +54,37 @@ _STREAMED = (
 )
 _GATHERED = ("1x100x10 float32", "8192x5000x2 float32", "500x1000000x100 bfloat16")
 _NEAREST = ("1x300000x50 float32", "1000x100000x10 float32", "100x30000x300 float32")
+_REALISTIC = (
+    "256x12000x64 float32 trained",
+    "256x20000x512 float32 clustered",
+    "256x20000x768 float32 collapsed",
+    "1000x12000x64 float32 changing sizes",
+)
+_SCORES = tuple(f"200x30000x50 float32 {name}" for name in SCORES if name != "inner")
+_REDUCTIONS = ["poincare_cross_entropy", "poincare_topk", "poincare_rank"]
 
 # The ops, their lines, and how many lines each op takes. A peer compiles for every case, so the
 # ops of a group take turns through its lines.
 _GROUPS = (
-    (list(ROW_OPS), _ROWS, 3),
-    ([name for name in BLOCKS if name not in STEPS], _ROWS, 1),
-    (list(STEPS), ("3000x10 float64", "2000x100 float32"), 1),
+    (GROUPS["rows"], _ROWS, 3),
+    ([name for name in GROUPS["layers"] if name not in STATEFUL], _ROWS, 1),
+    (
+        [name for name in GROUPS["layers"] if name in STATEFUL],
+        ("3000x10 float64", "2000x100 float32"),
+        1,
+    ),
     (["poincare_score", "poincare_cdist"], _MATRIX, 6),
     (["poincare_score_at"], _GATHERED, 3),
-    (["poincare_cross_entropy", "poincare_topk", "poincare_rank"], _STREAMED, 8),
+    (_REDUCTIONS, _STREAMED, 8),
+    (["poincare_score", *_REDUCTIONS], _REALISTIC, len(_REALISTIC)),
+    (["poincare_cross_entropy", "poincare_topk"], _SCORES, len(_SCORES)),
     (["nearest"], _NEAREST, 3),
 )
 
 
 def _case(name: str, line: str) -> Case:
-    shape, dtype, *twist = line.split(maxsplit=2)
-    return Case(name, Shape.parse(shape), getattr(torch, dtype), *twist)
+    shape, dtype, *variant = line.split(maxsplit=2)
+    return Case(name, Shape.parse(shape), getattr(torch, dtype), *variant)
 
 
 def cases() -> list[Case]:
