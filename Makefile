@@ -50,6 +50,7 @@ figures: install
 	$(BIN)/python -m bench.cliffs --out $(RESULTS)/cliffs.csv
 	$(BIN)/python -m bench.scale memory --out $(RESULTS)/scale.csv
 	$(BIN)/python -m bench.scale linear --out $(RESULTS)/scale.csv
+	$(BIN)/python -m bench.errors --out $(RESULTS)/errors.csv
 	$(BIN)/python -m bench.commands $(LOG) --out $(RESULTS)/commands.csv
 	$(BIN)/python -m bench.pages
 

@@ -84,11 +84,8 @@ def main(argv: list[str] | None = None) -> None:
             times = [*_first_calls(), *_commands(log, folder)]
         except subprocess.CalledProcessError as error:
             parser.exit(1, (error.stderr or b"").decode())
-    args.out.parent.mkdir(parents=True, exist_ok=True)
-    with args.out.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["what", "seconds", *where])
-        writer.writerows([what, f"{taken:.4g}", *where.values()] for what, taken in times)
+    lines = [[what, taken, *where.values()] for what, taken in times]
+    results.write(args.out, [["what", "seconds", *where], *lines])
     print(table(args.out))
 
 

@@ -3,12 +3,14 @@
 import argparse
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
 import reference
+from bench.harness import results
 from bench.peers import libraries
 from bench.report import markdown
 from reference import FORMULAS
@@ -75,8 +77,9 @@ def errors(dtype: torch.dtype, count: int) -> dict[tuple[str, str], list[float |
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.errors", description=__doc__)
     parser.add_argument("--cases", type=int, default=20, help="cases a cell (%(default)s)")
-    count = parser.parse_args(argv).cases
-    if count < 1:
+    parser.add_argument("--out", type=Path, default=results.OWN / "errors.csv")
+    args = parser.parse_args(argv)
+    if (count := args.cases) < 1:
         parser.error(f"--cases must be at least 1, got {count}")
     single, double = (errors(dtype, count) for dtype in (torch.float32, torch.float64))
     names = [f"{name}, {bits}" for bits in (32, 64) for name in ("hypkern", "geoopt", "HypLL")]
@@ -84,6 +87,7 @@ def main(argv: list[str] | None = None) -> None:
         [*key, *("–" if x is None else f"{x:.0e}" for x in (*single[key], *double[key]))]
         for key in single
     ]
+    results.write(args.out, [["op", "points", *names], *lines])
     print(markdown(["op", "points", *names], lines))
 
 

@@ -64,12 +64,19 @@ def test_the_new_op_of_the_guide_works():
         from hypkern.ops.rows import Curvature, RowwiseOp, apply, formulas
         formulas.to_klein = to_klein
     """
-    after = """
-        found = torch.vmap(to_klein)(torch.tensor([[0.5, 0]]))
-        torch.testing.assert_close(found, torch.tensor([[0.8, 0]]))
+    before_entry = """
+        hypkern.to_klein = to_klein
+        from reference.rows import *
     """
-    formula, function = blocks(ROOT / "docs" / "contributing.md", "py")
-    parts = map(textwrap.dedent, (before, formula, between, function, after))
+    after = """
+        from reference import OPS, accuracy
+        op, x = OPS["to_klein"], torch.tensor([[0.5, 0]])
+        exact = accuracy.exact(op.formula, x, 1.0)[None]
+        for found in (torch.vmap(op.call)(x), op.plain(x), exact):
+            torch.testing.assert_close(found.float(), torch.tensor([[0.8, 0]]))
+    """
+    formula, function, entry = blocks(ROOT / "docs" / "contributing.md", "py")
+    parts = map(textwrap.dedent, (before, formula, between, function, before_entry, entry, after))
     subprocess.run([sys.executable, "-c", "\n".join(parts)], cwd=ROOT, check=True)
 
 

@@ -4,7 +4,8 @@ import csv
 import os
 import platform
 import re
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass, fields, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -120,12 +121,16 @@ def merge(path: Path, rows: list[Row], where: dict[str, Any]) -> list[Row]:
     """Add rows made in the setting `where` to a file, in place of their earlier measurements."""
     rows = [replace(row, **where) for row in rows]
     merged = {(row.case, row.contender): row for row in read(path) + rows}
+    write(path, [[column.name for column in fields(Row)], *map(astuple, merged.values())])
+    return rows
+
+
+def write(path: Path, lines: Sequence[Sequence]) -> None:
+    """Replace a CSV file, or leave it whole if interrupted. Floats keep four digits."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_suffix(".tmp")
     with draft.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(column.name for column in fields(Row))
-        for row in merged.values():
-            writer.writerow(f"{x:.4g}" if isinstance(x, float) else x for x in asdict(row).values())
+        csv.writer(file, lineterminator="\n").writerows(
+            [f"{x:.4g}" if isinstance(x, float) else x for x in line] for line in lines
+        )
     draft.replace(path)
-    return rows

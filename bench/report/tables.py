@@ -1,5 +1,6 @@
 """The manual's tables. Each is a function here, and a page names it with its arguments."""
 
+import csv
 from collections.abc import Callable
 from functools import cache
 from statistics import geometric_mean
@@ -51,7 +52,8 @@ def headline_cases() -> dict[str, Comparison]:
 
 def machine() -> str:
     newest = max((one.ours for one in _cases()), key=lambda row: row.run)
-    return f"{newest.hardware}; backend `{newest.backend}`; {newest.versions}."
+    backend = f"backend `{newest.backend}`; huge pages for {newest.huge_pages}"
+    return f"{newest.hardware}; {backend}; {newest.versions}."
 
 
 def _summary_cells(group: list[Comparison]) -> list[str]:
@@ -115,6 +117,11 @@ def startup() -> str:
     return commands.table(results.FOLDER / "commands.csv")
 
 
+def accuracy() -> str:
+    header, *lines = csv.reader((results.FOLDER / "errors.csv").read_text("utf-8").splitlines())
+    return markdown(header, lines)
+
+
 def study(log: str, name: str) -> str:
     return studies.table(name, results.FOLDER / log / f"{name}.csv")
 
@@ -128,6 +135,7 @@ _TABLES: list[Callable[..., str]] = [
     cliff_ratios,
     scaling,
     startup,
+    accuracy,
     study,
 ]
 

@@ -17,11 +17,11 @@ def test_benchmark_reads_what_it_writes(tmp_path, capsys):
     assert "20 users, 100 items" in was_read
 
 
-def test_the_table_of_errors(capsys):
+def test_the_table_of_errors(tmp_path, capsys):
     for library in ("geoopt", "hypll"):
         pytest.importorskip(library)
     table = errors.errors(torch.float64, 1)
     # At ordinary points all agree, so each library is asked for the same thing.
     assert all(x is None or x < 1e-9 for name in errors.OPS for x in table[name, "ordinary"])
-    errors.main(["--cases", "1"])
+    errors.main(["--cases", "1", "--out", str(tmp_path / "errors.csv")])
     assert "| weighted_midpoint " in capsys.readouterr().out
