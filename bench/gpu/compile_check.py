@@ -42,8 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not kernels:
         parser.error(f"no call that holds {args.match!r} launches a kernel")
     found = failures(kernels, args.jobs, args.machine_code)
-    for message in found[:_SHOWN_ERRORS]:
-        print(message)
+    for number, message in enumerate(found):
+        print(message if number < _SHOWN_ERRORS else message.partition(":\n")[0])
     print(
         f"Triton {triton.__version__}, sm_{args.target}: {len(wanted)} calls launch "
         f"{len(kernels)} kernels, of which {len(found) or 'none'} fail to compile."

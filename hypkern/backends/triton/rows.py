@@ -93,6 +93,8 @@ def bind(gpu: Gpu, layout: Layout) -> Runner:
             narrowest = min(narrowest, place.dtype.itemsize) if is_row else narrowest
         constant = isinstance(place, float)
         groups[group].append((arguments.number(place, layout.dtype),) if constant else None)  # type: ignore[arg-type]
+    # Inside a loop, Triton 3.6 loses the constants of any operand that follows a tuple's last None.
+    groups[2].append(None)
 
     # Each thread takes 16 bytes of a chunk.
     elements = 1 << 14 if INTERPRETED else 32 * _WARPS * 16 // narrowest
