@@ -11,7 +11,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from phgr.data.split import SPLITS
+from phgr.data.split import REPEATS, SPLITS, TIES
 from phgr.errors import PhgrError
 
 MODELS = ("phgr", "sasrec", "gru4rec", "srgnn", "fpmc", "popularity")
@@ -22,6 +22,8 @@ ARCHITECTURE = frozenset(
     | {"global_graph", "local_graph", "long_view", "short_view", "graph_layers", "blocks", "heads"}
 )
 RESUMABLE = frozenset({"epochs", "patience", "checkpoint_steps", "device"})
+# The settings that define the task. A run stores what `auto` chose.
+POLICIES = ("split", "repeats", "ties")
 
 
 def _one_of(*choices: str) -> Any:
@@ -75,6 +77,8 @@ class Config:
     seed: int = _number(0, below=2**63)
 
     split: str = _one_of(*SPLITS)
+    repeats: str = _one_of(*REPEATS)
+    ties: str = _one_of(*TIES)
     holdout: float = _number(0.1, below=0.5)
     valid_cases: int = _number(50_000, least=1)
     checkpoint_steps: int = _number(2000, least=1)

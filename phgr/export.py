@@ -14,6 +14,7 @@ from urllib.parse import quote
 import duckdb
 import numpy as np
 
+from phgr.data.ranges import owners
 from phgr.data.sources import database, literal, summary_of
 from phgr.errors import PhgrError
 from phgr.ownership import protect_source
@@ -44,6 +45,7 @@ eval_args:
 metrics: [Hit, NDCG, MAP]
 topk: [5, 10, 20]
 valid_metric: NDCG@10
+# The phgr run has split = {split}, repeats = {repeats} and ties = {ties}.
 """
 
 
@@ -116,17 +118,23 @@ def write_embeddings(run: Run, path: StrPath, *, overwrite: bool = False) -> int
 def export_split(run: Run, folder: StrPath, *, overwrite: bool = False) -> None:
     """Write a run's split as a RecBole data set named after `folder`, and as `events.csv`.
 
-    RecBole gets one row a target, with the `max_length` items before it. `events.csv` has one row
-    an event, whose `part` is train, valid, test, or context: later than training, but no target.
+    RecBole gets one row a target, with the `max_length` items before its basket. `events.csv` has
+    one row an event. Its `position` counts the user's earlier baskets, and its `part` is train,
+    valid, test, or context: later than training, but no target.
     `overwrite` replaces the files of an earlier export, and no others.
     """
     run.require_held_out()
     folder, split, max_length = _real(folder), run.split, run.config.max_length
     log = split.log
-    owner = np.repeat(np.arange(log.n_users), log.lengths)
+    owner = owners(log.lengths)
     part = np.where(split.train_mask(), 0, 3).astype(np.int8)
-    part[split.valid.positions], part[split.test.positions] = 1, 2
-    step = np.arange(log.n_events) - log.offsets[owner]
+    for number, targets in enumerate((split.valid, split.test), 1):
+        part[log.basket_events(targets.positions)[1]] = number
+    positions, first = np.arange(log.n_events), log.offsets[owner]
+    step, known = (
+        log.basket_number(positions) - log.basket_number(first),
+        log.basket_start(positions),
+    )
     parts = ("train", "valid", "test", "context")
     users, items = list(map(token, log.users)), list(map(token, log.items))
 
@@ -142,11 +150,12 @@ def export_split(run: Run, folder: StrPath, *, overwrite: bool = False) -> None:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 file.write(f"{inter_header}\n")
                 for at in np.flatnonzero((part == number) & (step > 0)):
-                    window = log.events[at - min(step[at], max_length) : at + 1].tolist()
-                    *history, target = (items[item] for item in window)
+                    window = log.events[max(first[at], known[at] - max_length) : known[at]]
+                    history, target = [items[x] for x in window.tolist()], items[log.events[at]]
                     file.write(f"{users[owner[at]]}\t{' '.join(history)}\t{target}\n")
         catalogue.write_text("\n".join(["item_id:token", *items, ""]), encoding="utf-8")
-        config.write_text(_RECBOLE_CONFIG.format(max_length=max_length), encoding="utf-8")
+        settings = _RECBOLE_CONFIG.format(max_length=max_length, **split.protocol())
+        config.write_text(settings, encoding="utf-8")
         users, items = list(map(inert, log.users)), list(map(inert, log.items))
         rows = (
             (users[user], items[item], int(time), parts[kind])

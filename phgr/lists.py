@@ -7,6 +7,7 @@ import numpy as np
 
 from phgr.data import Log, Split, read_log
 from phgr.data.layouts import MissingColumn
+from phgr.data.ranges import owners, slices
 from phgr.errors import PhgrError
 from phgr.export import inert, token
 from phgr.metrics import CUTOFFS, Ranks
@@ -20,6 +21,7 @@ def rank_lists(path: StrPath, split: Split, part: str = "test") -> Ranks:
 
     The file has a user, an item, and a `rank` or a `score` column, in any form that `read_log`
     reads. Ties count against the target. A target that its user's list lacks has rank `inf`.
+    If the split excludes repeats, the items of a user's history are taken out of their list.
     """
     lists, places = _read(Path(path))
     log, targets = split.log, getattr(split, part)
@@ -43,28 +45,39 @@ def rank_lists(path: StrPath, split: Split, part: str = "test") -> Ranks:
         user = log.users[targets.users[twice // width]]
         raise PhgrError(f"{path} lists an item twice for the user {user!r}.")
 
-    is_target = items == log.events[targets.positions][cases]
-    target_place = np.full(len(targets), np.nan)
-    target_place[cases[is_target]] = places[is_target]
-    ahead = places <= target_place[cases]
-    event_case = np.repeat(case_of_user[:-1], log.lengths)
-    before = (event_case >= 0) & (np.arange(log.n_events) < targets.positions[event_case])
-    unseen = is_target | ~np.isin(pairs, (event_case * width + log.events)[before])
+    # Each case's seen items, and then each target's row in the lists, as pairs like those.
+    starts = log.offsets[targets.users]
+    lengths = targets.positions - starts
+    seen = owners(lengths) * width + log.events[slices(starts, lengths)]
+    kept = ~np.isin(pairs, seen) if split.excludes_seen else np.ones(len(pairs), bool)
+    target_cases, positions = log.basket_events(targets.positions)
+    wanted = target_cases * width + log.events[positions]
+    _, found, rows = np.intersect1d(wanted, pairs, return_indices=True)
 
-    def per_case(rows: np.ndarray) -> np.ndarray:
-        return np.bincount(cases[rows], minlength=len(targets))
+    # A row's rank is the number of its list's rows that are placed no worse, itself included.
+    order = cases * len(places) + np.unique(places, return_inverse=True)[1]
 
+    def ranks_among(among: np.ndarray) -> np.ndarray:
+        ahead, ranks = np.sort(order[among]), np.full(len(wanted), np.inf)
+        before = np.searchsorted(ahead, cases[rows] * len(places))
+        ranks[found] = np.where(
+            among[rows], np.searchsorted(ahead, order[rows], "right") - before, np.inf
+        )
+        return ranks
+
+    filtered, unfiltered = ranks_among(kept), ranks_among(np.ones_like(kept))
     listed, longest = np.bincount(cases, minlength=len(targets)) > 0, max(CUTOFFS)
-    short = listed & (per_case(unseen) < longest) & np.isnan(target_place)
+    missed = np.bincount(target_cases, np.isinf(unfiltered)) > 0
+    short = listed & missed & (np.bincount(cases[kept], minlength=len(targets)) < longest)
+    usable = "unseen items" if split.excludes_seen else "items"
     for count, note in (
         (np.count_nonzero(~listed), f"users with a {part} target have no list and count as misses"),
         (len(strangers), "listed items are not in the run's log; they keep their places"),
-        (np.count_nonzero(short), f"misses have under {longest} unseen items in their list"),
+        (np.count_nonzero(short), f"misses have under {longest} {usable} in their list"),
     ):
         if count:
             logger.warning(f"{path}: {count:,} {note}.")
-    filtered, unfiltered = per_case(ahead & unseen), per_case(ahead)
-    return Ranks(*(np.where(ranks > 0, ranks, np.inf) for ranks in (filtered, unfiltered)))
+    return Ranks(filtered, unfiltered, target_cases)
 
 
 def _read(path: Path) -> tuple[Log, np.ndarray]:

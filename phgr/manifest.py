@@ -33,8 +33,10 @@ _FORMAT_1_SHAPES = {
 
 
 def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 adds the checksums, which a format-1 run gets when it is next written to."""
-    return manifest | {"format": 2}
+    """Format 2 adds the policies, and checksums, which a run gets when it is next written to."""
+    policies = {"repeats": "exclude", "ties": "file-order"}
+    added = {key: manifest[key] | policies for key in ("config", "protocol")}
+    return manifest | added | {"format": 2, "first_format": 1, "asked": {}}
 
 
 # Each takes the manifest of that format to the next format.

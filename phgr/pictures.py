@@ -100,14 +100,16 @@ def _bands(counts: np.ndarray, most: int) -> tuple[np.ndarray, list[str]]:
 
 
 def _breakdown(figure: Figure, run: Run) -> None:
-    split, values = run.split, case_metrics(run.ranks("test").filtered)
+    split, ranks = run.split, run.ranks("test")
     log, test = split.log, split.test
+    items = log.events[log.basket_events(test.positions)[1]]
+    # Popularity belongs to a target, and a history to the user whose basket holds the targets.
     panels = {
-        "item popularity": split.train_popularity()[log.events[test.positions]],
-        "history length": test.positions - log.offsets[test.users],
+        "item popularity": (split.train_popularity()[items], case_metrics(ranks.filtered)),
+        "history length": (test.positions - log.offsets[test.users], ranks.by_case()),
     }
     both = figure.subplots(1, 2, sharey=True)
-    for axes, (by, counts) in zip(both, panels.items(), strict=True):
+    for axes, (by, (counts, values)) in zip(both, panels.items(), strict=True):
         band, labels = _bands(counts, 6)
         sizes, places = np.bincount(band), np.arange(len(labels))
         for shift, name in zip((-0.2, 0.2), HEADLINE, strict=True):

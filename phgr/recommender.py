@@ -1,10 +1,10 @@
 """A trained run, serving recommendations in the user's own ids."""
 
+import logging
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from torch import Tensor
 
 import hypkern
 from phgr.data import normalise_id
-from phgr.data.log import offsets_of
 from phgr.errors import PhgrError
 from phgr.evaluation import Histories, evaluate
 from phgr.models import Model
 from phgr.runs import Run, StrPath
 from phgr.world import World, choose_device
+
+logger = logging.getLogger("phgr")
 
 Ids = Iterable[Any]
 
@@ -63,6 +64,9 @@ class Recommender:
     ) -> list[Recommendation]:
         """The best `k` items for each history, which is a list of item ids, oldest first.
 
+        A list within a history is a basket: items that were taken together, in no order. A run
+        with `ties="file-order"` reads them one after another.
+
         A history with no known item gets the items that were most popular in training, scored by
         the logarithm of their share of its events.
 
@@ -72,12 +76,13 @@ class Recommender:
             exclude_seen: Whether to leave out a history's own items. None is the run's policy.
         """
         number, candidates = self._item_numbers, self._candidates(only, block)
-        named = [_ids(h, "Each history", number) for h in _listed(histories, "histories")]
-        known = [[number[item] for item in history if item in number] for history in named]
-        offsets = offsets_of([len(history) for history in known if history])
-        events = np.fromiter(chain.from_iterable(known), np.int64)
-        top = self._top(Histories(events, offsets[:-1], offsets[1:]), k, candidates, exclude_seen)
-        unknown = [[item for item in dict.fromkeys(h) if item not in number] for h in named]
+        known, unknown = [], []
+        for history in _listed(histories, "histories"):
+            baskets = self._baskets(history)
+            indices = [[number[item] for item in basket if item in number] for basket in baskets]
+            known.append([basket for basket in indices if basket])
+            unknown.append(list(dict.fromkeys(x for b in baskets for x in b if x not in number)))
+        top = self._top(Histories.of_baskets([*filter(None, known)]), k, candidates, exclude_seen)
         return self._answers(top, list(map(bool, known)), unknown, k, candidates)
 
     def recommend_users(
@@ -135,18 +140,37 @@ class Recommender:
     def evaluate(self) -> dict[str, Any]:
         """Score the validation and test targets again from the weights. Nothing is written."""
         self.run.require_held_out()
-        return evaluate(self.model, self.run.split, World(self.model.device))[0]
+        report, ranks = evaluate(self.model, self.run.split, World(self.model.device))
+        repeats = any(np.isinf(part.filtered).any() for part in ranks.values())
+        if repeats and self.run.has_metrics and "repeats" not in self.run.metrics["protocol"]:
+            logger.warning(
+                f"The metrics saved in {self.run.path} let a repeated target be a hit, though the "
+                "run's lists leave it out. These figures are those of its lists."
+            )
+        return report
 
     def __repr__(self) -> str:
         return f"Recommender({self.run.config.model}, {self._log.n_items:,} items, {self.run.path})"
 
     def _excludes_seen(self, asked: bool | None) -> bool:
         """Whether lists leave out a history's own items: as asked, or else by the run's policy."""
-        return True if asked is None else asked
+        return self.run.split.excludes_seen if asked is None else asked
 
     def _histories(self, users: Sequence[int] | np.ndarray) -> Histories:
-        log, users = self._log, np.asarray(users, np.int64)
-        return Histories(log.events, log.offsets[:-1][users], log.offsets[1:][users])
+        return Histories.of_users(self._log, np.asarray(users, np.int64))
+
+    def _baskets(self, history: Ids) -> list[list[str]]:
+        """A history as the run reads it, with a list of ids for each moment."""
+        baskets: list[list[str]] = []
+        for entry in _listed(history, "Each history"):
+            axes: int = getattr(entry, "ndim", 0)
+            is_basket = isinstance(entry, list | tuple | Set) or axes > 0
+            ids = _ids(entry if is_basket else [entry], "Each basket", self._item_numbers)
+            if self.run.config.ties == "basket":
+                baskets.append(ids)
+            else:
+                baskets += [[x] for x in (sorted(ids) if isinstance(entry, Set) else ids)]
+        return baskets
 
     def _candidates(self, only: Ids | None, block: Ids | None) -> np.ndarray | None:
         """`[n_items]` booleans: the items that a list may hold. None stands for all."""

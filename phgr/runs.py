@@ -22,6 +22,7 @@ from safetensors.numpy import save_file
 
 from phgr.config import Config
 from phgr.data.log import Log
+from phgr.data.ranges import owners, slices
 from phgr.data.split import Split, Targets
 from phgr.errors import PhgrError
 from phgr.manifest import (
@@ -77,13 +78,17 @@ class Run:
 
     @cached_property
     def split(self) -> Split:
-        """The run's own copy of the log, without its times, and where it was cut."""
+        """The run's own copy of the log, and where it was cut."""
         ids, data = self._json(IDS), self.arrays(DATA)
         with self._reading(DATA):
-            source = self.manifest["source"]
-            log = Log(ids["users"], ids["items"], data["events"], data["offsets"], None, source)
+            config, source = self.config, self.manifest["source"]
+            times = data["times"].view(self.manifest["time_dtype"]) if "times" in data else None
+            histories = ids["users"], ids["items"], data["events"], data["offsets"]
+            log = Log(*histories, times, source, tied=data.get("tied"))
             valid, test = (Targets(data[f"{p}.users"], data[f"{p}.positions"]) for p in PARTS)
-            split = Split(log, self.config.split, data["train_end"], valid, test)
+            split = Split(
+                log, config.split, data["train_end"], valid, test, config.repeats, config.ties
+            )
             found, recorded = split.protocol(), self.manifest["protocol"]
             if any(found[key] != recorded[key] for key in ("log", "cuts")):
                 raise ValueError(f"it and {IDS} are not the ones that {MANIFEST} describes")
@@ -109,7 +114,16 @@ class Run:
         """The ranks of the targets in `split.valid` or `split.test`."""
         self.require_held_out()
         arrays = self.arrays(RANKS, f"{part}.")
-        return Ranks(arrays["filtered"], arrays["unfiltered"])
+        log, targets, filtered = self.split.log, getattr(self.split, part), arrays["filtered"]
+        if self.manifest.get("first_format") == 1:  # it ranked a repeat, which its lists leave out
+            starts = log.offsets[targets.users]
+            case, earlier = (
+                owners(targets.positions - starts),
+                slices(starts, targets.positions - starts),
+            )
+            filtered = filtered.astype(np.float64)
+            filtered[case[log.events[earlier] == log.events[targets.positions][case]]] = np.inf
+        return Ranks(filtered, arrays["unfiltered"], log.basket_events(targets.positions)[0])
 
     def weights(self) -> Arrays:
         """The chosen weights; in a run that was cut short, the best ones so far."""
@@ -242,6 +256,11 @@ def create(
         "source": with_location(log.source, path),
         **origin,
     }
+    if log.tied is not None:
+        data["tied"] = log.tied
+    if log.times is not None:  # safetensors has no dates
+        data["times"] = log.times.view(np.int64) if log.times.dtype.kind == "M" else log.times
+        manifest["time_dtype"] = str(log.times.dtype)
     files = {MANIFEST: manifest, IDS: {"users": log.users, "items": log.items}, DATA: data}
     write(path, files, remove=stale)
 

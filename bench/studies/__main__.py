@@ -7,11 +7,15 @@ from pathlib import Path
 
 from bench.studies.plans import STUDIES
 from bench.studies.report import Results, plot, table, write_csv
-from phgr.config import Config, read_config
+from phgr.config import POLICIES, Config, read_config
 from phgr.data import Log, read_log
+from phgr.data.split import with_ties
 from phgr.errors import PhgrError
 from phgr.runs import Run, is_run
 from phgr.training import Progress, train
+
+# The protocol of the published figures.
+_BASE = Config(split="leave-one-out", repeats="exclude", ties="file-order")
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -33,7 +37,7 @@ def main(arguments: list[str] | None = None) -> None:
     if seeds < 1:
         parser.error("--seeds must be at least 1")
     try:
-        base = Config(**read_config(args.config)) if args.config else Config()
+        base = replace(_BASE, **read_config(args.config)) if args.config else _BASE
         log = read_log(args.log, args.format)
         results: Results = [(v, []) for v in study.variants if v.label in (args.only or labels)]
         for seed in range(base.seed, base.seed + seeds):
@@ -50,15 +54,16 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _name(config: Config) -> str:
     """A folder name from what differs from the defaults, so that studies share their runs."""
-    defaults = asdict(Config()) | {"model": None, "seed": None}
+    defaults = asdict(_BASE) | {"model": None, "seed": None}
     return ",".join(f"{k}={value}" for k, value in asdict(config).items() if value != defaults[k])
 
 
 def _finished(log: Log, config: Config, path: Path) -> Run:
     if is_run(path):
         run = Run(path)
-        same = run.config == config and run.manifest["protocol"]["log"] == log.fingerprint
-        if same and run.has_metrics:
+        chosen = {x: getattr(run.config, x) for x in POLICIES if getattr(config, x) == "auto"}
+        same_log = run.manifest["protocol"]["log"] == with_ties(log, config.ties).fingerprint
+        if run.config == replace(config, **chosen) and same_log and run.has_metrics:
             return run
 
     def report(progress: Progress) -> None:

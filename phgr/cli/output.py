@@ -100,7 +100,8 @@ def print_table(header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
 
 def print_metrics(report: Mapping[str, Any]) -> None:
     """The `valid` and `test` entries of a report such as `metrics.json`."""
-    columns = [(part, kind) for kind in ("", UNFILTERED) for part in PARTS if part in report]
+    kinds = ("", UNFILTERED) if report["protocol"]["repeats"] == "exclude" else ("",)
+    columns = [(part, kind) for kind in kinds for part in PARTS if part in report]
     names = [f"{name}@{k}" for name in ("hr", "ndcg", "map") for k in CUTOFFS]
     print_table(
         ["metric", *(f"{part}, unfiltered" if kind else part for part, kind in columns)],

@@ -88,7 +88,7 @@ def _layout(source: dict[str, Any]) -> str:
 
 
 def _facts(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    for name in ("users", "items", "events"):
+    for name in ("users", "items", "events", "baskets"):
         yield name, f"{summary[name]:,}"
     spread = "{min:,} to {max:,}; median {median:,g}, mean {mean:,.1f}"
     yield "events per user", spread.format(**summary["history_length"])

@@ -71,6 +71,10 @@ def recommend(
         str | None,
         typer.Option(metavar="A,B,C", help='A history, oldest first. Quote "an id, with a comma".'),
     ] = None,
+    basket: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Items taken together. Repeat it, oldest basket first."),
+    ] = None,
     user: Annotated[str | None, typer.Option(help="A user of the run's log.")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user, into --out.")] = False,
     out: Annotated[
@@ -91,8 +95,11 @@ def recommend(
     as_json: AsJson = False,
 ) -> None:
     """Recommend the next items for a history, a user or every user."""
-    if (items is not None) + (user is not None) + everyone != 1:
-        raise PhgrError("Give exactly one of --items A,B,C, --user U and --all --out FILE.")
+    if (items is not None) + bool(basket) + (user is not None) + everyone != 1:
+        raise PhgrError(
+            "Give exactly one of --items A,B,C, --basket A,B --basket C, --user U and "
+            "--all --out FILE."
+        )
     if everyone != (out is not None) or (everyone and as_json):
         raise PhgrError("--all and --out FILE go together, and without --json.")
     model = phgr.load(run, device)
@@ -107,16 +114,18 @@ def recommend(
         say(f"Wrote recommendations for {log.n_users:,} users to {out}.")
         _note_apostrophes(respelled)
         return
-    if items is None:
+    if user is not None:
         (answer,) = model.recommend_users([user], k, **options)
         if answer.unknown:
             raise PhgrError(f"The run's log has no user {user!r}. For a new user, give --items.")
     else:
-        history = parse_ids(items)
+        history = (
+            [parse_ids(x) for x in basket] if basket else [[x] for x in parse_ids(items or "")]
+        )
         (answer,) = model.recommend([history], k, **options)
         if answer.unknown:
             say(f"Unknown items, ignored: {', '.join(map(repr, answer.unknown))}.", "yellow")
-        if set(history) <= set(answer.unknown):
+        if set().union(*history) <= set(answer.unknown):
             say("The history has no known item, so these are the most popular ones.", "yellow")
     if as_json:
         print_json(asdict(answer))

@@ -1,6 +1,7 @@
 """`phgr train` and `phgr refit`."""
 
 import json
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,13 +11,13 @@ import typer
 
 import phgr
 from phgr.cli import reading
-from phgr.cli.output import Overwrite, is_lead, print_metrics, progress_bar, say
+from phgr.cli.output import Overwrite, is_lead, print_metrics, print_table, progress_bar, say
 from phgr.config import MODELS, check_settings, read_config
 from phgr.data import Log, synthetic_log
-from phgr.data.split import SPLITS
+from phgr.data.split import LEAST_REPEAT_SHARE, SPLITS
 from phgr.errors import PhgrError
 from phgr.metrics import HEADLINE
-from phgr.runs import Run, is_run
+from phgr.runs import PARTS, Run, is_run
 
 if TYPE_CHECKING:
     from phgr.training import Progress
@@ -49,6 +50,17 @@ def train(
     epochs: Annotated[int | None, _setting("The most epochs; validation may stop sooner.")] = None,
     seed: Annotated[int | None, _setting("The random seed.")] = None,
     split: Annotated[str | None, _setting(f"{', '.join(SPLITS)}. The first by default.")] = None,
+    repeats: Annotated[
+        str | None,
+        _setting(
+            "Whether lists may hold seen items: allow, exclude, or auto (the default), which "
+            f"allows them if {LEAST_REPEAT_SHARE:.0%} of the training events are repeats."
+        ),
+    ] = None,
+    ties: Annotated[
+        str | None,
+        _setting("A user's events of one time are a basket (the default), or in file-order."),
+    ] = None,
     device: Device = None,
     precision: Annotated[str | None, _setting("fp32 (the default) or bf16.")] = None,
     config: Annotated[
@@ -72,7 +84,7 @@ def train(
 ) -> None:
     """Train a model, print its metrics and write a run folder."""
     flags = {"model": model, "epochs": epochs, "seed": seed, "split": split}
-    flags |= {"device": device, "precision": precision}
+    flags |= {"repeats": repeats, "ties": ties, "device": device, "precision": precision}
     settings = (read_config(config) if config else {}) | dict(map(_parse_setting, more or []))
     settings = check_settings(settings | {name: x for name, x in flags.items() if x is not None})
 
@@ -132,13 +144,33 @@ def _see_through(fit: Callable[..., Any], data: Any, out: Path, **options: Any) 
             shown = [f"valid {name} {valid[name]:.4f}" for name in HEADLINE if valid]
             say("  ".join([line, *shown, f"{at.record['seconds']:.1f} s"]))
 
+    rivals = logging.getLogger("phgr.rivals")
+    rivals.disabled = True  # the report below ends with the same warning
     try:
         with bar:
             run = fit(data, out, progress=show, **options).run
     except KeyboardInterrupt:
         say("Stopped. To go on from the last checkpoint, run the command with --resume.")
         raise typer.Exit(130) from None
+    finally:
+        rivals.disabled = False
     if is_lead():
         say(f"The run is in {out}, and its pictures in {out / 'pictures'}.")
         if run.has_metrics:
             print_metrics(run.metrics)
+            _print_rivals(run)
+
+
+def _print_rivals(run: Run) -> None:
+    """The model above the trivial rules, and who wins."""
+    from phgr.training.report import defeat  # that package imports torch
+
+    metrics = run.metrics
+    entries = {f"this model ({run.config.model})": metrics} | metrics["rivals"]
+    columns = [(part, name) for part in PARTS for name in HEADLINE]
+    rows = [
+        [who, *(f"{x[part][name]:.4f}" for part, name in columns)] for who, x in entries.items()
+    ]
+    typer.echo()
+    print_table(["against trivial rules", *(" ".join(column) for column in columns)], rows)
+    typer.echo(f"\n{defeat(metrics) or 'No trivial rule beats this model on the test targets.'}")

@@ -10,20 +10,21 @@ from phgr.data.log import Log
 def summarise(log: Log) -> dict[str, Any]:
     """Sizes, spreads, the time span, a few histories and how the log was read, as JSON values."""
     lengths, popularity = log.lengths, log.popularity
-    pairs = np.repeat(np.arange(log.n_users) * log.n_items, lengths) + log.events
-    pairs.sort()
+    grouped = log.in_baskets()
+    baskets = np.diff(np.append(grouped.basket_number(grouped.offsets[:-1]), grouped.n_baskets))
     by_popularity = np.argsort(-popularity, kind="stable")
     head = by_popularity[: max(log.n_items // 100, 1)]
     return {
         "users": log.n_users,
         "items": log.n_items,
         "events": log.n_events,
+        "baskets": grouped.n_baskets,
         "history_length": _spread(lengths),
         "item_popularity": _spread(popularity),
         "top_percent_share": float(popularity[head].sum() / log.n_events),
-        "repeat_share": float(np.count_nonzero(np.diff(pairs) == 0) / log.n_events),
-        "users_too_short_to_split": int(np.count_nonzero(lengths < 3)),
-        "times": None if log.times is None else _times(log.times, log.offsets),
+        "repeat_share": grouped.repeat_share(),
+        "users_too_short_to_split": int(np.count_nonzero(baskets < 3)),
+        "times": _times(log),
         "top_items": {log.items[item]: int(popularity[item]) for item in by_popularity[:5]},
         "examples": {log.users[user]: log.history(user)[:8] for user in range(log.n_users)[:3]},
         "fingerprint": log.fingerprint,
@@ -40,9 +41,10 @@ def _spread(counts: np.ndarray) -> dict[str, float]:
     }
 
 
-def _times(times: np.ndarray, offsets: np.ndarray) -> dict[str, Any]:
-    tied = times[1:] == times[:-1]
-    tied[offsets[1:-1] - 1] = False
+def _times(log: Log) -> dict[str, Any] | None:
+    times, tied = log.times, log.same_time()
+    if times is None or tied is None:
+        return None
     ends = np.array([times.min(), times.max()])
     if times.dtype.kind == "M":
         ends = np.datetime_as_string(ends, unit="auto")

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from phgr.data.log import Log, offsets_of
+from phgr.data.log import Log
+from phgr.data.ranges import offsets_of
 from phgr.errors import PhgrError
 
 _SHELF = 20  # items on a shelf

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from phgr.config import Config
+from phgr.data.ranges import count_up
 from phgr.models.batch import Batch, Transitions
 from phgr.models.items import Items
 from phgr.models.layers import INIT_STD, Block, Combine, LastItemAttention, Linear, Space, norm
@@ -27,7 +28,7 @@ class FPMC(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.embedded = norm(config.dim)
-        self.combine = Combine(config.dim, 2)
+        self.combine = Combine(config, 2)
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
         x, edges = batch.drop(self.embedded(items(batch.items))), batch.causal
@@ -52,23 +53,24 @@ class SASRec(nn.Module):
 
 
 class GRU4Rec(nn.Module):
-    """A GRU over the history."""
+    """A GRU over the history, with one step for the mean of each basket."""
 
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.embedded, self.cell = norm(config.dim), GatedCell(config, config.dim)
-        self.combine = Combine(config.dim, 1)
+        self.combine = Combine(config, 1)
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
-        x = batch.drop(self.embedded(items(batch.items)))
+        x = batch.pool(batch.drop(self.embedded(items(batch.items))))
         # By time step, longest history first: those still running are then the leading rows.
-        order = np.lexsort((-np.repeat(batch.lengths, batch.lengths), batch.positions))
-        running = np.bincount(batch.positions, minlength=1).tolist()
+        positions = count_up(batch.depths)
+        order = np.lexsort((-np.repeat(batch.depths, batch.depths), positions))
+        running = np.bincount(positions, minlength=1).tolist()
         states = [x.new_zeros(running[0], x.shape[1])]
         for step in x.index_select(0, batch.tensor(order)).split(running):
             states.append(self.cell(step, states[-1][: len(step)]))
         hidden = torch.cat(states[1:]).index_select(0, batch.tensor(np.argsort(order)))
-        return self.combine([batch.drop(hidden)])
+        return self.combine([batch.drop(batch.spread(hidden))])
 
 
 class SRGNN(nn.Module):
@@ -78,7 +80,7 @@ class SRGNN(nn.Module):
         super().__init__()
         self.steps, self.embedded = config.graph_layers, norm(config.dim)
         self.cell = GatedCell(config, 2 * config.dim)
-        self.readout, self.combine = LastItemAttention(config), Combine(config.dim, 2)
+        self.readout, self.combine = LastItemAttention(config), Combine(config, 2)
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
         x, graph = batch.drop(self.embedded(items(batch.items))), batch.transitions

@@ -9,20 +9,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from phgr.data.log import offsets_of
+from phgr.data.ranges import count_up, offsets_of, owners, slices
 from phgr.models.graph import Hop
 from phgr.models.noise import Noise
-
-
-def count_up(lengths: np.ndarray) -> np.ndarray:
-    """0, 1, ..., n - 1 for each n of `lengths`, end to end."""
-    offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) - np.repeat(offsets[:-1], lengths)
-
-
-def slices(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The indices of the slices that have these starts and lengths, end to end."""
-    return np.repeat(starts, lengths) + count_up(lengths)
 
 
 class Edges:
@@ -63,6 +52,8 @@ class Edges:
 class Transitions:
     """The local graph: each event's neighbours in the transitions up to that event.
 
+    A transition leads from each item of a basket to each item of the next.
+
     Attributes:
         edges: From the event itself, and from the neighbours of every visit so far to its item.
         kind: For each edge, `SELF`, `INCOMING` or `OUTGOING`.
@@ -79,11 +70,14 @@ class Transitions:
 
 @dataclass
 class Batch:
-    """Histories end to end. Each event stands for the prefix that ends with it.
+    """Histories end to end. Each basket stands for the prefix that ends with it.
+
+    The edges treat all the events of a basket alike, so their order means nothing.
 
     Attributes:
         events: The item indices.
         lengths: Each history's number of events, at least 1.
+        tied: Which events are in the basket of the event before. None: each is its own basket.
         noise: Present in training only.
         first_event: How many of the step's events are on lower ranks.
         first_pair: Likewise for `causal` edges.
@@ -93,6 +87,7 @@ class Batch:
     events: np.ndarray
     lengths: np.ndarray
     device: torch.device
+    tied: np.ndarray | None = None
     noise: Noise | None = None
     dropout: float = 0.0
     first_event: int = 0
@@ -119,42 +114,79 @@ class Batch:
         return self.tensor(self.events)
 
     @cached_property
+    def basket(self) -> np.ndarray:
+        """Each event's basket, numbered through the batch."""
+        if self.tied is None:
+            return np.arange(len(self))
+        return np.cumsum(~self.tied | (count_up(self.lengths) == 0)) - 1
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Each basket's number of events."""
+        return np.bincount(self.basket)
+
+    @cached_property
+    def depths(self) -> np.ndarray:
+        """Each history's number of baskets."""
+        return self.positions[np.cumsum(self.lengths) - 1] + 1
+
+    @cached_property
     def positions(self) -> np.ndarray:
-        """Each event's place in its history, from 0."""
-        return count_up(self.lengths)
+        """The place of each event's basket in its history, from 0."""
+        return self.basket - self.basket[self._history_start]
 
     @cached_property
     def last(self) -> Tensor:
-        """Each history's last event."""
-        return self.tensor(np.cumsum(self.lengths) - 1)
+        """Each history's last basket."""
+        return self.tensor(np.cumsum(self.depths) - 1)
+
+    def pool(self, x: Tensor) -> Tensor:
+        """From one row an event, the mean row of each basket."""
+        if len(self.sizes) == len(self):
+            return x
+        return F.embedding_bag(self.tensor(np.arange(len(self))), x, self.tensor(self._bounds[:-1]))
+
+    def spread(self, x: Tensor) -> Tensor:
+        """From one row a basket, the row of each event."""
+        return x if len(self.sizes) == len(self) else x.index_select(0, self.tensor(self.basket))
 
     @cached_property
     def causal(self) -> Edges:
-        """Each event hears from itself and from the earlier events of its history."""
+        """Each event hears from its own basket and from the earlier ones of its history."""
         return Edges(*self._pairs, self)
+
+    @cached_property
+    def lags(self) -> Tensor:
+        """For each `causal` edge, how many baskets back its source lies."""
+        target, source = self._pairs
+        return self.tensor(self.basket[target] - self.basket[source])
 
     @cached_property
     def transitions(self) -> Transitions:
         """The local graph of every prefix."""
+        basket, sizes, bounds, itself = self.basket, self.sizes, self._bounds, np.arange(len(self))
         target, source = self._pairs
         same = self.events[target] == self.events[source]
         now, visit = target[same], source[same]
-        left, entered = visit < now, self.positions[visit] > 0
-        itself = np.arange(len(self))
+        entered, left = self.positions[visit] > 0, basket[visit] < basket[now]
 
-        # A transition leaves the event at `start`. Its item's out-degree at `target` is the number
-        # of visits to that item from the history's beginning up to, but not at, `target`.
-        target = np.concatenate([now[entered], now[left]])
-        start = np.concatenate([visit[entered] - 1, visit[left]])
+        # An event's neighbours are the baskets before and after each visit to its item.
+        before, after = basket[visit[entered]] - 1, basket[visit[left]] + 1
+        incoming, outgoing = (slices(bounds[near], sizes[near]) for near in (before, after))
+        target = np.repeat(np.append(now[entered], now[left]), sizes[np.append(before, after)])
+
+        # A transition leaves the event at `start`. Its item's out-degree at `target` counts the
+        # events that followed each visit to it, from the history's beginning to `target`'s basket.
+        start = np.append(incoming, np.repeat(visit[left], sizes[after]))
         keys = self.events.astype(np.int64) * len(self)
         visits = np.sort(keys + itself)
-        bounds = keys[start] + np.stack([target - self.positions[target], target])
-        degree = np.diff(np.searchsorted(visits, bounds), axis=0)[0]
+        followers = offsets_of(np.append(sizes, 0)[basket[visits % max(len(self), 1)] + 1])
+        span = keys[start] + np.stack([self._history_start[target], bounds[basket[target]]])
+        degree = np.diff(followers[np.searchsorted(visits, span)], axis=0)[0]
 
-        target = np.concatenate([itself, target])
-        source = np.concatenate([itself, visit[entered] - 1, visit[left] + 1])
-        kind = np.repeat(np.arange(3), [len(self), entered.sum(), left.sum()])
-        weight = 1 / np.concatenate([np.ones(len(self)), degree])
+        target, source = np.append(itself, target), np.concatenate([itself, incoming, outgoing])
+        kind = np.repeat(np.arange(3), [len(self), len(incoming), len(outgoing)])
+        weight = 1 / np.append(np.ones(len(self)), degree)
         order = np.argsort(target, kind="stable")
         return Transitions(
             Edges(target[order], source[order], self),
@@ -163,6 +195,17 @@ class Batch:
         )
 
     @cached_property
+    def _bounds(self) -> np.ndarray:
+        """Where each basket starts, and then the number of events."""
+        return offsets_of(self.sizes)
+
+    @cached_property
+    def _history_start(self) -> np.ndarray:
+        """For each event, the first event of its history."""
+        return np.repeat(offsets_of(self.lengths)[:-1], self.lengths)
+
+    @cached_property
     def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        target = np.repeat(np.arange(len(self)), self.positions + 1)
-        return target, target - count_up(self.positions + 1)
+        ends = self._bounds[self.basket + 1]
+        counts = ends - self._history_start
+        return owners(counts), np.repeat(ends - 1, counts) - count_up(counts)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phgr.data.log import offsets_of
+from phgr.data.ranges import offsets_of
 from phgr.data.split import Split
 from phgr.models.noise import Noise
 

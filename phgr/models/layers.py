@@ -82,7 +82,7 @@ class Block(nn.Module):
     """Causal self-attention scored by D, then a feed-forward step, each with a residual."""
 
     def __init__(self, config: Config, *, by_lag: bool) -> None:
-        """`by_lag` gives each head a learned logit for how many events back a key lies."""
+        """`by_lag` gives each head a learned logit for how many baskets back a key lies."""
         super().__init__()
         dim, self.heads, self.space = config.dim, config.heads, Space(config)
         self.query, self.key, self.value, self.mix = (Linear(dim, dim) for _ in range(4))
@@ -98,7 +98,7 @@ class Block(nn.Module):
         query, key = (side(x).unflatten(1, (self.heads, -1)) for side in (self.query, self.key))
         logits = self.space.attention(query, key, edges)
         if self.lag_bias is not None:
-            logits = logits + self.lag_bias.index_select(0, edges.target - edges.source)
+            logits = logits + self.lag_bias.index_select(0, batch.lags)
         heard = edges.sum(batch.drop_pairs(edges.softmax(logits)), self.value(x))
         x = self.attended(self.space.add(x, batch.drop(self.mix(heard))))
         return self.fed(self.space.add(x, batch.drop(self.narrow(F.gelu(self.widen(x))))))
@@ -119,12 +119,18 @@ class LastItemAttention(nn.Module):
 
 
 class Combine(nn.Module):
-    """W ⊗ [x₁; x₂; ...]. W starts near the sum of its parts, with the first one leading."""
+    """W ⊗ [x₁; x₂; ...], where x₁ stands for the last item and x₂ for the whole history.
 
-    def __init__(self, dim: int, parts: int) -> None:
+    W starts near a weighted sum of the parts. The last item leads; but where repeats are allowed
+    the history does, so that its own items start with high scores.
+    """
+
+    def __init__(self, config: Config, parts: int) -> None:
         super().__init__()
+        dim = config.dim
+        divisors = [4, 1, 4] if config.repeats == "allow" and parts > 1 else [1, 2, 3]
         self.linear = Linear(parts * dim, dim)
-        self.linear.weight.data += torch.cat([torch.eye(dim) / (1 + n) for n in range(parts)], 1)
+        self.linear.weight.data += torch.cat([torch.eye(dim) / n for n in divisors[:parts]], 1)
 
     def forward(self, parts: list[Tensor]) -> Tensor:
         return self.linear(torch.cat(parts, 1))

@@ -52,8 +52,13 @@ class Model(nn.Module):
         return getattr(self.encoder, "global_graph", None)
 
     def forward(self, batch: Batch) -> Tensor:
-        """The user vector, of norm near 1, for the prefix that ends at each event."""
-        return self.user_norm(self.encoder(batch, self.items)) / math.sqrt(self.config.dim)
+        """The user vector, of norm near 1, for the prefix that ends with each basket.
+
+        An encoder gives a row for each event, and each of a basket's events is as much the last
+        one as any other, so their rows are averaged.
+        """
+        encoded = batch.pool(self.encoder(batch, self.items))
+        return self.user_norm(encoded) / math.sqrt(self.config.dim)
 
     @torch.no_grad()
     def freeze(self, graph: Graph) -> None:

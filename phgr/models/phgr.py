@@ -1,6 +1,7 @@
 """PHGR, block by block: global graph, local graph, long view, short view, user vector.
 
 Every block is causal, so one pass over a history gives the user vector of each of its prefixes.
+Time moves basket by basket; in a log with no tied times, a basket is one event.
 """
 
 from collections.abc import Sequence
@@ -32,7 +33,7 @@ class PHGR(nn.Module):
             Block(config, by_lag=True) for _ in range(config.blocks * config.long_view)
         )
         self.short_view = LastItemAttention(config) if config.short_view else None
-        self.user_vector = Combine(config.dim, 2 + config.short_view)
+        self.user_vector = Combine(config, 2 + config.short_view)
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
         x = own = batch.drop(self.embedded(items(batch.items)))

@@ -3,27 +3,30 @@
 import logging
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from phgr import runs
-from phgr.config import ARCHITECTURE, RESUMABLE, Config, check_settings
+from phgr.config import ARCHITECTURE, POLICIES, RESUMABLE, Config, check_settings
 from phgr.data.log import Log
-from phgr.data.split import Split, split_log
+from phgr.data.split import Split, advice, split_log, with_ties
 from phgr.errors import PhgrError
 from phgr.models import Model
 from phgr.pictures import draw_run
 from phgr.recommender import Recommender
 from phgr.runs import Run, StrPath
 from phgr.training.loop import Loop, Position, Progress, publish
+from phgr.training.report import defeat, describe_task
 from phgr.training.trainer import Trainer
 from phgr.training.warm import warm_weights, without_trained_targets
 from phgr.world import World, joined
 
 logger = logging.getLogger("phgr")
+rival_logger = logging.getLogger("phgr.rivals")
 
 _LARGE_CATALOGUE = 200_000
 
@@ -49,13 +52,13 @@ def train(
         resume: Go on with the run in `out`, exactly as if it had never stopped, or start it if
             there is none. Settings that are not given come from the run.
         overwrite: Replace the run in `out`.
-        warm_start: A run whose weights and architecture the new one starts from.
+        warm_start: A run whose weights and architecture the new one starts from. The `repeats`
+            and `ties` that it was asked for are the new one's defaults.
         progress: Called on rank 0 after each step and each epoch.
         pictures: Whether to draw the run's plots at the end.
     """
     out = Path(out).expanduser()
-    given = asdict(config) if isinstance(config, Config) else dict(config or {})
-    settings = check_settings(given | options)
+    settings = check_settings(_given(config) | options)
     if resume and overwrite:
         raise PhgrError("Choose one of --resume and --overwrite.")
     if log is not None and not isinstance(log, Log):
@@ -63,6 +66,7 @@ def train(
 
     earlier = Run(out) if resume and runs.is_run(out) else None
     if earlier:
+        settings = {k: v for k, v in settings.items() if not (k in POLICIES and v == "auto")}
         settings = _inherit(earlier, settings, asdict(earlier.config).keys() - RESUMABLE)
         settings = asdict(earlier.config) | settings
         if log is not None and not _is_log_of(earlier, log):
@@ -85,10 +89,13 @@ def train(
     source = Run(warm_start) if warm_start and not saved else None
     if source and source.path.resolve() == out.resolve():
         raise PhgrError(f"A warm start needs an --out other than the run it starts from, {out}.")
-    config = Config(**(_inherit(source, settings, ARCHITECTURE) if source else settings))
+    if source:
+        settings = source.manifest["asked"] | _inherit(source, settings, ARCHITECTURE)
+    asked = Config(**settings)
 
     started = earlier if earlier and (out / runs.DATA).exists() else None
-    split = started.split if started else _split(log, config, source)
+    split = started.split if started else _split(log, asked, source)
+    config = replace(asked, split=split.kind, repeats=split.repeats)
     model = Model(config, split.log.n_items)
     if source:
         warm_weights(model, split.log, source)
@@ -97,9 +104,13 @@ def train(
         world.lead(lambda: None)  # every rank has read the folder before rank 0 changes it
         world.lead(lambda: held.enter_context(runs.locked(out)))
         if not started:
-            origin = {"warm_start": str(source.path.resolve())} if source else {}
-            replace = overwrite or earlier is not None
-            world.lead(lambda: runs.create(out, config, split, origin, replace=replace))
+            origin: dict[str, Any] = {"asked": {"repeats": asked.repeats, "ties": asked.ties}}
+            origin |= {"warm_start": str(source.path.resolve())} if source else {}
+            anew = overwrite or earlier is not None
+            world.lead(lambda: runs.create(out, config, split, origin, replace=anew))
+        if world.rank == 0:
+            auto = {name for name in POLICIES if getattr(asked, name) == "auto"}
+            logger.info(describe_task(split, auto, log))
         if config.model == "popularity":
             _count_popularity(model, split, out, world)
         else:
@@ -116,18 +127,23 @@ def train(
     del model
     if pictures and world.rank == 0:
         draw_run(out)
-    return Recommender(Run(out))
+    run = Run(out)
+    if world.rank == 0 and run.has_metrics and (lost := defeat(run.metrics)):
+        rival_logger.warning(lost)
+    return Recommender(run)
 
 
 def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
     """Train a run's model again on all its events, for as many epochs as were best.
 
-    The result is for deployment: nothing is held out, so it has no metrics. `options` are those
-    of `train`. A run that had a warm start needed few epochs, so its refit starts from it.
+    The result is for deployment: nothing is held out, so it has no metrics. It keeps the run's
+    repeat policy and baskets. `options` are those of `train`. A run that had a warm start needed
+    few epochs, so its refit starts from it.
     """
     source = Run(run)
     if source.path.resolve() == Path(out).expanduser().resolve():
         raise PhgrError(f"A refit needs an --out other than the run it repeats, {out}.")
+    options = _inherit(source, options, ["ties"])  # the run's copy of the log is fixed by it
     epochs = max(source.metrics["best_epoch"], 1)
     config = asdict(source.config) | {"split": "none", "epochs": epochs, "device": "auto"}
     if "warm_start" in source.manifest:
@@ -135,16 +151,23 @@ def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
     return train(source.split.log, out, config=config, **options)
 
 
+def _given(config: Config | Mapping[str, Any] | None) -> dict[str, Any]:
+    """The settings in `config`. A policy that a `Config` leaves at its default is not given."""
+    if not isinstance(config, Config):
+        return dict(config or {})
+    unset = {name for name in POLICIES if getattr(config, name) == getattr(Config, name)}
+    return {name: value for name, value in asdict(config).items() if name not in unset}
+
+
 def _is_log_of(run: Run, log: Log) -> bool:
     """Whether `log` has the run's histories and, where times decide the split, its cuts."""
     recorded, config = run.manifest["protocol"], run.config
+    log = with_ties(log, config.ties)
     if log.fingerprint != recorded["log"]:
         return False
     if config.split != "global-time" or log.times is None or "warm_start" in run.manifest:
         return True
-    return (
-        split_log(log, config.split, holdout=config.holdout).protocol()["cuts"] == recorded["cuts"]
-    )
+    return _split(log, config, None).protocol()["cuts"] == recorded["cuts"]
 
 
 def _inherit(run: Run, settings: dict[str, Any], fixed: Iterable[str]) -> dict[str, Any]:
@@ -162,21 +185,36 @@ def _inherit(run: Run, settings: dict[str, Any], fixed: Iterable[str]) -> dict[s
 def _split(log: Log | None, config: Config, source: Run | None) -> Split:
     if log is None:
         raise PhgrError("There is no run to resume, so a log is needed.")
-    split = split_log(log, config.split, holdout=config.holdout)
-    if source:
-        cases = len(split.valid) + len(split.test)
-        split = without_trained_targets(split, source)
-        if moved := cases - len(split.valid) - len(split.test):
-            logger.warning(
-                f"{source.path} was trained on {moved:,} of the {cases:,} validation and test "
-                "targets, so this run trains on those too and does not score them."
-            )
-    if config.model != "popularity" and split.train_lengths.max() < 2:
+    task: dict[str, Any] = {key: getattr(config, key) for key in ("holdout", "repeats", "ties")}
+    if source is None:
+        split = split_log(log, config.split, **task)
+    else:
+        split = split_log(
+            log, config.split, adjust=partial(without_trained_targets, source), **task
+        )
+        _report_lost_targets(split, split_log(split.log, split.kind, **task), source)
+    if config.model != "popularity" and not split.input_lengths.any():
+        unit = "baskets" if split.log.has_baskets else "events"
         raise PhgrError(
-            "There is nothing to learn from: no user has two events left for training. "
-            "See `phgr inspect`."
+            f"There is nothing to learn from: no user has two {unit} left for training. "
+            f"{advice(split.log)}"
         )
     return split
+
+
+def _report_lost_targets(split: Split, whole: Split, source: Run) -> None:
+    """Say how many of the targets in `whole` a warm start has taken out of `split`."""
+    if split.kind != "none" and not (len(split.valid) and len(split.test)):
+        raise PhgrError(
+            f"{source.path} was trained on the events that this split holds out, so they cannot "
+            "judge a run that starts from it. Use --split none, with --epochs."
+        )
+    cases = len(whole.valid) + len(whole.test)
+    if moved := cases - len(split.valid) - len(split.test):
+        logger.warning(
+            f"{source.path} was trained on {moved:,} of the {cases:,} validation and test "
+            "targets, so this run trains on those too and does not score them."
+        )
 
 
 def _advise(config: Config, split: Split) -> None:

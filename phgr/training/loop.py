@@ -11,16 +11,15 @@ from typing import Any
 import numpy as np
 
 from phgr import runs
-from phgr.data.split import Split, Targets
+from phgr.data.split import Split
 from phgr.errors import PhgrError
 from phgr.evaluation import evaluate, rank_targets
-from phgr.metrics import metrics_from_ranks
+from phgr.metrics import CHOSEN_BY, metrics_from_ranks
 from phgr.models import Model
+from phgr.rivals import score_rivals
 from phgr.training.examples import plan_epoch
 from phgr.training.trainer import Trainer, whole_arrays
 from phgr.world import World
-
-CHOSEN_BY = "ndcg@10"
 
 logger = logging.getLogger("phgr")
 
@@ -65,10 +64,8 @@ class Loop:
         self.trainer, self.out, self.at = trainer, out, Position()
         self.config, self.split, self.world = trainer.config, trainer.split, trainer.world
         self.report = progress if progress and self.world.rank == 0 else lambda _: None
-        valid = self.split.valid
-        watched = np.random.default_rng(0).permutation(len(valid))[: self.config.valid_cases]
-        watched.sort()
-        self.watched = Targets(valid.users[watched], valid.positions[watched])
+        self.watched = self.split.valid.sample(self.config.valid_cases)
+        self.best_valid: dict[str, float] = {}
 
     def restore(self, run: runs.Run) -> None:
         """Go on from the run's checkpoint."""
@@ -77,6 +74,11 @@ class Loop:
         if begun > self.config.epochs:
             raise PhgrError(f"{self.out} has already reached epoch {begun}: ask for no fewer.")
         self.trainer.restore(run)
+        if self.trainer.best and run.manifest.get("first_format") == 1:
+            # Format 1 spared a repeated target, so later epochs could not match its curve's scores.
+            self.best_valid = self._validate(self.trainer.best)
+        elif self.at.best_epoch:
+            self.best_valid = self.at.curve[self.at.best_epoch - 1]["valid"]
 
     def run(self) -> None:
         """Train until the epochs or the patience run out, then score and publish the best."""
@@ -106,18 +108,21 @@ class Loop:
                 Progress(epoch, config.epochs, at.step, len(batches), at.loss_sum / at.step)
             )
 
-        model, valid, loss = self.trainer.frozen(), {}, at.loss_sum / at.step
-        if len(self.watched):
-            (ranks,) = rank_targets(model, self.split.log, self.watched, self.world, [True])
-            valid = metrics_from_ranks(ranks)
-        best = at.curve[at.best_epoch - 1]["valid"] if at.best_epoch else {}
-        if not best or valid[CHOSEN_BY] > best[CHOSEN_BY]:
-            at.best_epoch = epoch
+        valid, loss = self._validate(self.trainer.frozen()), at.loss_sum / at.step
+        if not self.best_valid or valid[CHOSEN_BY] > self.best_valid[CHOSEN_BY]:
+            at.best_epoch, self.best_valid = epoch, valid
             self.trainer.keep_as_best()
         at.curve.append({"epoch": epoch, "loss": loss, "seconds": at.seconds, "valid": valid})
         at.step, at.loss_sum, at.seconds = 0, 0.0, 0.0
         self._save(new_best=at.best_epoch == epoch)
         self.report(Progress(epoch, config.epochs, len(batches), len(batches), loss, at.curve[-1]))
+
+    def _validate(self, model: Model) -> dict[str, float]:
+        if not len(self.watched):
+            return {}
+        log, filters = self.split.log, [self.split.excludes_seen]
+        (ranks,) = rank_targets(model, log, self.watched, self.world, filters)
+        return metrics_from_ranks(ranks, log.basket_events(self.watched.positions)[0])
 
     def _save(self, new_best: bool = False) -> None:
         """Write a checkpoint. A new best outdates what an earlier, shorter run published."""
@@ -136,10 +141,12 @@ def publish(model: Model, split: Split, at: Position, out: Path, world: World) -
     if split.kind != "none":
         metrics, ranks = evaluate(model, split, world)
         files[runs.RANKS] = {
-            f"{part}.{kind}": array
+            f"{part}.{kind}": getattr(ranks[part], kind)
             for part in ranks
-            for kind, array in ranks[part]._asdict().items()
+            for kind in ("filtered", "unfiltered")
         }
-        files[runs.METRICS] = metrics | {"best_epoch": at.best_epoch}
+        # Every rank scores the rivals: one that waited for rank 0 could time out on a large log.
+        rivals = score_rivals(split, ranks["test"].by_case())
+        files[runs.METRICS] = metrics | {"best_epoch": at.best_epoch} | rivals
     # metrics.json leaves first and returns last, so it never describes other weights.
     world.lead(lambda: runs.write(out, files, remove=[out / runs.METRICS]))

@@ -2,6 +2,7 @@
 
 import copy
 import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,7 +12,7 @@ from phgr.config import Config
 from phgr.data.split import Split
 from phgr.errors import PhgrError
 from phgr.models import Model
-from phgr.models.batch import Batch, slices
+from phgr.models.batch import Batch
 from phgr.models.graph import Graph
 from phgr.models.model import is_per_item
 from phgr.models.noise import Noise
@@ -22,6 +23,22 @@ from phgr.world import World
 
 # With sparse updates, averaging is the only pass over the whole table, so it becomes seldom.
 _SPARSE_AVERAGING_STEPS = 16
+
+
+class Examples(NamedTuple):
+    """One rank's share of a step.
+
+    Attributes:
+        batch: The inputs.
+        follows: For each target, the basket of `batch` that it is predicted from.
+        target: The items to predict.
+        first_target: How many of the step's targets are on lower ranks.
+    """
+
+    batch: Batch
+    follows: Tensor
+    target: Tensor
+    first_target: int
 
 
 class Trainer:
@@ -58,8 +75,8 @@ class Trainer:
 
     def backward(self, windows: Windows, number: int) -> float:
         """Give the weights the gradient of the batch's mean loss, and return that loss."""
-        batch, target = self.batch(windows, number)
-        loss = self._losses(batch, target).sum() / int(windows.lengths.sum())
+        losses = self._losses(self.examples(windows, number))
+        loss = losses.sum() / windows.count_targets(self.split.log)
         loss.backward()
         loss = loss.detach()
         weights = self.model.named_parameters()
@@ -67,19 +84,20 @@ class Trainer:
         self.world.sum(loss, *copied)
         return loss.item()
 
-    def batch(self, windows: Windows, number: int) -> tuple[Batch, Tensor]:
-        """This rank's share of a step's inputs, and the item that follows each event."""
-        config, events = self.config, self.split.log.events
+    def examples(self, windows: Windows, number: int) -> Examples:
+        """This rank's share of a step's inputs, and the items that follow each basket."""
+        config, log = self.config, self.split.log
         before, own = windows.share(self.world.rank, self.world.size)
-        positions, noise = slices(own.starts, own.lengths), Noise(config.seed, number, 1)
+        positions, noise = own.positions(), Noise(config.seed, number, 1)
         batch = Batch(
-            events[positions],
+            log.events[positions],
             own.lengths,
             self.world.device,
+            None if log.tied is None else log.tied[positions],
             noise,
             config.dropout,
             first_event=before.lengths.sum(),
-            first_pair=(before.lengths * (before.lengths + 1) // 2).sum(),
+            first_pair=before.count_pairs(log),
         )
         if self.graph:
             users = np.repeat(own.users, own.lengths)
@@ -87,7 +105,9 @@ class Trainer:
             batch.hops = self.graph.sample(
                 batch.events, users, branching, config.graph_layers, noise, batch.first_event
             )
-        return batch, batch.tensor(events[positions + 1])
+        follows, targets = own.targets(log)
+        target = batch.tensor(log.events[targets])
+        return Examples(batch, batch.tensor(follows), target, before.count_targets(log))
 
     def frozen(self) -> Model:
         """The averaged weights, ready to score. Raises if they are not finite."""
@@ -132,20 +152,21 @@ class Trainer:
                 value = int(array) if counted else self.model.own_part(name, array)
                 self._record(weights[name])[key] = value
 
-    def _losses(self, batch: Batch, target: Tensor) -> Tensor:
+    def _losses(self, examples: Examples) -> Tensor:
+        batch, follows, target, first_target = examples
         config, items, noise = self.config, self.model.items, batch.noise
         assert noise
         lowered = config.precision == "bf16"
         with torch.autocast(self.world.device.type, torch.bfloat16, enabled=lowered):
-            users = self.model(batch)
+            users = self.model(batch).index_select(0, follows)
         queries = users.bfloat16() if lowered else users
         if self.sampled:
             losses = self.sampled(queries, target, items, noise)
         else:
             losses = items.cross_entropy(queries, target, config.label_smoothing)
         if config.ranking_weight:
-            bounds = np.full((len(batch), config.ranking_negatives), items.n_items)
-            negatives = batch.tensor(noise.below(bounds, batch.first_event))
+            bounds = np.full((len(target), config.ranking_negatives), items.n_items)
+            negatives = batch.tensor(noise.below(bounds, first_target))
             ranking = ranking_loss(users, target, negatives, items, config)
             losses = losses + config.ranking_weight * ranking
         return losses

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from phgr.data.log import Log
+from phgr.data.ranges import owners
 from phgr.data.split import Split, Targets
 from phgr.errors import PhgrError
 from phgr.models import Model
@@ -26,8 +27,8 @@ def warm_weights(model: Model, log: Log, source: Run) -> None:
     model.load(weights)
 
 
-def without_trained_targets(split: Split, source: Run) -> Split:
-    """Move each user's cut past the events that the source trained on, as it knows their answers.
+def without_trained_targets(source: Run, split: Split) -> Split:
+    """Move each user's cut past the baskets that the source trained on, as it knows their answers.
 
     An event counts as trained on if it is its user's n-th with that item, and the source trained
     on n or more of those.
@@ -39,26 +40,19 @@ def without_trained_targets(split: Split, source: Run) -> Split:
     items = _numbers(old.log.items, log.items)[old.log.events[old.train_mask()]]
     trained = np.sort((users * log.n_items + items)[(users >= 0) & (items >= 0)])
 
-    owner = np.repeat(np.arange(log.n_users), log.lengths)
+    owner = owners(log.lengths)
     pairs = owner * log.n_items + log.events
     order = np.argsort(pairs, kind="stable")
     pairs = pairs[order]
     nth = np.arange(len(pairs)) - np.searchsorted(pairs, pairs)
     known = order[nth < np.searchsorted(trained, pairs, "right") - np.searchsorted(trained, pairs)]
     train_end = split.train_end.copy()
-    np.maximum.at(train_end, owner[known], known + 1)
+    np.maximum.at(train_end, owner[known], log.basket_end(known))
 
     def unseen(targets: Targets) -> Targets:
-        kept = targets.positions >= train_end[targets.users]
-        return Targets(targets.users[kept], targets.positions[kept])
+        return targets[targets.positions >= train_end[targets.users]]
 
-    split = replace(split, train_end=train_end, valid=unseen(split.valid), test=unseen(split.test))
-    if not (len(split.valid) and len(split.test)):
-        raise PhgrError(
-            f"{source.path} was trained on the events that this split holds out, so they cannot "
-            "judge a run that starts from it. Use --split none, with --epochs."
-        )
-    return split
+    return replace(split, train_end=train_end, valid=unseen(split.valid), test=unseen(split.test))
 
 
 def _numbers(ids: list[str], among: list[str]) -> np.ndarray:

@@ -17,9 +17,9 @@ from matplotlib.image import imread
 import hypkern
 import phgr
 from phgr.cli import training
-from phgr.compare import paired_interval
 from phgr.export import inert, token
 from phgr.lists import rank_lists
+from phgr.metrics import paired_interval
 from phgr.runs import Run
 from tests.recommender.run_support import call
 
@@ -52,7 +52,7 @@ def home(tmp_path_factory):
         for time, item in enumerate([*history, *(ODD_IDS if user == "user00" else ())])
     ]
     log = write_rows(home / "log.csv", [("who", "what", "when"), *rows])
-    columns = ["--user", "who", "--item", "what", "--time", "when"]
+    columns = ["--user", "who", "--item", "what", "--time", "when", "--repeats", "exclude"]
     printed = call("train", log, *columns, "--out", home / "phgr", *TINY).stdout
     (home / "printed").write_text(printed)
     call("train", log, *columns, "--out", home / "popular", "--model", "popularity")
@@ -76,7 +76,7 @@ def test_inspect_runs_without_torch_or_pandas(tmp_path):
     summary = json.loads(done.stdout)
     assert [summary[key] for key in ("users", "items", "events", "repeat_share")] == [2, 2, 4, 0.25]
     assert summary["times"] == {"first": 1, "last": 3, "tied_share": 0.25}
-    assert summary["users_too_short_to_split"] == 1
+    assert (summary["baskets"], summary["users_too_short_to_split"]) == (3, 2)
 
 
 def test_inspect_shows_what_was_left_out():

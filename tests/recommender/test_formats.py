@@ -7,6 +7,7 @@ them again: users have such runs.
 import json
 import re
 import shutil
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import pytest
 import phgr
 from phgr import PhgrError, runs
 from phgr.pictures import draw_run
+from phgr.training.loop import Loop
 from tests.recommender.run_support import (
     Killed,
     assert_every_file_passes,
@@ -23,7 +25,7 @@ from tests.recommender.run_support import (
     dying_at,
     read_file,
 )
-from tests.recommender.training_support import SMALL, small_log, train
+from tests.recommender.training_support import SMALL, cases_of, metrics_of_lists, small_log, train
 
 RELEASED = Path(__file__).parent / "released"
 FORMAT_1 = ["format-1", "format-1-baskets"]  # the second has repeats, tied times and global-time
@@ -113,7 +115,7 @@ def test_broken_json_gets_a_message(request, run, name):
         (folder / name).write_bytes(text.encode("latin-1"))
         with pytest.raises(PhgrError, match=f"Cannot read .*{name}"):
             read_file(folder, name)
-    if name in (runs.MANIFEST, runs.METRICS):
+    if name in (runs.MANIFEST, runs.IDS):
         assert name in call("compare", folder, folder, code=1).stderr
 
 
@@ -124,7 +126,7 @@ def test_a_newer_format_is_refused(folder):
 
 
 @pytest.mark.parametrize("name", FORMAT_1)
-def test_a_format_1_run_opens_whole_and_serves_the_same_lists(tmp_path, name):
+def test_a_format_1_run_opens_whole_and_serves_the_same_lists(tmp_path, name, caplog):
     folder = shutil.copytree(RELEASED / name, tmp_path / "run")
     model = phgr.load(folder)
     assert_serves_the_released_lists(model, name)
@@ -132,8 +134,14 @@ def test_a_format_1_run_opens_whole_and_serves_the_same_lists(tmp_path, name):
     stored = json.loads((folder / runs.METRICS).read_text())
     for part in runs.PARTS:
         assert model.run.metrics[part] == stored[part]
-        assert model.evaluate()[part] == pytest.approx(stored[part])
-        assert model.run.ranks(part).metrics() == pytest.approx(stored[part])
+        # Format 1 let a repeat be a hit. Scored again, the run gets the figures of its lists.
+        histories, targets = cases_of(model.run.split, part)
+        lists = [answer.items for answer in model.recommend(histories, 20)]
+        want = stored[part] | metrics_of_lists(lists, targets)
+        assert model.evaluate()[part] == pytest.approx(want)
+        assert model.run.ranks(part).metrics() == pytest.approx(want)
+    assert (model.run.config.repeats, model.run.config.ties) == ("exclude", "file-order")
+    assert "let a repeated target be a hit" in caplog.text
     assert contents(folder) == contents(RELEASED / name)
 
 
@@ -146,6 +154,16 @@ def test_a_format_1_run_that_is_resumed_becomes_format_2(tmp_path, name):
     assert_serves_the_released_lists(model, name)
     curve = model.run.curve
     assert train(None, folder, resume=True, epochs=4).run.curve[:-1] == curve
+
+
+def test_a_resumed_format_1_run_judges_its_old_best_epoch_by_the_served_lists(old, monkeypatch):
+    """A new epoch that scores between the served and the stored figure of the old best is best."""
+    model = phgr.load(old)
+    served, stored = (x["valid"]["ndcg@10"] for x in (model.evaluate(), model.run.metrics))
+    scores = iter([served, (served + stored) / 2])
+    monkeypatch.setattr(Loop, "_validate", lambda *_: {"ndcg@10": next(scores)})
+    config = replace(model.run.config, epochs=4, split="auto", repeats="auto", ties="basket")
+    assert train(None, old, config=config, resume=True).run.metrics["best_epoch"] == 4
 
 
 def test_a_migration_that_is_cut_short_loses_nothing(tmp_path, monkeypatch):

@@ -53,7 +53,7 @@ def test_an_example_sees_neither_its_target_nor_later_events(layers):
 
     def user_vectors(log):
         trainer = trainer_for(log, graph_layers=layers)
-        return trainer.model(trainer.batch(first_windows(trainer, [user]), 0)[0])
+        return trainer.model(trainer.examples(first_windows(trainer, [user]), 0).batch)
 
     before, after = user_vectors(log), user_vectors(altered(log, np.arange(start + 3, end)))
     torch.testing.assert_close(after[:3], before[:3])

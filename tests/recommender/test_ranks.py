@@ -11,6 +11,7 @@ from phgr.world import joined
 from tests.ranks import on_ranks
 from tests.recommender.training_support import (
     SMALL,
+    basket_log,
     first_windows,
     gradients,
     small_log,
@@ -18,22 +19,24 @@ from tests.recommender.training_support import (
     trainer_for,
 )
 
-# The second item of each is the batch's users: a batch of one leaves a rank with nothing.
+# The last item of each is the batch's users: a batch of one leaves a rank with nothing.
 STEPS = [
-    ({}, range(21)),
-    ({}, [3]),
-    ({"graph_layers": 2, "label_smoothing": 0}, range(9)),
-    ({"sampled_negatives": 8}, range(9)),
-    ({"sampled_negatives": 8, "model": "srgnn"}, [3]),
-    ({"model": "gru4rec"}, [3]),
+    (small_log, {}, range(21)),
+    (small_log, {}, [3]),
+    (small_log, {"graph_layers": 2, "label_smoothing": 0}, range(9)),
+    (small_log, {"sampled_negatives": 8}, range(9)),
+    (small_log, {"sampled_negatives": 8, "model": "srgnn"}, [3]),
+    (small_log, {"model": "gru4rec"}, [3]),
+    (basket_log, {}, range(40)),
+    (basket_log, {"model": "gru4rec"}, range(40)),
 ]
 
 
 def take_steps():
     results = []
     with joined("cpu") as world:
-        for settings, users in STEPS:
-            trainer = trainer_for(small_log(), world, **settings)
+        for log, settings, users in STEPS:
+            trainer = trainer_for(log(), world, **settings)
             loss = trainer.backward(first_windows(trainer, users), 0)
             results.append((loss, whole_arrays(gradients(trainer), world)))
     return results
@@ -41,6 +44,7 @@ def take_steps():
 
 def work(folder):
     train(small_log(), folder / "two", **SMALL)
+    train(basket_log(), folder / "baskets", repeats="exclude", **SMALL | {"epochs": 1})
     train(None, folder / "one-then-two", resume=True, epochs=2)
     train(small_log(), folder / "popularity", model="popularity", device="cpu")
     with pytest.raises(phgr.PhgrError, match="already holds a run"):
@@ -72,6 +76,7 @@ def test_a_run_has_the_single_process_metrics_and_loads_in_one(two_ranks, name):
     torch.testing.assert_close(got.run.weights(), want.weights(), rtol=0, atol=1e-3)
 
 
-def test_ties_across_shards_count_as_in_one_process(two_ranks):
-    model = phgr.load(two_ranks[0] / "popularity")
+@pytest.mark.parametrize("name", ["popularity", "baskets"])
+def test_ties_and_baskets_across_shards_count_as_in_one_process(two_ranks, name):
+    model = phgr.load(two_ranks[0] / name)
     assert model.evaluate()["test"] == model.run.metrics["test"]

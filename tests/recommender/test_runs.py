@@ -202,7 +202,9 @@ def test_two_trainings_cannot_share_a_folder(copy):
 
 
 def test_the_folder_holds_every_setting_and_shares_the_owners_permissions(unbroken):
-    assert unbroken.manifest["config"] == asdict(phgr.Config(**SMALL))
+    assert unbroken.manifest["config"] == asdict(
+        phgr.Config(**SMALL, split="leave-one-out", repeats="allow")
+    )
     assert len({os.stat(unbroken.path / name).st_mode for name in runs.FILES}) == 1
 
 

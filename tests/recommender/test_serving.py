@@ -16,7 +16,7 @@ from tests.recommender.training_support import SMALL, batch_of, small_log, train
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return train(small_log(), tmp_path_factory.mktemp("served"), **SMALL)
+    return train(small_log(), tmp_path_factory.mktemp("served"), repeats="exclude", **SMALL)
 
 
 def test_metrics_follow_their_definitions():
@@ -36,8 +36,9 @@ def test_ranks_are_those_of_dense_scores(model, part):
         points = (hypkern.expmap0(x.double(), c=run.config.c) for x in (vector, items.vectors))
         scores = run.config.scale * hypkern.poincare_inner(*points, c=run.config.c) + items.bias
         ahead = set(torch.where(scores >= scores[target])[0].tolist())
-        want.append([len(ahead - set(history.tolist()) | {target}), len(ahead)])
-    assert np.transpose(run.ranks(part)).tolist() == want
+        filtered = np.inf if target in history else len(ahead - set(history.tolist()))
+        want.append([filtered, len(ahead)])
+    assert np.transpose(run.ranks(part)[:2]).tolist() == want
     assert run.metrics[part] == run.ranks(part).metrics() == model.evaluate()[part]
 
 
@@ -133,7 +134,7 @@ def test_similar_items_are_the_nearest_others(tmp_path, geometry):
         (lambda model: model.recommend(["A", "B"]), "list of lists"),
         (lambda model: model.recommend([["A"]], k=0), "k must be"),
         (lambda model: model.recommend([["A"]], only="A"), "only must be a list"),
-        (lambda model: model.recommend([[["A"]]]), "one value, not a list"),
+        (lambda model: model.recommend([[[["A"]]]]), "one value, not a list"),
         (lambda model: model.recommend([[]], block=pd.DataFrame({"id": ["A"]})), "must be a list"),
         (lambda model: model.similar("A"), "items must be a list"),
         (lambda model: model.similar(["A"], k=0), "k must be"),
@@ -146,7 +147,7 @@ def test_mistakes_are_named(model, call, message):
 
 def test_popularity_counts_training_events_and_loses_ties(tmp_path):
     log = phgr.Log.from_histories({"u": "aaabdc", "v": "acdb", "w": "eda"})
-    run = train(log, tmp_path, model="popularity").run
+    run = train(log, tmp_path, model="popularity", repeats="exclude").run
     assert run.ranks("test").unfiltered.tolist() == [4, 4, 1]
     assert run.ranks("test").filtered.tolist() == [2, 2, 1]
 

@@ -1,12 +1,13 @@
 """Small logs and trainers for the tests of models, training and runs."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import torch
 
 import phgr
-from phgr import Config, Log, split_log, synthetic_log
+from phgr import Config, split_log, synthetic_log
 from phgr.models import Model
 from phgr.models.batch import Batch
 from phgr.training.examples import Windows
@@ -24,8 +25,22 @@ def small_log():
     return synthetic_log(n_users=61, n_items=37, mean_length=8, seed=1)
 
 
+def basket_log():
+    """`small_log` with times so coarse that many baskets form, some larger than `max_length`."""
+    log = small_log()
+    days = np.repeat(np.arange(log.n_users) % 4 + 1, log.lengths) * 10 * 86_400
+    return replace(log, times=log.times // days * days)
+
+
+def shuffled_within_baskets(log):
+    basket = np.cumsum(~log.same_time())
+    order = np.lexsort((np.random.default_rng(0).random(log.n_events), basket))
+    assert (log.events[order] != log.events).any()
+    return with_events(log, log.events[order])
+
+
 def with_events(log, events):
-    return Log(log.users, log.items, events.astype(np.int32), log.offsets)
+    return replace(log, events=events.astype(np.int32))
 
 
 def trainer_for(log, world=None, **settings):
@@ -35,18 +50,25 @@ def trainer_for(log, world=None, **settings):
     for weight in model.parameters():
         # Less for a wide model, whose states would otherwise be thrown onto the rim.
         weight.data += 1.6 / model.config.dim * torch.randn(weight.shape, generator=generator)
-    return Trainer(model, split_log(log), world or World(CPU))
+    return Trainer(model, split_log(log, "leave-one-out"), world or World(CPU))
 
 
 def first_windows(trainer, users):
     """The first training window of each of these users that has one."""
     split, users = trainer.split, np.array(users)
-    lengths = np.minimum(split.train_lengths[users] - 1, trainer.config.max_length)
-    return Windows(users, split.log.offsets[users], lengths)[lengths > 0]
+    starts = split.log.offsets[users]
+    longest = np.minimum(split.input_lengths[users], trainer.config.max_length)
+    lengths = split.log.basket_start(starts + longest) - starts
+    return Windows(users, starts, lengths)[lengths > 0]
 
 
 def batch_of(*histories):
-    return Batch(np.concatenate(histories), np.array([len(h) for h in histories]), CPU)
+    """A list within a history is a basket, whose order is kept."""
+    nested = [[np.atleast_1d(entry) for entry in history] for history in histories]
+    baskets = [basket for history in nested for basket in history]
+    tied = np.concatenate([np.arange(len(basket)) > 0 for basket in baskets])
+    lengths = np.array([sum(map(len, history)) for history in nested])
+    return Batch(np.concatenate(baskets), lengths, CPU, tied)
 
 
 def gradients(trainer):
@@ -57,3 +79,29 @@ def assert_same_arrays(got, want):
     assert got.keys() == want.keys()
     for name in want:
         np.testing.assert_array_equal(got[name], want[name], err_msg=name)
+
+
+def cases_of(split, part):
+    """Each case's history, as a list of baskets of ids, and its target basket."""
+    histories, targets, held = [], [], getattr(split, part)
+    for user, position in zip(held.users, held.positions, strict=True):
+        baskets = split.log.baskets(user)
+        count = np.cumsum([*map(len, baskets)]).tolist().index(position - split.log.offsets[user])
+        histories.append(baskets[: count + 1])
+        targets.append(baskets[count + 1])
+    return histories, targets
+
+
+def metrics_of_lists(lists, targets):
+    """Recall, NDCG and MAP as textbooks define them, averaged over the lists."""
+    found = {}
+    for k in (5, 10, 20):
+        rows = []
+        for items, basket in zip(lists, targets, strict=True):
+            places = np.flatnonzero([item in basket for item in items[:k]]) + 1
+            best = np.arange(min(len(basket), k)) + 1
+            ndcg = np.sum(1 / np.log2(places + 1)) / np.sum(1 / np.log2(best + 1))
+            precision = np.sum(best[: len(places)] / places) / len(best)
+            rows.append((len(places) / len(basket), ndcg, precision))
+        found |= zip((f"hr@{k}", f"ndcg@{k}", f"map@{k}"), np.mean(rows, 0), strict=True)
+    return found
