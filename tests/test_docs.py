@@ -39,6 +39,8 @@ def readers_folder(tmp_path, monkeypatch):
         rows = [f"u{u},{items[(u + t) % 6]},{t}\n" for u in (first, first + 1) for t in range(5)]
         (tmp_path / name).write_text("".join(["user,item,time\n", *rows]))
     (tmp_path / "lists.csv").write_text("user_id,item_id,rank\nu16,C,1\nu17,A,1\n")
+    (tmp_path / "in-stock.txt").write_text("A\nB\nC\n")
+    (tmp_path / "recalled.txt").write_text("C\n")
     monkeypatch.chdir(tmp_path)
     ranks = {"RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
     for name, value in ranks.items():
