@@ -9,7 +9,7 @@ import torch
 
 import reference
 from bench.harness import inputs
-from bench.harness.inputs import INDEX_COLUMNS, QUERIES, SEQUENCE
+from bench.harness.inputs import INDEX_COLUMNS, PER_ROW, QUERIES, SEQUENCE
 
 FORWARD, BOTH = "forward", "forward+backward"
 
@@ -99,6 +99,18 @@ class Case:
         return (*usual, "item bias") if "coords" in self.options else usual
 
     @property
+    def has_its_variant(self) -> bool:
+        """False where the variant means nothing for the op."""
+        if self.variant in reference.SCORES:
+            return bool(self.options)
+        if self.variant == "broadcast":
+            is_row_op = self.name in GROUPS["rows"] and len(self.kinds) > 1
+            return self.name == "poincare_attention" or (is_row_op and self.kinds[0] in PER_ROW)
+        if self.variant == "batched":
+            return self.name in ("poincare_score", "poincare_cdist")
+        return self.variant != "changing sizes" or self.name not in (*GROUPS["layers"], "nearest")
+
+    @property
     def pairs(self) -> int:
         """How many pairs of rows the op compares; 0 if it takes each row alone."""
         rows, items, d = self.shape
@@ -131,4 +143,5 @@ def select(
         sizes = dict(zip(PRESETS, _SIZES[name], strict=False))
         return [Shape.parse(text) for preset in presets for text in sizes.get(preset, "").split()]
 
-    return [Case(name, shape, dtype, variant) for name in names for shape in shapes_of(name)]
+    found = [Case(name, shape, dtype, variant) for name in names for shape in shapes_of(name)]
+    return [case for case in found if case.has_its_variant]

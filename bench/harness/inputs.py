@@ -119,7 +119,7 @@ def _laid_out(args: list, kinds: Sequence[str], variant: str) -> list:
             args[i] = torch.stack([x, x], -1)[..., 0]
         elif variant == "transposed":
             args[i] = x.mT.contiguous().mT
-        elif variant == "broadcast" and i == positions[-1] != positions[0] and kinds[i] != "table":
+        elif variant == "broadcast" and i == positions[-1]:
             args[i] = x[:1].clone()
         elif variant == "batched":
             args[i] = x.repeat(BATCHES, 1, 1)

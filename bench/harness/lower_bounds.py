@@ -27,6 +27,19 @@ class _ReadOne(torch.autograd.Function):
         return ctx.saved_tensors[0] * grad
 
 
+class _SumOverEdges(torch.autograd.Function):
+    """Read one row for each edge in each pass, with none of the sorting that a real sum needs."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
+        ctx.sources = edges[0].view(len(x), -1)
+        return embedding_bag(ctx.sources, x.detach(), mode="sum")
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return embedding_bag(ctx.sources, grad, mode="sum"), None, None
+
+
 def _read(x: Tensor, *rest: Tensor) -> Tensor:
     """Read each tensor once, and write next to nothing."""
     if not rest:
@@ -48,9 +61,7 @@ _MOVING_THE_BYTES: dict[str, Callable[..., Tensor]] = {
     "weighted_midpoint": lambda x, weights: _read(weights),
     "poincare_attention": torch.addcmul,
     "embedding": embedding,
-    "graph_midpoint": lambda x, edges, weights: embedding_bag(
-        edges[0].view(len(x), -1), x, mode="sum", per_sample_weights=weights.view(len(x), -1)
-    ),
+    "graph_midpoint": _SumOverEdges.apply,
 }
 
 

@@ -102,7 +102,7 @@ def _error_measure(case: Case, args: list, direction: str) -> Callable[[Any], fl
         result = result[position] if isinstance(result, tuple) else result
         return (result if case.name in GROUPS["layers"] else result[:_CHECKED_ROWS]).flatten().cpu()
 
-    if case.name in GROUPS["rows"] and direction != BOTH and case.variant != "batched":
+    if case.name in GROUPS["rows"] and direction != BOTH:
         rows = (
             [x[i % len(x)] if k in PER_ROW else x for x, k in zip(few, case.kinds, strict=True)]
             for i in range(min(case.shape.rows, _CHECKED_ROWS))

@@ -1,5 +1,7 @@
 """Cases that the kernels were not tuned on: odd widths, every dtype and each input variant."""
 
+from dataclasses import replace
+
 import torch
 
 from bench.harness.cases import GROUPS, STATEFUL, Case, Shape
@@ -84,7 +86,8 @@ _GROUPS = (
 
 def _case(name: str, line: str) -> Case:
     shape, dtype, *variant = line.split(maxsplit=2)
-    return Case(name, Shape.parse(shape), getattr(torch, dtype), *variant)
+    case = Case(name, Shape.parse(shape), getattr(torch, dtype), *variant)
+    return case if case.has_its_variant else replace(case, variant="")
 
 
 def cases() -> list[Case]:

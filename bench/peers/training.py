@@ -52,9 +52,10 @@ def hypll_adam(x: Tensor, grad: Tensor) -> Step:
 
 
 def euclidean_adam(x: Tensor, grad: Tensor) -> Step:
-    x = nn.Parameter(x.clone())
-    optimiser = torch.optim.SparseAdam([x]) if grad.is_sparse else torch.optim.Adam([x], fused=True)
-    return _stepping(optimiser, x, grad)
+    """Fused Adam. For a sparse gradient it steps only as many rows as that has."""
+    grad = grad.coalesce().values() if grad.is_sparse else grad
+    x = nn.Parameter(x[: len(grad)].clone())
+    return _stepping(torch.optim.Adam([x], fused=True), x, grad)
 
 
 def _update(numbers: Tensor, grad: Tensor, x: Tensor, mean: Tensor, square: Tensor) -> None:
