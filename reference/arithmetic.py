@@ -36,6 +36,7 @@ def _fast_acosh(x: Tensor) -> Tensor:
 
 tanh, atanh = _in_both(torch.tanh, mpmath.tanh), _in_both(torch.atanh, mpmath.atanh)
 asinh, acosh = _in_both(_fast_asinh, mpmath.asinh), _in_both(_fast_acosh, mpmath.acosh)
+sinh = _in_both(lambda x: ((grown := x.exp()) - 1 / grown) / 2, mpmath.sinh)
 relu = _in_both(torch.relu, lambda x: max(x, 0 * x))
 
 

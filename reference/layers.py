@@ -3,7 +3,6 @@
 import math
 from functools import partial
 
-import mpmath
 import numpy as np
 import torch
 from torch import Tensor
@@ -11,7 +10,7 @@ from torch import Tensor
 import hypkern
 from hypkern.nn import functional
 from reference import catalogue, rows
-from reference.arithmetic import Number, Row, asinh, dot, length, relu, times
+from reference.arithmetic import Number, Row, asinh, dot, length, relu, sinh, times
 from reference.table import OPS, Function, Library, Op, entry
 
 layer = partial(entry, family="layers")
@@ -61,15 +60,10 @@ def poincare_mlr(x: Row, weight: Row, offset: Row, c: Number) -> Row:
     return np.array([logit(z, r) for z, r in zip(weight, offset, strict=True)])
 
 
-def _plain_linear(x: Tensor, weight: Tensor, offset: Tensor, c: Number) -> Tensor:
-    grown = times(c**0.5, _plain_mlr(x, weight, offset, c)).exp()
-    return rows.from_lorentz((grown - 1 / grown) / (2 * c**0.5), c)
-
-
-@layer("point", "normals", "offset", returns="point", ranks=(1, 2, 1), plain=_plain_linear)
+@layer("point", "normals", "offset", returns="point", ranks=(1, 2, 1))
 def poincare_linear(x: Row, weight: Row, offset: Row, c: Number) -> Row:
     logits = poincare_mlr(x, weight, offset, c)
-    return rows.from_lorentz(np.array([mpmath.sinh(c**0.5 * v) / c**0.5 for v in logits]), c)
+    return rows.from_lorentz(times(c**-0.5, sinh(times(c**0.5, logits))), c)
 
 
 def _graph_midpoint(x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:

@@ -120,7 +120,7 @@ def _scratch_bytes(case: Case, name: str) -> int:
     return copies * max(case.pairs * (d if row_per_pair else 1), rows * d) * case.dtype.itemsize
 
 
-def contenders(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Contender]:
+def of(case: Case, args: list, wanted: tuple[str, ...]) -> Iterator[Contender]:
     """Those of `wanted` that have this op, and the general peers."""
     for name in wanted:
         absent = name in _MODULES and not find_spec(_MODULES[name])

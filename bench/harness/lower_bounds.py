@@ -14,36 +14,29 @@ from bench.harness.cases import BOTH, Case
 from bench.harness.timing import seconds
 
 
-class _ReadOne(torch.autograd.Function):
-    """Read one tensor; the backward pass reads it again and writes one."""
+class _Passes(torch.autograd.Function):
+    """`forward(x)`, with `backward(x, grad)` in place of its true gradient."""
 
     @staticmethod
-    def forward(ctx: Any, x: Tensor) -> Tensor:
-        ctx.save_for_backward(x)
-        return x.sum()
-
-    @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> Tensor:
-        return ctx.saved_tensors[0] * grad
-
-
-class _SumOverEdges(torch.autograd.Function):
-    """Read one row for each edge in each pass, with none of the sorting that a real sum needs."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
-        ctx.sources = edges[0].view(len(x), -1)
-        return embedding_bag(ctx.sources, x.detach(), mode="sum")
+    def forward(ctx: Any, forward: Callable, backward: Callable, x: Tensor) -> Tensor:
+        ctx.backward_pass = partial(backward, x.detach())
+        return forward(x.detach())
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        return embedding_bag(ctx.sources, grad, mode="sum"), None, None
+        return None, None, ctx.backward_pass(grad)
+
+
+def _sum_over_edges(x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
+    """Read one row for each edge in each pass, with none of the sorting that a real sum needs."""
+    gather = partial(embedding_bag, edges[0].view(len(x), -1), mode="sum")
+    return _Passes.apply(gather, lambda _, grad: gather(grad), x)
 
 
 def _read(x: Tensor, *rest: Tensor) -> Tensor:
-    """Read each tensor once, and write next to nothing."""
+    """Read each tensor once. The backward pass reads it again, and writes its gradient."""
     if not rest:
-        return _ReadOne.apply(x) if x.requires_grad else x.sum()
+        return _Passes.apply(torch.sum, torch.mul, x) if x.requires_grad else x.sum()
     y, *others = rest
     two = torch.dot(x.flatten(), y.flatten()) if x.shape == y.shape else (x @ y[0]).sum()
     return two + _read(*others) if others else two
@@ -61,7 +54,7 @@ _MOVING_THE_BYTES: dict[str, Callable[..., Tensor]] = {
     "weighted_midpoint": lambda x, weights: _read(weights),
     "poincare_attention": torch.addcmul,
     "embedding": embedding,
-    "graph_midpoint": _SumOverEdges.apply,
+    "graph_midpoint": _sum_over_edges,
 }
 
 

@@ -11,18 +11,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from bench.harness import lower_bounds
+from bench.harness import contenders, lower_bounds
 from bench.harness.cases import BOTH, GROUPS, STATEFUL, Case
-from bench.harness.contenders import (
-    BOUND,
-    COMPILED,
-    EUCLIDEAN,
-    OURS,
-    PEERS,
-    Contender,
-    contenders,
-    function_of,
-)
+from bench.harness.contenders import BOUND, COMPILED, EUCLIDEAN, OURS, PEERS, Contender
 from bench.harness.inputs import PER_ROW, is_float
 from bench.harness.results import Row
 from bench.harness.timing import Call, interleaved, seconds
@@ -96,7 +87,7 @@ def _error_measure(case: Case, args: list, direction: str) -> Callable[[Any], fl
     elif case.name in GROUPS["catalogue"]:
         function = case.with_options(getattr(dense, case.name))
     else:
-        function = function_of(case, "eager", few)
+        function = contenders.function_of(case, "eager", few)
 
     def checked(result: Any) -> Tensor:
         result = result[position] if isinstance(result, tuple) else result
@@ -135,7 +126,7 @@ class Bench:
     def warm(self, case: Case, direction: str) -> None:
         """Fill torch.compile's disk cache."""
         with self._arguments(case) as args:
-            for one in contenders(case, args, tuple(set(self.wanted) & {OURS, *COMPILED})):
+            for one in contenders.of(case, args, tuple(set(self.wanted) & {OURS, *COMPILED})):
                 if not self._skip_reason(case, direction, one):
                     warm_step(case, one, args, direction, {})
 
@@ -148,7 +139,7 @@ class Bench:
         error = _error_measure(case, args, direction)
         rows, calls, samples = {}, {}, {}
         ones: dict = {}
-        for one in contenders(case, args, self.wanted):
+        for one in contenders.of(case, args, self.wanted):
             row = rows[one.name] = Row.of(case, direction, one.name)
             if reason := self._skip_reason(case, direction, one):
                 row.note = f"skipped: {reason}"
@@ -201,6 +192,6 @@ class Bench:
 def our_step(case: Case, direction: str, device: torch.device) -> Call:
     """hypkern's call for a case, on inputs of its own."""
     args = case.inputs(device)
-    function = function_of(case, OURS, args)
+    function = contenders.function_of(case, OURS, args)
     assert function
     return step(function, args, direction)
