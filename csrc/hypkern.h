@@ -1,34 +1,41 @@
-// The C interface of the CPU and CUDA libraries. hypkern/backends/native/abi.py packs these
-// structs, so every field is eight bytes wide. Strides count elements. Each entry point returns
-// null, or a message that says what failed.
+// The C interface of the CPU and CUDA libraries. hypkern/backends/native/structs.py packs
+// these structs, so every field is eight bytes wide. Strides count elements. Each entry point
+// returns null, or a message that says what failed.
 #pragma once
 
 #include <stdint.h>
+
+#include "generated/limits.h"
 
 #define HK_API extern "C" __attribute__((visibility("default")))
 
 enum hk_dtype { HK_FLOAT32, HK_FLOAT64, HK_BFLOAT16, HK_FLOAT16 };
 enum hk_form { HK_ABSENT, HK_CONSTANT, HK_STRIDED, HK_GATHERED };
-enum { HK_MAX_ROWS = 8, HK_MAX_SCALARS = 16, HK_MAX_OPERANDS = 48 };
+
+union hk_word {
+  int64_t integer;
+  double real;
+  void* address;
+};
 
 struct hk_operand {
-  int64_t form, dtype;
-  int64_t pointer;  // its place in hk_row_call::data
-  double value;     // of a constant
-  int64_t step, stride[3];
+  int64_t form, dtype, step;
+  int64_t word;     // where its address, or a constant's value, lies among a call's words
+  int64_t strides;  // where its three strides start among them
 };
 
-// What stays the same between calls. The operands come in the order of the four counts.
+// What stays the same between calls. An hk_operand for each operand follows it in memory, in the
+// order of the four counts.
 struct hk_row_layout {
-  int64_t kernel, is_double, d, size[3];
+  int64_t kernel, is_double, d;
   int64_t row_inputs, scalar_inputs, row_outputs, scalar_outputs;
-  hk_operand operands[HK_MAX_OPERANDS];  // only those in use are passed
 };
 
+// The hk_words that the operands name follow it in memory.
 struct hk_row_call {
   int64_t queue;  // the number of threads on a CPU; the stream on a GPU
   const int64_t* index;
-  void* data[HK_MAX_OPERANDS];  // only those in use are passed
+  int64_t size[3];
 };
 
 // The rest mirrors hypkern/backends/problem.py. A void* holds the type of the arithmetic unless a
@@ -38,9 +45,6 @@ struct hk_side {
   int64_t dtype, count, group_stride, row_stride, step;
   void* radial;
   int64_t field_stride, radial_group_stride;
-  // Only on a CPU: the sweep runs the prologue, and fills `radial` unless that is null.
-  int64_t pending;
-  double margin;
 };
 
 struct hk_number {
@@ -48,20 +52,20 @@ struct hk_number {
   double value;
 };
 
-struct hk_pairs {
-  int64_t queue, is_double, kind, prologue, rescore, rescore_backward, groups, d;
+struct hk_problem {
+  int64_t queue, is_double, kind, rescore, rescore_backward, groups, d;
   hk_side u, v;
   hk_number c, scale;
   const void* bias;
   int64_t bias_stride;
-  double slack;
+  double product_error;
 };
 
 // Either `dense` weights, or those of a softmax.
 struct hk_weights {
   const void* dense;
   int64_t stride[3];
-  const void *lse, *share, *uniform;
+  const void *lse, *factor, *uniform;
   const int64_t* skip;
 };
 
@@ -70,32 +74,35 @@ struct hk_gradients {
   void *u, *v, *u_radial, *v_radial, *c, *scale, *bias;
 };
 
+// A digest of this file and the generated ones. Python refuses a library with another.
+HK_API const char* hk_version();
+
 // The number of a row kernel, or -1 if the library has none of that name.
 HK_API int64_t hk_kernel(const char* name);
 HK_API const char* hk_rows(const hk_row_layout* layout, const hk_row_call* call);
 
-HK_API const char* hk_scores(const hk_pairs* pairs, void* out);
-HK_API const char* hk_softmax(const hk_pairs* pairs, const int64_t* skip, void* lse, void* total);
-HK_API const char* hk_pull_back(const hk_pairs* pairs, const hk_weights* weights,
-                                const hk_gradients* out);
-HK_API const char* hk_topk(const hk_pairs* pairs, int64_t k, const int64_t* exclude,
+HK_API const char* hk_scores(const hk_problem* problem, void* out);
+HK_API const char* hk_softmax(const hk_problem* problem, const int64_t* skip, void* lse,
+                              void* total);
+HK_API const char* hk_backward(const hk_problem* problem, const hk_weights* weights,
+                               const hk_gradients* out);
+HK_API const char* hk_topk(const hk_problem* problem, int64_t k, const int64_t* exclude,
                            int64_t excluded, void* values, int64_t* indices);
-HK_API const char* hk_count(const hk_pairs* pairs, const void* threshold, int64_t* counts);
+HK_API const char* hk_count(const hk_problem* problem, const void* threshold, int64_t* counts);
 
-// The CUDA library has no matrix product, and takes a problem one tile at a time. There, `pairs` is
-// the start of an hk_tile, its rows are contiguous and of the type of the arithmetic, a tile with
-// several groups holds them whole, and the outputs build up from call to call:
+// The CUDA library has no matrix product, and takes a problem one tile at a time. There, `problem`
+// is the start of an hk_tile, its rows are contiguous and of the type of the arithmetic, a tile
+// with several groups holds them whole, and the outputs build up from call to call:
 //   hk_scores     the rows of `out` lie all_items apart.
 //   hk_softmax    `lse` is [B, parts, 2] doubles: a maximum, and Σ exp(logit − maximum). `total` is
 //                 [B, parts] doubles.
-//   hk_pull_back  replaces the products by their gradients, and adds those of close pairs to `u`
-//   and
-//                 `v`. `u_radial` gets [patches across, fields + 2, G, B] partial sums, with c and
-//                 scale last, and `v_radial` gets [patches down, fields + 1, G, N], with the bias.
+//   hk_backward   replaces the products by their gradients, and adds those of close pairs to `u`
+//                 and `v`. `u_radial` gets [patches across, fields + 2, G, B] partial sums, with c
+//                 and scale last, and `v_radial` [patches down, fields + 1, G, N], with the bias.
 //   hk_topk       `values` and `indices` are [B, parts, k] heaps, which start as −inf and −1.
 //   hk_count      adds to `counts`.
 struct hk_tile {
-  hk_pairs pairs;
+  hk_problem problem;
   void* product;           // [G, B, N] dot products; they are overwritten
   uint32_t* marks;         // scratch: G · (B · ⌈N / 32⌉ + N · ⌈B / 32⌉) words
   const void* thresholds;  // for hk_topk: [B] logits that k items are known to reach
@@ -107,6 +114,19 @@ struct hk_tile {
 HK_API const char* hk_probe();
 
 // Only the CPU library has what follows.
+
+// Whether a sweep must work out a side's radial terms. It then fills `radial` unless that is null.
+struct hk_prologue {
+  int64_t needed;
+  double margin;
+};
+
+// In the CPU library, `problem` is the start of one of these.
+struct hk_cpu_problem {
+  hk_problem problem;
+  int64_t prologue_kernel;
+  hk_prologue u, v;
+};
 
 struct hk_matrix {
   const void* data;

@@ -5,7 +5,8 @@ from types import ModuleType
 
 from hypkern import nn, optim
 from hypkern.backends import backend_for, use_backend
-from hypkern.ops.catalogue import (
+from hypkern.catalogue.catalogue import Catalogue
+from hypkern.catalogue.functions import (
     poincare_cdist,
     poincare_count,
     poincare_cross_entropy,
@@ -15,7 +16,19 @@ from hypkern.ops.catalogue import (
     poincare_score_at,
     poincare_topk,
 )
-from hypkern.ops.gyro import (
+from hypkern.rowwise.basic import (
+    dist,
+    dist0,
+    dist2,
+    expmap,
+    expmap0,
+    logmap,
+    logmap0,
+    mobius_add,
+    poincare_inner,
+    project,
+)
+from hypkern.rowwise.gyro import (
     dist2plane,
     egrad2rgrad,
     from_lorentz,
@@ -32,21 +45,8 @@ from hypkern.ops.gyro import (
     parallel_transport0back,
     to_lorentz,
 )
-from hypkern.ops.matvec import mobius_linear, mobius_matvec
-from hypkern.ops.midpoint import graph_midpoint, weighted_midpoint
-from hypkern.ops.rows import (
-    dist,
-    dist0,
-    dist2,
-    expmap,
-    expmap0,
-    logmap,
-    logmap0,
-    mobius_add,
-    poincare_inner,
-    project,
-)
-from hypkern.ops.snapshot import Catalogue
+from hypkern.rowwise.linear import mobius_linear, mobius_matvec
+from hypkern.rowwise.midpoint import graph_midpoint, weighted_midpoint
 
 __version__ = "0.1.0"
 

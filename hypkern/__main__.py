@@ -30,7 +30,7 @@ def main() -> None:
             f"\n{device} ({description}): uses {backends.choose(backends.forced.name, device).name}"
         )
         for name in backends.NAMES:
-            reason = backends.obstacle(name, device)
+            reason = backends.unavailable_reason(name, device)
             print(f"  {name:7}{'available' if reason is None else f'unavailable: {reason}'}")
 
 

@@ -11,14 +11,13 @@ from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.optimizer import ParamsT
 
+from hypkern import torch_private
 from hypkern.backends import choose, forced
 from hypkern.backends.layout import AXES
-from hypkern.formulas.adam import adam_step
-from hypkern.formulas.kernel import KERNELS
-from hypkern.formulas.rim import MARGINS
-from hypkern.formulas.rowop import compute_dtype
+from hypkern.dispatch import checks
+from hypkern.formulas.ball.adam import adam_step
+from hypkern.formulas.core.rim import MARGINS
 from hypkern.nn.curvature import value_of
-from hypkern.ops import checks
 
 _MOMENTS = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
 Group = dict[str, Any]
@@ -107,6 +106,21 @@ def _manifold_step(manifold: Any, given: _Step, group: Group) -> None:
     mean.copy_(carried)
 
 
+def _settings(step: _Step, group: Group) -> tuple[float, ...]:
+    """The arguments of `adam_step` from `step_size` on."""
+    (beta1, beta2), n = map(float, group["betas"]), step.number
+    corrected = (float(group["lr"]) / (1 - beta1**n), 1 / (1 - beta2**n))
+    return (
+        *corrected,
+        beta1,
+        beta2,
+        1 - beta1,
+        1 - beta2,
+        float(group["eps"]),
+        float(group["weight_decay"]),
+    )
+
+
 class RiemannianAdam(torch.optim.Optimizer):
     """Adam for a whole model, with the arguments, update and checkpoints of geoopt's.
 
@@ -135,11 +149,9 @@ class RiemannianAdam(torch.optim.Optimizer):
             raise ValueError(f"betas must be two numbers from 0 to below 1, got {betas}")
         options = {"betas": betas, "amsgrad": amsgrad, "stabilize": stabilize}
         super().__init__(params, numbers | options)
-        self._buffers: dict[Any, tuple[Tensor, tuple[Tensor, ...], list[float]]] = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._buffers = {}
         for group in self.param_groups:
             group.setdefault("weight_decay", 0.0)  # geoopt's sparse optimiser has none
 
@@ -167,7 +179,7 @@ class RiemannianAdam(torch.optim.Optimizer):
             return torch.zeros((*x.shape[:-1], 1), dtype=dtype, device=x.device)
         return torch.zeros_like(x, dtype=dtype)
 
-    @torch._disable_dynamo  # unlike torch.compiler.disable, it does not import dynamo at once
+    @torch_private.disable_dynamo
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update every parameter that has a gradient, and give the closure's result."""
         with torch.enable_grad():
@@ -239,21 +251,6 @@ class RiemannianAdam(torch.optim.Optimizer):
             if part is not table:
                 table[... if rows is None else rows] = part
 
-    def _settings(self, step: _Step, group: Group) -> tuple[Tensor, ...]:
-        """The numbers of a step, as tensors: a float that changes would need a new launch plan."""
-        (beta1, beta2), x, n = group["betas"], step.x, step.number
-        values = [float(group["lr"]) / (1 - beta1**n), 1 / (1 - beta2**n), beta1, beta2]
-        values += [1 - beta1, 1 - beta2, group["eps"], group["weight_decay"]]
-        dtype = compute_dtype(x.dtype)
-        if (x.device, dtype) not in self._buffers:
-            fresh = torch.empty(len(values), dtype=dtype, device=x.device)
-            self._buffers[x.device, dtype] = fresh, fresh.unbind(), []
-        buffer, views, held = self._buffers[x.device, dtype]
-        if held != values:
-            held[:] = values
-            buffer.copy_(torch.tensor(values, dtype=dtype, device="cpu"), non_blocking=True)
-        return views
-
     def _ball_step(self, step: _Step, group: Group, ball: _Ball, rows: Tensor | None) -> None:
         x, grad, (mean, square, *peak), _ = step
         c = ball.c.to(x.device) if isinstance(ball.c, Tensor) else ball.c
@@ -263,12 +260,12 @@ class RiemannianAdam(torch.optim.Optimizer):
             c = c.expand_as(square)
         inputs = (x, grad, mean, square, peak[0] if peak else 0.0, c, ball.rim, float(ball.exact))
         outputs = (x, mean, square[..., 0], peak[0][..., 0] if peak else None)
-        operands = (*inputs, *self._settings(step, group), *outputs)
-        backend, kernel = choose(forced.name, x.device), KERNELS[adam_step.name, False]
+        operands = (*inputs, *_settings(step, group), *outputs)
+        backend, kernel = choose(forced.name, x.device), adam_step.forward
         if rows is None:
-            backend.launch(kernel, operands, x.shape[:-1], deciding=inputs)
+            backend.launch(kernel, operands, x.shape[:-1], keyed_by=inputs)
         else:
-            tables = (0, 2, 3, 4, *range(len(kernel.inputs), len(operands)))
-            gathered = [i for i in tables if isinstance(operands[i], Tensor)]
+            tables = ("x", "mean", "square", "result0", "result1", "result2")
+            gathered = (*tables, "peak", "result3") if peak else tables
             backend.launch(kernel, operands, rows.shape, rows, gathered, inputs)
         torch.autograd.graph.increment_version(x)

@@ -61,9 +61,9 @@ def test_phgr_commands_run_in_order(page, readers_folder):
 
 def test_the_new_op_of_the_guide_works():
     """In a process of its own, as it registers an op. Under vmap it needs no generated code."""
-    before = "import torch, hypkern; from hypkern.formulas.rows import *"
+    before = "import torch, hypkern; from hypkern.formulas.ball.basic import *"
     between = """
-        from hypkern.ops.rows import Curvature, RowwiseOp, apply, formulas
+        from hypkern.rowwise.basic import Curvature, RowwiseOp, apply, formulas
         formulas.to_klein = to_klein
     """
     before_entry = """

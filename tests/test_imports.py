@@ -20,10 +20,10 @@ MAY_IMPORT = {
 PACKAGES = {folder.split("/")[0] for folder in MAY_IMPORT}
 # The parts of hypkern, from the bottom up. Each may import those on its own level and below.
 LEVELS = [
-    ["formulas"],
+    ["formulas", "plan_cache", "torch_private"],
     ["codegen", "backends"],
     ["dispatch"],
-    ["ops", "rowwise", "catalogue"],
+    ["rowwise", "catalogue"],
 ]
 INTERNAL = {part: level for level, parts in enumerate(LEVELS) for part in parts}
 

@@ -10,7 +10,7 @@ import torch
 
 from bench.gpu.cuda_report import BUILD, ROOT, SOURCES, faults, measure
 from hypkern.backends.native.cuda import CudaBackend
-from hypkern.formulas.kernel import KERNELS
+from hypkern.formulas.core.row_formula import row_kernels
 
 needs_nvcc = pytest.mark.skipif(not BUILD["cuda_libraries"](), reason="needs nvcc")
 
@@ -27,7 +27,8 @@ def test_kernels_keep_their_limits(source):
 @needs_nvcc
 def test_the_installed_library_has_every_kernel_and_says_if_it_cannot_run():
     library = CudaBackend().library
-    assert len({library.kernel(kernel.name) for kernel in KERNELS.values()}) == len(KERNELS)
+    numbers = [library.kernel_number(kernel.name.encode()) for kernel in row_kernels()]
+    assert sorted(numbers) == list(range(len(numbers)))
     failure = library.dll.hk_probe()
     assert (failure is None) == torch.cuda.is_available(), failure
 

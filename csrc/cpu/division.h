@@ -17,7 +17,7 @@ struct Division {
 
   // Tasks that split the queries each pack every item; those that split the items each keep
   // results for every query. `query_cost` weighs a query against an item in that choice.
-  explicit Division(const hk_pairs& p, double query_cost = 1) {
+  explicit Division(const hk_problem& p, double query_cost = 1) {
     const double work = double(p.groups) * (p.u.count + 12) * p.v.count * (p.d + 48);
     threads = thread_count(p.queue, work, 1 << 20);
     by_items = p.v.count >= query_cost * p.u.count || p.u.count < 12 * threads;
@@ -29,7 +29,7 @@ struct Division {
 
   // Runs body(task) for all tasks, and finish(group) once those of a group are done.
   template <class Body, class Finish>
-  void run(const hk_pairs& p, Body body, Finish finish) const {
+  void run(const hk_problem& p, Body body, Finish finish) const {
     const Span queries{0, p.u.count}, items{0, p.v.count};
     if (parts == 1) {
       const int64_t count = std::min(threads, p.groups);
@@ -50,7 +50,7 @@ struct Division {
     }
   }
   template <class Body>
-  void run(const hk_pairs& p, Body body) const {
+  void run(const hk_problem& p, Body body) const {
     run(p, body, [](int64_t) {});
   }
 };

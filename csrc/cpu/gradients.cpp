@@ -10,7 +10,7 @@ struct SideSums {
   T* fields[FIELDS + 1];  // [n] each, or null: the radial fields, then the bias
 
   // Points into contiguous gradients for all groups.
-  static SideSums of(void* rows, void* radial, void* bias, const hk_pairs& p, int64_t n,
+  static SideSums of(void* rows, void* radial, void* bias, const hk_problem& p, int64_t n,
                      int64_t group) {
     SideSums sums{rows ? (T*)rows + group * n * p.d : nullptr, {}};
     for (int field = 0; radial && field < FIELDS; ++field)
@@ -48,10 +48,10 @@ void copy_rows(T* to, Output<T> from, int64_t count, int64_t d) {
 template <class T>
 class PullBack {
   using V = Lanes<T>;
-  using Walk = Sweep<T>;
+  using Out = Rescore::scalar_out;
 
  public:
-  PullBack(const hk_pairs& p, Task task, const hk_weights& weights, const hk_gradients& wanted)
+  PullBack(const hk_problem& p, Task task, const hk_weights& weights, const hk_gradients& wanted)
       : sweep_(p, task, wanted.c),
         weights_(weights),
         wanted_(wanted),
@@ -103,11 +103,11 @@ class PullBack {
   template <class S>
   HK_INLINE auto softmax_of(int64_t i) const {
     const S lse = S::all(((const T*)weights_.lse)[i]),
-            share = S::all(((const T*)weights_.share)[i]);
+            factor = S::all(((const T*)weights_.factor)[i]);
     const S uniform = S::all(weights_.uniform ? ((const T*)weights_.uniform)[i] : 0);
     return [=](S logit, S bias) HK_LAMBDA {
       return math::where(bias <= S::all(-INFINITY), S{},
-                         share * math::bounded_exp(logit - lse) + uniform);
+                         factor * math::bounded_exp(logit - lse) + uniform);
     };
   }
 
@@ -127,7 +127,7 @@ class PullBack {
       weigh(i, biases);
       for (size_t n = earlier; n < sweep_.queued.size(); ++n)
         row_weights_[sweep_.queued[n].column] = 0;
-      constexpr int fields = FIELDS - std::is_same_v<Variant, typename Kind::usual>;  // no excess
+      constexpr int fields = FIELDS - std::is_same_v<Variant, typename Kind::fast>;  // no excess
       if (wanted_.c || wanted_.scale)
         distribute<Variant, fields, true>(i);
       else
@@ -196,7 +196,7 @@ class PullBack {
     if (!weights_.dense) sweep_.rescore();
     const int64_t d = sweep_.p.d;
     const auto before = [&](Block<T>& block, int lane, Pair<T>& pair) {
-      block.scalars[Walk::WEIGHT][lane] =
+      block.scalars[Rescore::scalar_in::grad_result0][lane] =
           weights_.dense
               ? dense_row(pair.query)[pair.column * weights_.stride[2]]
               : softmax_of<Vec<T>>(pair.query)(Vec<T>::all(pair.value), Vec<T>::all(pair.bias))
@@ -206,22 +206,22 @@ class PullBack {
     const auto add_row = [&](T* to, const T* from) {
       for (int64_t k = 0; k < d; k += LANES<T>) Vec<T>::load(from + k, d - k).add_to(to + k);
     };
-    sweep_.for_queued(sweep_.p.rescore_backward, before,
-                      [&](Block<T>& block, int lane, Pair<T>& pair) {
-                        if (wanted_.u) add_row(u_row(pair.query), block.out[0][lane]);
-                        if (wanted_.v) add_row(v_rows_ + pair.column * padded_, block.out[1][lane]);
-                        for (int field = 0; field < FIELDS; ++field) {
-                          u_field(pair.query, field) += block.results[field][lane];
-                          v_fields_[field][pair.column] += block.results[FIELDS + field][lane];
-                        }
-                        v_fields_[FIELDS][pair.column] += block.results[Walk::BIAS][lane];
-                        parameters_.c += block.results[Walk::C][lane];
-                        parameters_.scale += block.results[Walk::SCALE][lane];
-                      });
+    sweep_.for_queued(
+        sweep_.p.rescore_backward, before, [&](Block<T>& block, int lane, Pair<T>& pair) {
+          if (wanted_.u) add_row(u_row(pair.query), block.out[0][lane]);
+          if (wanted_.v) add_row(v_rows_ + pair.column * padded_, block.out[1][lane]);
+          for (int field = 0; field < FIELDS; ++field) {
+            u_field(pair.query, field) += block.results[Out::grad_u_factor + field][lane];
+            v_fields_[field][pair.column] += block.results[Out::grad_v_factor + field][lane];
+          }
+          v_fields_[FIELDS][pair.column] += block.results[Out::grad_bias][lane];
+          parameters_.c += block.results[Out::grad_c][lane];
+          parameters_.scale += block.results[Out::grad_scale][lane];
+        });
     sweep_.queued.clear();
   }
 
-  Walk sweep_;
+  Sweep<T> sweep_;
   const hk_weights& weights_;
   const hk_gradients& wanted_;
   const int64_t padded_;
@@ -232,7 +232,7 @@ class PullBack {
 };
 
 template <class T>
-void pull_back(const hk_pairs& p, const hk_weights& weights, const hk_gradients& out) {
+void pull_back(const hk_problem& p, const hk_weights& weights, const hk_gradients& out) {
   const Division division(p);
   // The side that is not split gets a sum from each task. All but the first wait in scratch memory.
   const int64_t shared = division.by_items ? p.u.count : p.v.count,
@@ -269,7 +269,7 @@ void pull_back(const hk_pairs& p, const hk_weights& weights, const hk_gradients&
 
 }  // namespace
 
-const char* hk_pull_back(const hk_pairs* p, const hk_weights* weights, const hk_gradients* out) {
+const char* hk_backward(const hk_problem* p, const hk_weights* weights, const hk_gradients* out) {
   return entry_point(p->is_double,
                      [&](auto real) { pull_back<decltype(real)>(*p, *weights, *out); });
 }

@@ -45,7 +45,7 @@ class TileOrder {
 };
 
 template <class T, class Kind>
-void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Best<T>& best) {
+void select(const hk_problem& p, Task task, int64_t k, Exclusions excluded, Best<T>& best) {
   Sweep<T> sweep(p, task);
   Screen<T, Kind, false> screen(sweep);
   const TileOrder order(task.items);
@@ -67,7 +67,7 @@ void select(const hk_pairs& p, Task task, int64_t k, Exclusions excluded, Best<T
 }
 
 template <class T, class Kind>
-void count(const hk_pairs& p, Task task, const T* thresholds, int64_t* counts) {
+void count(const hk_problem& p, Task task, const T* thresholds, int64_t* counts) {
   Sweep<T> sweep(p, task);
   Screen<T, Kind, true> screen(sweep);
   sweep.run([&] {
@@ -83,7 +83,7 @@ void count(const hk_pairs& p, Task task, const T* thresholds, int64_t* counts) {
 
 }  // namespace
 
-const char* hk_topk(const hk_pairs* p, int64_t k, const int64_t* exclude, int64_t excluded,
+const char* hk_topk(const hk_problem* p, int64_t k, const int64_t* exclude, int64_t excluded,
                     void* values, int64_t* indices) {
   return entry_point(p->is_double, [&](auto real) {
     using T = decltype(real);
@@ -107,7 +107,7 @@ const char* hk_topk(const hk_pairs* p, int64_t k, const int64_t* exclude, int64_
   });
 }
 
-const char* hk_count(const hk_pairs* p, const void* threshold, int64_t* counts) {
+const char* hk_count(const hk_problem* p, const void* threshold, int64_t* counts) {
   return entry_point(p->is_double, [&](auto real) {
     using T = decltype(real);
     const Division division(*p);

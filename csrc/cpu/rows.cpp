@@ -1,4 +1,5 @@
 // Feeds the rows of a call to its kernel, a block at a time.
+#include "../operand.h"
 #include "columns.h"
 #include "parallel.h"
 #include "storage.h"
@@ -14,10 +15,12 @@ class RowLoop {
   RowLoop(const hk_row_layout& layout, const hk_row_call& call)
       : layout_(layout),
         call_(call),
-        row_inputs_(layout.operands),
+        row_inputs_(operands_),
         scalar_inputs_(row_inputs_ + layout.row_inputs),
         row_outputs_(scalar_inputs_ + layout.scalar_inputs),
         scalar_outputs_(row_outputs_ + layout.row_outputs) {
+    const int64_t count = scalar_outputs_ - operands_ + layout.scalar_outputs;
+    for (int i = 0; i < count; ++i) operands_[i] = resolve(layout, call, i);
     block_.d = layout.d;
     block_.writes = false;
     block_.across = layout.d > 0 && layout.d <= Block<T>::WIDEST_ACROSS && LANES<T> > 4;
@@ -41,7 +44,7 @@ class RowLoop {
 
   void run(Span rows) {
     const RowKernel<T> kernel = row_kernel<T>(layout_.kernel);
-    const int64_t* size = layout_.size;
+    const int64_t* size = call_.size;
     // A block's rows should stay in the first-level cache from one pass to the next.
     const int64_t row_bytes = (layout_.row_inputs + layout_.row_outputs) * layout_.d * sizeof(T);
     const int height = row_bytes * W > (28 << 10) ? W / 2 : W;
@@ -72,26 +75,26 @@ class RowLoop {
   };
 
   void step(Place& place) const {
-    if (++place.at[2] < layout_.size[2]) return;
+    if (++place.at[2] < call_.size[2]) return;
     place.at[2] = 0;
-    if (++place.at[1] == layout_.size[1]) place.at[1] = 0, ++place.at[0];
+    if (++place.at[1] == call_.size[1]) place.at[1] = 0, ++place.at[0];
   }
 
-  static bool in_place(const hk_operand& x) {
+  static bool in_place(const Operand& x) {
     return x.form != HK_ABSENT && x.dtype == DTYPE<T> && x.step == 1;
   }
 
   // Whether the block's rows of x lie stride[2] apart.
-  bool even(const hk_operand& x) const { return even_ && x.form == HK_STRIDED; }
+  bool even(const Operand& x) const { return even_ && x.form == HK_STRIDED; }
 
-  int64_t offset(const hk_operand& x, int row) const {
+  int64_t offset(const Operand& x, int row) const {
     if (x.form == HK_GATHERED) return call_.index[first_ + row] * x.stride[0];
     const int64_t* at = places_[even_ ? 0 : row].at;
     return at[0] * x.stride[0] + at[1] * x.stride[1] + (at[2] + (even_ ? row : 0)) * x.stride[2];
   }
 
-  void* address(const hk_operand& x, int row) const {
-    return const_cast<void*>(advance(call_.data[x.pointer], x.dtype, offset(x, row)));
+  void* address(const Operand& x, int row) const {
+    return const_cast<void*>(advance(x.data, x.dtype, offset(x, row)));
   }
 
   template <class Pointer>
@@ -100,9 +103,9 @@ class RowLoop {
   }
 
   template <class Pointer>
-  void point(Pointer (&rows)[W], const hk_operand& x) const {
+  void point(Pointer (&rows)[W], const Operand& x) const {
     if (even(x)) return spread(rows, (T*)address(x, 0), x.stride[2]);
-    T* const data = (T*)call_.data[x.pointer];
+    T* const data = (T*)x.data;
     const int64_t count = count_, stride = x.stride[0];
     if (x.form == HK_GATHERED) {
       const int64_t* __restrict index = call_.index + first_;
@@ -113,11 +116,9 @@ class RowLoop {
   }
 
   // Whether the block's rows of x, each n long, can be converted as one long row.
-  bool one_run(const hk_operand& x, int64_t n) const {
-    return even(x) && x.stride[2] == n * x.step;
-  }
+  bool one_run(const Operand& x, int64_t n) const { return even(x) && x.stride[2] == n * x.step; }
 
-  void convert_in(T* to, const hk_operand& x, int64_t n) const {
+  void convert_in(T* to, const Operand& x, int64_t n) const {
     if (one_run(x, n)) return read_row(to, address(x, 0), x.dtype, x.step, count_ * n);
     if (even(x) && x.stride[2] == 1 && x.dtype == DTYPE<T> && n > 1)
       return read_columns(to, (const T*)address(x, 0), x.step, count_, n);
@@ -125,7 +126,7 @@ class RowLoop {
       read_row(to + row * n, address(x, row), x.dtype, x.step, n);
   }
 
-  void convert_out(const hk_operand& x, const T* from, int64_t n) const {
+  void convert_out(const Operand& x, const T* from, int64_t n) const {
     if (one_run(x, n)) return write_row(address(x, 0), from, x.dtype, x.step, count_ * n);
     for (int row = 0; row < count_; ++row)
       write_row(address(x, row), from + row * n, x.dtype, x.step, n);
@@ -136,14 +137,12 @@ class RowLoop {
   T* spare() const { return staging(layout_.row_inputs + layout_.row_outputs); }
 
   // Whether a whole block of x's rows lies in memory as `rearrange` takes it.
-  bool whole(const hk_operand& x) const {
-    return count_ == W && in_place(x) && one_run(x, layout_.d);
-  }
+  bool whole(const Operand& x) const { return count_ == W && in_place(x) && one_run(x, layout_.d); }
 
   void read_across() {
     const int64_t d = layout_.d;
     for (int i = 0; i < layout_.row_inputs; ++i) {
-      const hk_operand& x = row_inputs_[i];
+      const Operand& x = row_inputs_[i];
       if (even(x) && x.stride[2] == 0) {
         read_row(spare(), address(x, 0), x.dtype, x.step, d);
         for (int k = 0; k < d; ++k) Scalar::all(spare()[k]).store(staging(i) + k * W);
@@ -158,8 +157,8 @@ class RowLoop {
     }
   }
 
-  void gather_across(T* __restrict to, const hk_operand& x) const {
-    const T* table = (const T*)call_.data[x.pointer];
+  void gather_across(T* __restrict to, const Operand& x) const {
+    const T* table = (const T*)x.data;
     const int64_t *index = call_.index + first_, stride = x.stride[0], count = count_;
     for (int64_t k = 0; k < layout_.d; ++k)
       for (int row = 0; row < count; ++row) to[k * W + row] = table[index[row] * stride + k];
@@ -167,7 +166,7 @@ class RowLoop {
 
   void write_across() {
     for (int i = 0; i < layout_.row_outputs; ++i) {
-      const hk_operand& x = row_outputs_[i];
+      const Operand& x = row_outputs_[i];
       if (x.form == HK_ABSENT) continue;
       rearrange<false>(whole(x) ? (T*)address(x, 0) : spare(), block_.out[i][0], layout_.d);
       if (!whole(x)) convert_out(x, spare(), layout_.d);
@@ -177,7 +176,7 @@ class RowLoop {
   void read_rows() {
     const int64_t d = layout_.d;
     for (int i = 0; i < layout_.row_inputs; ++i) {
-      const hk_operand& x = row_inputs_[i];
+      const Operand& x = row_inputs_[i];
       if (in_place(x)) {
         point(block_.in[i], x);
       } else if (even(x) && x.stride[2] == 0) {  // such as the gradient of a sum
@@ -189,7 +188,7 @@ class RowLoop {
       }
     }
     for (int i = 0; i < layout_.row_outputs && block_.writes; ++i) {
-      const hk_operand& x = row_outputs_[i];
+      const Operand& x = row_outputs_[i];
       if (in_place(x))
         point(block_.out[i], x);
       else
@@ -199,7 +198,7 @@ class RowLoop {
 
   void read_scalars() {
     for (int i = 0; i < layout_.scalar_inputs; ++i) {
-      const hk_operand& x = scalar_inputs_[i];
+      const Operand& x = scalar_inputs_[i];
       T* to = block_.scalars[i];
       if (x.form == HK_CONSTANT) continue;
       if (x.dtype != DTYPE<T>)
@@ -215,12 +214,12 @@ class RowLoop {
 
   // Fetches the starts of the next block's gathered rows; the hardware follows on from there.
   HK_INLINE void prefetch_gathered(int64_t count) const {
-    for (const hk_operand* x = row_inputs_; x != scalar_inputs_; ++x) {
+    for (const Operand* x = row_inputs_; x != scalar_inputs_; ++x) {
       if (x->form != HK_GATHERED) continue;
       const int64_t size = size_of(x->dtype), stride = x->stride[0] * size;
       const int64_t bytes = std::min<int64_t>(layout_.d * size, 512);
       const int64_t* index = call_.index + first_ + count_;
-      const char* table = (const char*)call_.data[x->pointer];
+      const char* table = (const char*)x->data;
       for (int64_t at = 0; at < bytes; at += 64)
         for (int row = 0; row < count; ++row)
           __builtin_prefetch(table + index[row] * stride + at, 0, 2);
@@ -229,14 +228,14 @@ class RowLoop {
 
   void write_rows() {
     for (int i = 0; i < layout_.row_outputs; ++i) {
-      const hk_operand& x = row_outputs_[i];
+      const Operand& x = row_outputs_[i];
       if (x.form != HK_ABSENT && !in_place(x)) convert_out(x, block_.out[i][0], layout_.d);
     }
   }
 
   void write_scalars() {
     for (int i = 0; i < layout_.scalar_outputs; ++i) {
-      const hk_operand& x = scalar_outputs_[i];
+      const Operand& x = scalar_outputs_[i];
       if (x.form == HK_ABSENT) continue;
       if (in_place(x) && one_run(x, 1))
         Scalar::load(block_.results[i]).store((T*)address(x, 0), count_);
@@ -247,7 +246,8 @@ class RowLoop {
 
   const hk_row_layout& layout_;
   const hk_row_call& call_;
-  const hk_operand *row_inputs_, *scalar_inputs_, *row_outputs_, *scalar_outputs_;
+  Operand operands_[HK_MAX_OPERANDS];
+  const Operand *row_inputs_, *scalar_inputs_, *row_outputs_, *scalar_outputs_;
   Block<T> block_;
   Scratch<T> scratch_;
   Place places_[W];  // of the block's rows; only the first if they are even
@@ -261,7 +261,7 @@ class RowLoop {
 const char* hk_rows(const hk_row_layout* layout, const hk_row_call* call) {
   return entry_point(layout->is_double, [&](auto real) {
     using T = decltype(real);
-    const int64_t rows = layout->size[0] * layout->size[1] * layout->size[2];
+    const int64_t rows = call->size[0] * call->size[1] * call->size[2];
     const int64_t parts = thread_count(call->queue, double(rows) * (layout->d + 32), 16384);
     for_each_part(parts, [&](int64_t part) {
       RowLoop<T>(*layout, *call).run(piece(rows, Block<T>::ROWS, part, parts));

@@ -4,7 +4,7 @@
 namespace {
 
 template <class T, class Kind>
-void write_scores(const hk_pairs& p, Task task, T* out) {
+void write_scores(const hk_problem& p, Task task, T* out) {
   Sweep<T> sweep(p, task);
   const auto row = [&](int64_t i) {
     return out + (task.group * p.u.count + i) * p.v.count + sweep.items.begin;
@@ -49,7 +49,7 @@ void accumulate(Running& state, const T* logits, const T* biases, int width, boo
 }
 
 template <class T, class Kind>
-void normalise(const hk_pairs& p, Task task, const int64_t* skip, bool total, Running* states) {
+void normalise(const hk_problem& p, Task task, const int64_t* skip, bool total, Running* states) {
   FlushSubnormals flush;
   Sweep<T> sweep(p, task);
   sweep.run([&] {
@@ -66,7 +66,7 @@ void normalise(const hk_pairs& p, Task task, const int64_t* skip, bool total, Ru
 
 }  // namespace
 
-const char* hk_scores(const hk_pairs* p, void* out) {
+const char* hk_scores(const hk_problem* p, void* out) {
   return entry_point(p->is_double, [&](auto real) {
     using T = decltype(real);
     with_kind(p->kind, [&](auto kind) {
@@ -75,7 +75,7 @@ const char* hk_scores(const hk_pairs* p, void* out) {
   });
 }
 
-const char* hk_softmax(const hk_pairs* p, const int64_t* skip, void* lse, void* total) {
+const char* hk_softmax(const hk_problem* p, const int64_t* skip, void* lse, void* total) {
   return entry_point(p->is_double, [&](auto real) {
     using T = decltype(real);
     const Division division(*p);

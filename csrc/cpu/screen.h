@@ -1,5 +1,5 @@
 // Decides pairs by the cheapest of three tests that is sure of them: the lines of
-// formulas/screen.py, the matrix form with its error bound, and the exact formula.
+// formulas/catalogue/filter.py, the matrix form with its error bound, and the exact formula.
 #pragma once
 
 #include "sweep.h"
@@ -22,14 +22,15 @@ class Screen {
       : sweep_(sweep),
         c_(S::all(sweep.c)),
         scale_(S::all(sweep.scale)),
-        slack_(S::all(T(sweep.p.slack))),
+        product_error_(S::all(T(sweep.p.product_error))),
         lines_(sweep.task.queries.size()) {}
 
   void measure_tile() {
-    if constexpr (Kind::by_distance) {
+    if constexpr (Kind::has_filter) {
       S lowest = S::all(low_), highest = S::all(high_);
       for (int j = 0; j < sweep_.width; j += S::size) {
-        const S lift = Kind::lift(sweep_.template item<S>(j), scale_, S::load(sweep_.bias + j));
+        const S lift =
+            Kind::item_term(sweep_.template item<S>(j), scale_, S::load(sweep_.bias + j));
         const auto counts = math::abs(lift) < S::all(INFINITY);
         lowest = math::where(counts, math::min(lowest, lift), lowest);
         highest = math::where(counts, math::max(highest, lift), highest);
@@ -53,22 +54,24 @@ class Screen {
   int64_t run(int64_t i, T threshold) {
     int64_t won = 0;
     uint32_t any = 0;
-    if constexpr (Kind::by_distance) {
+    if constexpr (Kind::has_filter) {
       const auto own = sweep_.template query<S>(i);
       const T* products = sweep_.dots_of(i);
       const Lines& lines = lines_for(i, threshold);
       const Line<S> above = lines.above;
-      const Line<S> below =
-          Counting && sweep_.is_usual(i) ? lines.below : Line<S>{S::all(NAN), S{}};
-      const S slack = slack_;
+      const Line<S> below = Counting && sweep_.is_fast(i) ? lines.below : Line<S>{S::all(NAN), S{}};
+      const S product_error = product_error_;
       for (int64_t first = 0, end = sweep_.width; first < end; first += Lanes<T>::size)
         HK_UNROLL for (int64_t n = 0; n < Lanes<T>::size / S::size; ++n) {
           const int64_t j = first + n * S::size;
           const S product = S::load(products + j), rise = S::load(rise_ + j);
           const auto other = sweep_.template item<S>(j);
-          uint32_t left = ALL ^ loses(product, own, other, in_band(above, j), rise, slack).bits();
+          uint32_t left =
+              ALL ^
+              surely_below(product, own, other, in_band(above, j), rise, product_error).bits();
           if (Counting) {
-            const uint32_t sure = wins(product, own, other, in_band(below, j), rise, slack).bits();
+            const uint32_t sure =
+                surely_above(product, own, other, in_band(below, j), rise, product_error).bits();
             won += __builtin_popcount(sure), left &= ~sure;
           }
           any |= open_[uint64_t(j) / S::size] = left;
@@ -98,8 +101,8 @@ class Screen {
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
       for (int j = 0, group = 0; j < sweep_.width;
            j += S::size, group = (group + S::size) % groups) {
-        const auto [logit, doubt] = matrix_form(variant, i, j);
-        math::max(S::load(best + group), logit - doubt).store(best + group);
+        const auto [logit, error_bound] = matrix_form(variant, i, j);
+        math::max(S::load(best + group), logit - error_bound).store(best + group);
       }
     });
     T found = -INFINITY;
@@ -141,7 +144,8 @@ class Screen {
       const auto own = sweep_.template query<S>(i);
       lines.threshold = threshold;
       lines.above = Kind::chord(own, c_, scale_, S::all(threshold), starts_, ends_);
-      if (Counting) lines.below = Kind::tangent(own, c_, scale_, S::all(threshold), starts_, ends_);
+      if (Counting)
+        lines.below = Kind::tangent_line(own, c_, scale_, S::all(threshold), starts_, ends_);
     }
     return lines;
   }
@@ -152,7 +156,7 @@ class Screen {
     const auto own = sweep_.template query<S>(i), other = sweep_.template item<S>(j);
     const S product = S::load(sweep_.dots_of(i) + j), bias = S::load(sweep_.bias + j);
     return {Variant::logit(product, own, other, c_, scale_, bias),
-            Variant::doubt(product, own, other, c_, scale_, bias, slack_)};
+            Variant::error_bound(product, own, other, c_, scale_, bias, product_error_)};
   }
 
   // Closes the pairs of the listed vectors that the matrix form decides, and counts the winners.
@@ -160,11 +164,11 @@ class Screen {
     int64_t won = 0;
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
       for (int n = 0; n < vectors; ++n) {
-        const auto [logit, doubt] = matrix_form(variant, i, listed_[n]);
+        const auto [logit, error_bound] = matrix_form(variant, i, listed_[n]);
         uint32_t& left = open_[listed_[n] / S::size];
-        left &= ~((logit + doubt < threshold) | (logit <= S::all(-INFINITY))).bits();
+        left &= ~((logit + error_bound < threshold) | (logit <= S::all(-INFINITY))).bits();
         if (Counting) {
-          const uint32_t sure = left & (threshold < logit - doubt).bits();
+          const uint32_t sure = left & (threshold < logit - error_bound).bits();
           won += __builtin_popcount(sure), left &= ~sure;
         }
       }
@@ -173,7 +177,7 @@ class Screen {
   }
 
   Sweep<T>& sweep_;
-  const S c_, scale_, slack_;
+  const S c_, scale_, product_error_;
   T low_ = INFINITY, high_ = -INFINITY, bands_a_lift_ = 0;  // the bands span all lifts so far
   int widenings_ = 0;
   S starts_ = S::all(NAN), ends_ = starts_;

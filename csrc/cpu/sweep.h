@@ -10,7 +10,7 @@
 #include "division.h"
 #include "product.h"
 
-#include "../generated/pairs.h"
+#include "../generated/tiles.h"
 
 constexpr int TILE_QUERIES = 96, TILE_ITEMS = 256;
 constexpr int FIELDS = sizeof(Radial<float>) / sizeof(float);
@@ -27,7 +27,7 @@ HK_INLINE auto make_radial(Make field) {
 }
 template <class S, class Use>
 HK_INLINE void for_fields(const Radial<S>& x, Use use) {
-  use(0, x.factor), use(1, x.norm2), use(2, x.stretch), use(3, x.radius2), use(4, x.excess);
+  use(0, x.factor), use(1, x.norm2), use(2, x.inv_gap), use(3, x.radius2), use(4, x.excess);
 }
 
 // Calls use(kind) with the struct that holds the formulas of this kind of score.
@@ -53,13 +53,14 @@ class Sweep {
  public:
   using V = Lanes<T>;
 
-  Sweep(const hk_pairs& problem, Task given, bool curvature_gradient = false)
+  Sweep(const hk_problem& problem, Task given, bool curvature_gradient = false)
       : p(problem),
         task(given),
         c(number(p.c)),
         scale(number(p.scale)),
         most_items(std::min<int64_t>(TILE_ITEMS, round_up(task.items.size(), V::size))),
-        usual_from_(curvature_gradient ? USUAL_FROM : USUAL_FROM_WITH_LOG1P),
+        prologues_((const hk_cpu_problem&)problem),
+        fast_from_(curvature_gradient ? FAST_FROM : FAST_FROM_WITH_LOG1P),
         staged_u_(p.u.dtype, p.u.row_stride, p.u.step, p.d, task.queries.size()),
         staged_v_(p.v.dtype, p.v.row_stride, p.v.step, p.d, most_items),
         panels_(few_queries() ? 0 : most_items * p.d + 1),
@@ -69,10 +70,10 @@ class Sweep {
     const int64_t first = task.queries.begin, count = task.queries.size();
     u_ = staged_u_.stage(rows_of(p.u), first, count);
     // Of the tasks that share some rows, the first writes their scalars out.
-    const bool shared = p.u.pending && task.items.begin > 0;
+    const bool shared = prologues_.u.needed && task.items.begin > 0;
     if (shared) own_u_radial_ = Scratch<T>(FIELDS * count);
     u_radial_ = shared ? Output<T>{own_u_radial_, count} : fields_of(p.u, first);
-    if (p.u.pending) prologue(p.u, u_, count, u_radial_);
+    if (prologues_.u.needed) prologue(prologues_.u, u_, count, u_radial_);
   }
 
   // Calls on_block() for every block of queries, for every tile in order.
@@ -90,10 +91,10 @@ class Sweep {
     width = int(round_up(count, V::size));
     v = staged_v_.stage(rows_of(p.v), first, count, p.v.count - items.end);
     if (!few_queries()) pack_panels<T>(panels_, v, count, width, p.d);
-    if (p.v.pending) prologue(p.v, v, count, {radial_[0], TILE_ITEMS});
+    if (prologues_.v.needed) prologue(prologues_.v, v, count, {radial_[0], TILE_ITEMS});
     // Padding repeats the last item, so it widens no bound, and is removed by its bias.
     for (int field = 0; field < FIELDS; ++field) {
-      if (!p.v.pending)
+      if (!prologues_.v.needed)
         std::copy_n(fields_of(p.v, first)[field], count, radial_[field]);
       else if (p.v.radial && task.queries.begin == 0)
         std::copy_n(radial_[field], count, fields_of(p.v, first)[field]);
@@ -133,17 +134,17 @@ class Sweep {
     return make_radial([&](int field) HK_LAMBDA { return S::load(radial_[field] + column); });
   }
 
-  bool is_usual(int64_t i) const {
+  bool is_fast(int64_t i) const {
     const auto own = make_radial([&](int field) { return query_field(field, i); });
-    return !any_cut_ && !(own.excess > 0) && !(c * (own.norm2 + least_norm2_) < usual_from_);
+    return !any_cut_ && !(own.excess > 0) && !(c * (own.norm2 + least_norm2_) < fast_from_);
   }
 
   // Calls use(variant) with the formulas that are right for this query and tile.
   template <class Kind, class Use>
   HK_INLINE void with_variant(int64_t i, Use use) const {
-    if (!Kind::by_distance || is_usual(i))
-      use(typename Kind::usual());
-    else if constexpr (Kind::by_distance)
+    if (!Kind::uses_distance || is_fast(i))
+      use(typename Kind::fast());
+    else if constexpr (Kind::uses_distance)
       use(typename Kind::general());
   }
 
@@ -174,7 +175,7 @@ class Sweep {
     for (int j = 0, end = width; j < end; j += V::size) {
       const V product = V::load(products + j);
       const auto other = item(j);
-      if (Kind::by_distance) any |= close[j / V::size] = is_close(product, own, other).bits();
+      if (Kind::uses_distance) any |= close[j / V::size] = is_close(product, own, other).bits();
       V kept[Variant::KEPT + 1];
       use(j, Variant::logit(product, own, other, all_c, all_scale, V::load(biases + j), kept),
           kept);
@@ -202,24 +203,25 @@ class Sweep {
   // Runs a rescoring kernel on the queued pairs, with before(block, lane, pair) and after(…).
   template <class Before, class After>
   void for_queued(int64_t kernel, Before before, After after) {
+    using In = Rescore::scalar_in;
     if (queued.empty()) return;
     Block<T> block;
     block.d = p.d, block.writes = true;
     memset(block.scalars, 0, sizeof block.scalars);
-    Block<T>::Scalar::all(c).store(block.scalars[C]);
-    Block<T>::Scalar::all(scale).store(block.scalars[SCALE]);
-    Block<T>::Scalar::all(T(p.kind)).store(block.scalars[KIND]);
+    Block<T>::Scalar::all(c).store(block.scalars[In::c]);
+    Block<T>::Scalar::all(scale).store(block.scalars[In::scale]);
+    Block<T>::Scalar::all(T(p.kind)).store(block.scalars[In::kind]);
     for (size_t first = 0; first < queued.size(); first += Block<T>::ROWS) {
       block.count = int(std::min<size_t>(Block<T>::ROWS, queued.size() - first));
       for (int lane = 0; lane < block.count; ++lane) {
         Pair<T>& pair = queued[first + lane];
-        block.in[0][lane] = u_[pair.query - task.queries.begin];
-        block.in[1][lane] = v[pair.column];
+        block.in[Rescore::row_in::u][lane] = u_[pair.query - task.queries.begin];
+        block.in[Rescore::row_in::v][lane] = v[pair.column];
         for (int field = 0; field < FIELDS; ++field) {
-          block.scalars[field][lane] = query_field(field, pair.query);
-          block.scalars[FIELDS + field][lane] = radial_[field][pair.column];
+          block.scalars[In::u_factor + field][lane] = query_field(field, pair.query);
+          block.scalars[In::v_factor + field][lane] = radial_[field][pair.column];
         }
-        block.scalars[BIAS][lane] = pair.bias;
+        block.scalars[In::bias][lane] = pair.bias;
         before(block, lane, pair);
       }
       row_kernel<T>(kernel)(block);
@@ -227,10 +229,7 @@ class Sweep {
     }
   }
 
-  // The scalar operands of a rescoring kernel that follow both sides' fields.
-  enum { C = 2 * FIELDS, SCALE, BIAS, KIND, WEIGHT };
-
-  const hk_pairs& p;
+  const hk_problem& p;
   const Task task;
   const T c, scale;
   const int64_t most_items;
@@ -255,14 +254,14 @@ class Sweep {
   }
 
   // Works out the `Radial` scalars of some rows while they are in the cache for the product.
-  void prologue(const hk_side& x, Matrix<T> rows, int64_t count, Output<T> out) {
+  void prologue(const hk_prologue& x, Matrix<T> rows, int64_t count, Output<T> out) {
     using S = typename Block<T>::Scalar;
-    const RowKernel<T> kernel = row_kernel<T>(p.prologue);
+    const RowKernel<T> kernel = row_kernel<T>(prologues_.prologue_kernel);
     Block<T> block;
     block.d = p.d, block.writes = false;
-    S::all(c).store(block.scalars[0]);
-    S::all(T(p.kind)).store(block.scalars[1]);
-    S::all(T(x.margin)).store(block.scalars[2]);
+    S::all(c).store(block.scalars[Prologue::scalar_in::c]);
+    S::all(T(p.kind)).store(block.scalars[Prologue::scalar_in::kind]);
+    S::all(T(x.margin)).store(block.scalars[Prologue::scalar_in::margin0]);
     for (int64_t first = 0; first < count; first += S::size) {
       block.count = int(std::min<int64_t>(S::size, count - first));
       for (int lane = 0; lane < block.count; ++lane) block.in[0][lane] = rows[first + lane];
@@ -291,7 +290,7 @@ class Sweep {
     const int64_t count = items.size(), d = p.d;
     for (int64_t i = 0; i < queries.size(); ++i)
       for (int64_t j = 0; j < width; j += S::size) {
-        prefetch(p.v.pending ? S::size / 2 : S::size);
+        prefetch(prologues_.v.needed ? S::size / 2 : S::size);
         S sums[S::size] = {};
         const auto add = [&](int64_t k, auto... width) HK_LAMBDA {
           const S own = S::load(u()[i] + k);
@@ -323,7 +322,8 @@ class Sweep {
   static constexpr int PREFETCH_EVERY =
       24;  // queries; a longer burst of prefetches stalls the core
   Span upcoming_{};
-  const T usual_from_;
+  const hk_cpu_problem& prologues_;
+  const T fast_from_;
   StagedRows<T> staged_u_, staged_v_;
   Scratch<T> panels_, buffer_, own_u_radial_;
   Matrix<T> u_;

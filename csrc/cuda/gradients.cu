@@ -29,18 +29,19 @@ struct PullBack {
 // One query's softmax weights.
 template <class T>
 struct SoftmaxRow {
-  T lse = 0, share = 0, uniform = 0;
+  T lse = 0, factor = 0, uniform = 0;
   int64_t skip = -1;
 
   HK_INLINE SoftmaxRow(const PullBack<T>& job, int64_t row) {
     const hk_weights& given = job.weights;
     if (given.dense) return;
-    lse = ((const T*)given.lse)[row], share = ((const T*)given.share)[row];
+    lse = ((const T*)given.lse)[row], factor = ((const T*)given.factor)[row];
     if (given.uniform) uniform = ((const T*)given.uniform)[row];
     if (given.skip) skip = given.skip[row] - job.tile.first_item;
   }
   HK_INLINE T weight(int64_t column, T logit, T bias) const {
-    return column == skip || bias == T(-INFINITY) ? T(0) : share * math::exp(logit - lse) + uniform;
+    return column == skip || bias == T(-INFINITY) ? T(0)
+                                                  : factor * math::exp(logit - lse) + uniform;
   }
 };
 
@@ -61,7 +62,7 @@ HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
       const Radial<T>& other = patch.item[e];
       const T logit =
           Kind::general::logit(products[e], own, other, patch.c, patch.scale, patch.bias[e]);
-      const bool close = Kind::by_distance && is_close(products[e], own, other);
+      const bool close = Kind::uses_distance && is_close(products[e], own, other);
       const T given =
           job.weights.dense ? weights[e] : softmax.weight(patch.column(e), logit, patch.bias[e]);
       const T weight = close || !patch.inside[e] ? T(0) : given;
@@ -71,7 +72,7 @@ HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
       const auto u = same_bits<Fields<T>>(found.u), v = same_bits<Fields<T>>(found.v);
       HK_UNROLL for (int f = 0; f < FIELDS; ++f) sums[f] += u.at[f], item_sums[e][f] += v.at[f];
       sums[FIELDS] += found.c, sums[FIELDS + 1] += found.scale, item_sums[e][FIELDS] += found.bias;
-      if (Kind::by_distance) patch.mark(n, e, close), item_marks[e] |= uint32_t(close) << n;
+      if (Kind::uses_distance) patch.mark(n, e, close), item_marks[e] |= uint32_t(close) << n;
     }
     T kept = 0;
     HK_UNROLL for (int f = 0; f < QUERY_SUMS; ++f) {
@@ -83,10 +84,10 @@ HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
   });
   HK_UNROLL for (int e = 0; e < QUAD; ++e) {
     if (!patch.inside[e]) continue;
-    const int64_t item = patch.group * tile.pairs.v.count + patch.column(e);
+    const int64_t item = patch.group * tile.problem.v.count + patch.column(e);
     HK_UNROLL for (int f = 0; f < ITEM_SUMS; ++f) job.item_sum(patch.down, f, item) =
         item_sums[e][f];
-    if (Kind::by_distance) tile.marks_of_item(item)[patch.down] = item_marks[e];
+    if (Kind::uses_distance) tile.marks_of_item(item)[patch.down] = item_marks[e];
   }
 }
 
@@ -99,7 +100,9 @@ struct CloseGradients : PairInputs<T, CloseGradients<T>, true> {
   T* sums;  // this lane's share of the owner's sums
 
   HK_INLINE T scalar(int i) const {
-    return i == WEIGHT ? weight : PairInputs<T, CloseGradients<T>, true>::scalar(i);
+    return i == Rescore::scalar_in::grad_result0
+               ? weight
+               : PairInputs<T, CloseGradients<T>, true>::scalar(i);
   }
   HK_INLINE bool writes() const { return row; }
   HK_INLINE void store(int i, int64_t column, int count, Quad<T> values) const {
@@ -110,8 +113,10 @@ struct CloseGradients : PairInputs<T, CloseGradients<T>, true> {
     }
   }
   HK_INLINE void result(int i, T value) const {
-    const bool of_item = i == BIAS || (i >= FIELDS && i < 2 * FIELDS);
-    const int which = i < 2 * FIELDS ? i % FIELDS : FIELDS + (i == SCALE);
+    using Out = Rescore::scalar_out;
+    const bool of_item = i == Out::grad_bias || is_field(i, Out::grad_v_factor);
+    const int first = of_item ? Out::grad_v_factor : Out::grad_u_factor;
+    const int which = is_field(i, first) ? i - first : FIELDS + (i == Out::grad_scale);
     if (active && this->team.lane == 0 && of_item == owns_item) sums[which] += value;
   }
 };
@@ -123,7 +128,7 @@ HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
   if (warp_number() >= tile.queries() + tile.items()) return;
   const bool owns_item = warp_number() >= tile.queries();
   const int64_t owner = warp_number() - (owns_item ? tile.queries() : 0);
-  const int64_t count = owns_item ? tile.pairs.v.count : tile.pairs.u.count;
+  const int64_t count = owns_item ? tile.problem.v.count : tile.problem.u.count;
   const uint32_t* words = owns_item ? tile.marks_of_item(owner) : tile.marks_of_query(owner);
   T* rows = (T*)(owns_item ? job.out.v : job.out.u);
   T sums[QUERY_SUMS] = {};
@@ -139,7 +144,7 @@ HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
                                              : SoftmaxRow<T>(job, pair.row)
                                                    .weight(pair.column, exact_logit(tile, pair),
                                                            tile.bias(group, pair.column));
-          T* row = rows ? rows + owner * tile.pairs.d : nullptr;
+          T* row = rows ? rows + owner * tile.problem.d : nullptr;
           CloseGradients<T> operands{{tile, pair}, owns_item, active, weight, row, sums};
           Backward::run(operands);
         });
@@ -157,13 +162,13 @@ HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
 
 }  // namespace
 
-const char* hk_pull_back(const hk_pairs* p, const hk_weights* weights, const hk_gradients* out) {
+const char* hk_backward(const hk_problem* p, const hk_weights* weights, const hk_gradients* out) {
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
     const PullBack<T> job{Tile<T>(p), *weights, *out};
     const char* failure =
         launch(pull_back_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
-    if (failure || !kind.by_distance) return failure;
+    if (failure || !kind.uses_distance) return failure;
     const auto close = p->rescore == numbers::ball_rescore
                            ? close_pull_back_kernel<kernels::ball_rescore_backward, T>
                            : close_pull_back_kernel<kernels::polar_rescore_backward, T>;

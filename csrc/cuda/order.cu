@@ -17,7 +17,7 @@ template <class Kind, class T>
 HK_KERNEL screen_kernel(HK_ARGUMENTS Screen<T> job) {
   if (warp_number() >= job.tile.patches()) return;
   const Patch<T> patch(job.tile);
-  const T slack = T(job.tile.pairs.slack);
+  const T product_error = T(job.tile.problem.product_error);
   int won = 0;  // by the query with this lane's number
   patch.for_queries([&](int n, const Radial<T>& own, const T* products) HK_LAMBDA {
     const T threshold = job.thresholds[patch.query(n)];
@@ -25,15 +25,16 @@ HK_KERNEL screen_kernel(HK_ARGUMENTS Screen<T> job) {
       const Radial<T>& other = patch.item[e];
       const T logit =
           Kind::general::logit(products[e], own, other, patch.c, patch.scale, patch.bias[e]);
-      const T doubt =
-          Kind::general::doubt(products[e], own, other, patch.c, patch.scale, patch.bias[e], slack);
-      const bool open = patch.inside[e] && !(logit + doubt < threshold) && logit != T(-INFINITY);
-      const bool wins = open && job.counts && logit - doubt > threshold;
-      const int winners = __popc(__ballot_sync(ALL_LANES, wins));
+      const T error_bound = Kind::general::error_bound(products[e], own, other, patch.c,
+                                                       patch.scale, patch.bias[e], product_error);
+      const bool open =
+          patch.inside[e] && !(logit + error_bound < threshold) && logit != T(-INFINITY);
+      const bool surely_above = open && job.counts && logit - error_bound > threshold;
+      const int winners = __popc(__ballot_sync(ALL_LANES, surely_above));
       if (lane_number() == n) won += winners;
       if (open && !job.counts)
-        job.tile.products_of(patch.query(n))[patch.column(e)] = logit + doubt;
-      patch.mark(n, e, open && !wins);
+        job.tile.products_of(patch.query(n))[patch.column(e)] = logit + error_bound;
+      patch.mark(n, e, open && !surely_above);
     }
   });
   if (won) atomicAdd(job.counts + patch.query(lane_number()), (unsigned long long)won);
@@ -134,7 +135,7 @@ HK_KERNEL topk_kernel(HK_ARGUMENTS Selection<T> job) {
   });
 }
 
-const char* screen(const hk_pairs* p, const void* thresholds, int64_t* counts) {
+const char* screen(const hk_problem* p, const void* thresholds, int64_t* counts) {
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
     const Screen<T> job{Tile<T>(p), (const T*)thresholds, (unsigned long long*)counts};
@@ -147,11 +148,11 @@ const char* screen(const hk_pairs* p, const void* thresholds, int64_t* counts) {
 
 }  // namespace
 
-const char* hk_count(const hk_pairs* p, const void* threshold, int64_t* counts) {
+const char* hk_count(const hk_problem* p, const void* threshold, int64_t* counts) {
   return screen(p, threshold, counts);
 }
 
-const char* hk_topk(const hk_pairs* p, int64_t k, const int64_t* exclude, int64_t excluded,
+const char* hk_topk(const hk_problem* p, int64_t k, const int64_t* exclude, int64_t excluded,
                     void* values, int64_t* indices) {
   if (const char* failure = screen(p, ((const hk_tile*)p)->thresholds, nullptr)) return failure;
   return with_precision(p->is_double, [&](auto real) {

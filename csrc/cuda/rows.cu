@@ -1,19 +1,22 @@
 // The generated row kernels, over operands of any dtype and strides.
+#include "../operand.h"
 #include "team.h"
 
 #include "../generated/rows.h"
 
 namespace {
 
-// In these operands `pointer` is the address itself, and steps and strides count bytes.
+// In these operands steps and strides count bytes.
 struct RowCall {
   int64_t d, count, size[3];
   const int64_t* index;
   int team_bits;
   bool writes;
-  hk_operand row_in[HK_MAX_ROWS], scalar_in[HK_MAX_SCALARS];
-  hk_operand row_out[HK_MAX_ROWS], scalar_out[HK_MAX_SCALARS];
+  Operand row_in[HK_MAX_ROWS], scalar_in[HK_MAX_SCALARS];
+  Operand row_out[HK_MAX_ROWS], scalar_out[HK_MAX_SCALARS];
 };
+
+static_assert(sizeof(RowCall) <= 4096, "the arguments of a kernel may not be larger");
 
 struct Place {
   int64_t at[3], gathered;
@@ -26,14 +29,14 @@ HK_OUTLINE Place place_of(const RowCall& call, int64_t row) {
   return {{outer / call.size[1], outer % call.size[1], row % call.size[2]}, gathered};
 }
 
-HK_INLINE char* address(const hk_operand& x, const Place& place) {
+HK_INLINE char* address(const Operand& x, const Place& place) {
   const int64_t first = x.form == HK_GATHERED ? place.gathered : place.at[0];
-  return (char*)x.pointer + first * x.stride[0] + place.at[1] * x.stride[1] +
+  return (char*)x.data + first * x.stride[0] + place.at[1] * x.stride[1] +
          place.at[2] * x.stride[2];
 }
 
 template <class T>
-HK_OUTLINE T load_scalar(const hk_operand& x, Place place) {
+HK_OUTLINE T load_scalar(const Operand& x, Place place) {
   T found;
   const char* from = address(x, place);
   with_dtype(x.dtype,
@@ -42,7 +45,7 @@ HK_OUTLINE T load_scalar(const hk_operand& x, Place place) {
 }
 
 template <class T>
-HK_OUTLINE void store_scalar(const hk_operand& x, Place place, T value) {
+HK_OUTLINE void store_scalar(const Operand& x, Place place, T value) {
   char* to = address(x, place);
   with_dtype(x.dtype, [&](auto stored)
                           HK_LAMBDA { *(decltype(stored)*)to = narrow<decltype(stored)>(value); });
@@ -55,7 +58,7 @@ struct StridedRows : Passes<T, StridedRows<T>> {
   bool active;  // a team past the last row repeats it, for the sake of the shuffles, and stores
                 // nothing
 
-  HK_INLINE Columns columns(const hk_operand& x, int64_t column, int count) const {
+  HK_INLINE Columns columns(const Operand& x, int64_t column, int count) const {
     return {address(x, place) + column * x.step, x.step, int(x.dtype), count};
   }
   HK_INLINE Quad<T> load(int i, int64_t column, int count) const {
@@ -67,12 +70,12 @@ struct StridedRows : Passes<T, StridedRows<T>> {
       store_quad(columns(call.row_out[i], column, count), values);
   }
   HK_INLINE T scalar(int i) const {
-    const hk_operand& x = call.scalar_in[i];
+    const Operand& x = call.scalar_in[i];
     return x.form == HK_CONSTANT ? T(x.value) : load_scalar<T>(x, place);
   }
   HK_INLINE void result(int i, T value) const {
     if (i == 0) __syncwarp();  // a result may overwrite a scalar that other lanes read
-    const hk_operand& x = call.scalar_out[i];
+    const Operand& x = call.scalar_out[i];
     if (active && this->team.lane == 0 && x.form != HK_ABSENT) store_scalar(x, place, value);
   }
 };
@@ -96,13 +99,13 @@ struct Entry {
   {#name, {row_kernel<kernels::name, float>, row_kernel<kernels::name, double>}},
 const Entry TABLE[] = {HK_ROW_KERNELS(HK_ENTRY)};
 
-// Resolves the next `count` operands of a layout.
-void resolve(hk_operand* to, const hk_operand*& next, int64_t count, const hk_row_call& call) {
+// Resolves `count` operands from number `next` on, with their steps and strides in bytes.
+void take(Operand* to, int64_t& next, int64_t count, const hk_row_layout& layout,
+          const hk_row_call& call) {
   for (int64_t i = 0; i < count; ++i) {
-    hk_operand& x = to[i] = *next++;
-    if (x.form != HK_STRIDED && x.form != HK_GATHERED) continue;
+    Operand& x = to[i] = resolve(layout, call, next++);
     const int64_t size = x.dtype == HK_FLOAT64 ? 8 : x.dtype == HK_FLOAT32 ? 4 : 2;
-    x.pointer = int64_t(call.data[x.pointer]), x.step *= size;
+    x.step *= size;
     for (int64_t& stride : x.stride) stride *= size;
   }
 }
@@ -116,18 +119,18 @@ int64_t hk_kernel(const char* name) {
 }
 
 const char* hk_rows(const hk_row_layout* layout, const hk_row_call* given) {
-  const int64_t* size = layout->size;
+  const int64_t* size = given->size;
   RowCall call{layout->d,
                size[0] * size[1] * size[2],
                {size[0], size[1], size[2]},
                given->index,
                team_bits(layout->d)};
-  const hk_operand* next = layout->operands;
-  resolve(call.row_in, next, layout->row_inputs, *given);
-  resolve(call.scalar_in, next, layout->scalar_inputs, *given);
-  resolve(call.row_out, next, layout->row_outputs, *given);
-  resolve(call.scalar_out, next, layout->scalar_outputs, *given);
-  for (const hk_operand& x : call.row_out) call.writes |= x.form != HK_ABSENT;
+  int64_t next = 0;
+  take(call.row_in, next, layout->row_inputs, *layout, *given);
+  take(call.scalar_in, next, layout->scalar_inputs, *layout, *given);
+  take(call.row_out, next, layout->row_outputs, *layout, *given);
+  take(call.scalar_out, next, layout->scalar_outputs, *layout, *given);
+  for (const Operand& x : call.row_out) call.writes |= x.form != HK_ABSENT;
   const int64_t warps = pieces(call.count, WARP >> call.team_bits);
   return launch(TABLE[layout->kernel].by_precision[layout->is_double], warps, given->queue, call);
 }

@@ -20,7 +20,7 @@ HK_KERNEL logits_kernel(HK_ARGUMENTS Scores<T> job) {
       const T logit = Kind::general::logit(products[e], own, patch.item[e], patch.c, patch.scale,
                                            patch.bias[e]);
       if (patch.inside[e]) out[patch.column(e)] = logit;
-      if (Kind::by_distance) patch.mark(n, e, is_close(products[e], own, patch.item[e]));
+      if (Kind::uses_distance) patch.mark(n, e, is_close(products[e], own, patch.item[e]));
     }
   });
 }
@@ -32,7 +32,7 @@ HK_KERNEL close_logits_kernel(HK_ARGUMENTS Scores<T> job) {
   const int64_t query = share.query;
   if (query >= tile.queries()) return;
   const Team team(tile.team_bits);
-  const int64_t group = query / tile.pairs.u.count, row = query % tile.pairs.u.count;
+  const int64_t group = query / tile.problem.u.count, row = query % tile.problem.u.count;
   T* out = job.out + query * job.stride;
   share.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
     deal(word, team, [&](int bit, bool active) HK_LAMBDA {
@@ -62,7 +62,7 @@ HK_KERNEL softmax_kernel(HK_ARGUMENTS Sums<T> job) {
   const Share<T> share(tile);
   if (share.query >= tile.queries()) return;
   const T* logits = tile.products_of(share.query);
-  const int64_t items = tile.pairs.v.count,
+  const int64_t items = tile.problem.v.count,
                 skip = job.skip ? job.skip[share.query] - tile.first_item : -1;
   const Running before = job.running[warp_number()];
   T top = T(before.top);
@@ -99,24 +99,24 @@ HK_KERNEL softmax_kernel(HK_ARGUMENTS Sums<T> job) {
   if (job.total) job.total[warp_number()] += total;
 }
 
-const char* write_logits(const hk_pairs* p, void* out, int64_t stride) {
+const char* write_logits(const hk_problem* p, void* out, int64_t stride) {
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
     const Scores<T> job{Tile<T>(p), (T*)out, stride};
     const char* failure =
         launch(logits_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
-    if (failure || !kind.by_distance) return failure;
+    if (failure || !kind.uses_distance) return failure;
     return launch(close_logits_kernel<T>, job.tile.queries() * job.tile.parts, p->queue, job);
   });
 }
 
 }  // namespace
 
-const char* hk_scores(const hk_pairs* p, void* out) {
+const char* hk_scores(const hk_problem* p, void* out) {
   return write_logits(p, out, ((const hk_tile*)p)->all_items);
 }
 
-const char* hk_softmax(const hk_pairs* p, const int64_t* skip, void* lse, void* total) {
+const char* hk_softmax(const hk_problem* p, const int64_t* skip, void* lse, void* total) {
   if (const char* failure = write_logits(p, ((const hk_tile*)p)->product, p->v.count))
     return failure;
   return with_precision(p->is_double, [&](auto real) {

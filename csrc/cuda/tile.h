@@ -7,7 +7,7 @@
 
 #include "team.h"
 
-#include "../generated/pairs.h"
+#include "../generated/tiles.h"
 #include "../generated/rows.h"
 
 constexpr int FIELDS = sizeof(Radial<float>) / sizeof(float);
@@ -23,16 +23,16 @@ template <class T>
 struct Tile : hk_tile {
   int team_bits;
 
-  explicit Tile(const hk_pairs* p) : hk_tile(*(const hk_tile*)p), team_bits(::team_bits(p->d)) {}
+  explicit Tile(const hk_problem* p) : hk_tile(*(const hk_tile*)p), team_bits(::team_bits(p->d)) {}
 
-  HK_PORTABLE int64_t queries() const { return pairs.groups * pairs.u.count; }
-  HK_PORTABLE int64_t items() const { return pairs.groups * pairs.v.count; }
-  HK_PORTABLE int64_t patches_down() const { return pieces(pairs.u.count, PATCH_QUERIES); }
-  HK_PORTABLE int64_t patches_across() const { return pieces(pairs.v.count, PATCH_ITEMS); }
-  HK_PORTABLE int64_t patches() const { return pairs.groups * patches_down() * patches_across(); }
-  HK_PORTABLE int64_t words_a_query() const { return pieces(pairs.v.count, WARP); }
+  HK_PORTABLE int64_t queries() const { return problem.groups * problem.u.count; }
+  HK_PORTABLE int64_t items() const { return problem.groups * problem.v.count; }
+  HK_PORTABLE int64_t patches_down() const { return pieces(problem.u.count, PATCH_QUERIES); }
+  HK_PORTABLE int64_t patches_across() const { return pieces(problem.v.count, PATCH_ITEMS); }
+  HK_PORTABLE int64_t patches() const { return problem.groups * patches_down() * patches_across(); }
+  HK_PORTABLE int64_t words_a_query() const { return pieces(problem.v.count, WARP); }
 
-  HK_INLINE T* products_of(int64_t query) const { return (T*)product + query * pairs.v.count; }
+  HK_INLINE T* products_of(int64_t query) const { return (T*)product + query * problem.v.count; }
   HK_INLINE uint32_t* marks_of_query(int64_t query) const {
     return marks + query * words_a_query();
   }
@@ -40,10 +40,10 @@ struct Tile : hk_tile {
     return marks_of_query(queries()) + item * patches_down();
   }
 
-  HK_INLINE T c() const { return number(pairs.c); }
-  HK_INLINE T scale() const { return number(pairs.scale); }
+  HK_INLINE T c() const { return number(problem.c); }
+  HK_INLINE T scale() const { return number(problem.scale); }
   HK_INLINE T bias(int64_t group, int64_t j) const {
-    return pairs.bias ? ((const T*)pairs.bias)[group * pairs.bias_stride + j] : T(0);
+    return problem.bias ? ((const T*)problem.bias)[group * problem.bias_stride + j] : T(0);
   }
   static HK_INLINE T field(const hk_side& side, int64_t group, int64_t row, int which) {
     return (
@@ -61,7 +61,7 @@ struct Tile : hk_tile {
 
 // Calls use(real, kind) with the type of the arithmetic and the struct of the score's formulas.
 template <class Use>
-const char* with_formulas(const hk_pairs* p, Use use) {
+const char* with_formulas(const hk_problem* p, Use use) {
   return with_precision(p->is_double, [&](auto real) -> const char* {
 #define HK_CASE(number, Kind) \
   if (p->kind == number) return use(real, Kind());
@@ -89,16 +89,18 @@ struct Patch {
         c(tile.c()),
         scale(tile.scale()) {
     HK_UNROLL for (int e = 0; e < QUAD; ++e) {
-      const int64_t j = smaller(column(e), tile.pairs.v.count - 1);
-      item[e] = tile.radial(tile.pairs.v, group, j), bias[e] = tile.bias(group, j),
+      const int64_t j = smaller(column(e), tile.problem.v.count - 1);
+      item[e] = tile.radial(tile.problem.v, group, j), bias[e] = tile.bias(group, j),
       inside[e] = j == column(e);
     }
   }
 
   HK_INLINE int64_t column(int e) const { return across * PATCH_ITEMS + e * WARP + lane_number(); }
   HK_INLINE int64_t row(int n) const { return down * PATCH_QUERIES + n; }
-  HK_INLINE int64_t query(int n) const { return group * tile.pairs.u.count + row(n); }
-  HK_INLINE int height() const { return int(smaller(tile.pairs.u.count - row(0), PATCH_QUERIES)); }
+  HK_INLINE int64_t query(int n) const { return group * tile.problem.u.count + row(n); }
+  HK_INLINE int height() const {
+    return int(smaller(tile.problem.u.count - row(0), PATCH_QUERIES));
+  }
 
   // Calls use(n, radial, products) for each query. The next one's products are already on their
   // way.
@@ -108,7 +110,7 @@ struct Patch {
     HK_KEEP_LOOP for (int n = 0, end = height(); n < end; ++n) {
       const Quad<T> current = next;
       if (n + 1 < end) next = products(n + 1);
-      use(n, tile.radial(tile.pairs.u, group, row(n)), current.at);
+      use(n, tile.radial(tile.problem.u, group, row(n)), current.at);
     }
   }
 
@@ -157,8 +159,8 @@ struct Pair {
   int64_t group, row, column;
 };
 
-// The scalar operands of a rescoring kernel that follow both sides' fields.
-enum { CURVATURE = 2 * FIELDS, SCALE, BIAS, KIND, WEIGHT };
+// Whether operand i is one of the radial terms that start at operand `first`.
+HK_INLINE bool is_field(int i, int first) { return first <= i && i < first + FIELDS; }
 
 // The inputs of a rescoring kernel, for one pair of a tile.
 template <class T, class Operands, bool InStep>
@@ -167,22 +169,25 @@ struct PairInputs : Passes<T, Operands, InStep> {
   Pair pair;
 
   HK_INLINE PairInputs(const Tile<T>& given, Pair which)
-      : Passes<T, Operands, InStep>{Team(given.team_bits), given.pairs.d},
+      : Passes<T, Operands, InStep>{Team(given.team_bits), given.problem.d},
         tile(given),
         pair(which) {}
 
   HK_INLINE Quad<T> load(int i, int64_t column, int count) const {
-    const hk_side& side = i == 0 ? tile.pairs.u : tile.pairs.v;
+    const hk_side& side = i == 0 ? tile.problem.u : tile.problem.v;
     T* row = (T*)side.rows + pair.group * side.group_stride +
              (i == 0 ? pair.row : pair.column) * side.row_stride;
     return load_quad<T>(
         {(char*)(row + column), sizeof(T), is_double<T> ? HK_FLOAT64 : HK_FLOAT32, count});
   }
   HK_INLINE T scalar(int i) const {
-    if (i < FIELDS) return tile.field(tile.pairs.u, pair.group, pair.row, i);
-    if (i < 2 * FIELDS) return tile.field(tile.pairs.v, pair.group, pair.column, i - FIELDS);
-    if (i == BIAS) return tile.bias(pair.group, pair.column);
-    return i == CURVATURE ? tile.c() : i == SCALE ? tile.scale() : T(tile.pairs.kind);
+    using In = Rescore::scalar_in;
+    if (is_field(i, In::u_factor))
+      return tile.field(tile.problem.u, pair.group, pair.row, i - In::u_factor);
+    if (is_field(i, In::v_factor))
+      return tile.field(tile.problem.v, pair.group, pair.column, i - In::v_factor);
+    if (i == In::bias) return tile.bias(pair.group, pair.column);
+    return i == In::c ? tile.c() : i == In::scale ? tile.scale() : T(tile.problem.kind);
   }
 };
 
@@ -205,7 +210,7 @@ enum { HK_ROW_KERNELS(HK_NUMBER) };
 template <class T>
 HK_OUTLINE T exact_logit(const Tile<T>& tile, Pair pair) {
   Rescoring<T> rows(tile, pair);
-  if (tile.pairs.rescore == numbers::ball_rescore)
+  if (tile.problem.rescore == numbers::ball_rescore)
     kernels::ball_rescore::run(rows);
   else
     kernels::polar_rescore::run(rows);

@@ -17,7 +17,7 @@ _CLASSES = {
     "triton": "triton.backend.TritonBackend",
     "cuda": "native.cuda.CudaBackend",
     "cpu": "native.cpu.CpuBackend",
-    "torch": "plain.PlainBackend",
+    "torch": "torch.backend.TorchBackend",
 }
 NAMES = tuple(_CLASSES)
 _AUTOMATIC = {"cuda": ("triton", "cuda"), "cpu": ("cpu",)}
@@ -47,10 +47,10 @@ def _load(name: str) -> Backend | str:
         return str(error)
 
 
-def obstacle(name: str, device: torch.device) -> str | None:
+def unavailable_reason(name: str, device: torch.device) -> str | None:
     """Why the named backend cannot run on `device`, or None if it can."""
     backend = _load(name)
-    return backend if isinstance(backend, str) else backend.obstacle(device)
+    return backend if isinstance(backend, str) else backend.unavailable_reason(device)
 
 
 @functools.cache
@@ -60,7 +60,7 @@ def choose(name: str, device: torch.device) -> Backend:
         _check_name(name)
     reasons = []
     for candidate in (name,) if name else _AUTOMATIC.get(device.type, ()):
-        backend, reason = _load(candidate), obstacle(candidate, device)
+        backend, reason = _load(candidate), unavailable_reason(candidate, device)
         if reason is None and isinstance(backend, Backend):
             return backend
         reasons.append(f"the {candidate} backend cannot run on {device}: {reason}")

@@ -7,50 +7,42 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hypkern import plan_cache
+from hypkern.backends import chosen_pairs, radial
 from hypkern.backends.layout import Layout, Operand, describe, leading_shape
-from hypkern.backends.problem import Gradients, Needs, Normaliser, Pairs, Softmax
-from hypkern.formulas.exact import RESCORE
-from hypkern.formulas.kernel import KERNELS, Kernel
-from hypkern.formulas.radial import KINDS
+from hypkern.backends.problem import (
+    Gradients,
+    NeedsGrad,
+    Problem,
+    SoftmaxSums,
+    SoftmaxWeights,
+    Spec,
+)
+from hypkern.formulas.core.row_formula import RowKernel
 
-# Runs one row kernel on its inputs and outputs, given the index if any operand is gathered.
-Runner = Callable[[Sequence[Any], Tensor | None], None]
-
-CACHE_SIZE = 4096
-
-
-def signature(values: Sequence[Any]) -> list[Any]:
-    """What a prepared call depends on: each tensor's shape, strides and type, and all else."""
-    return [
-        (x.shape, x.stride(), x.dtype, x.device)
-        if type(x) is not float and isinstance(x, Tensor)
-        else x
-        for x in values
-    ]
+# Runs a row kernel on its operands, over a leading shape, with the index if any is gathered.
+Launch = Callable[[Sequence[Any], Sequence[int], Tensor | None], None]
 
 
 class Backend(abc.ABC):
     """Kernels for one kind of device. No method checks its arguments or records gradients.
 
-    The catalogue methods are never given an empty problem; all but `scores` and `gradients` are
-    given one group. On a GPU no method may read a value on the host.
+    The catalogue methods get a grouped problem that is not empty; all but `scores` and `gradients`
+    get one group. On a GPU no method may read a value on the host.
     """
 
     name: str
-    fuses_prologue = False  # whether `scores`, `softmax`, `topk` and `count` take pending sides
-
-    def __init__(self) -> None:
-        self._runners: dict[tuple[Any, ...], Runner] = {}
 
     @abc.abstractmethod
-    def obstacle(self, device: torch.device) -> str | None:
+    def unavailable_reason(self, device: torch.device) -> str | None:
         """Why this backend cannot run on `device`, or None if it can."""
 
     def empty(self, shape: Sequence[int], dtype: torch.dtype, device: torch.device) -> Tensor:
         """Allocate a result that may be large."""
-        return torch.empty(shape, dtype=dtype, device=device)
+        sizes: Any = shape or [()]  # torch parses unpacked sizes faster
+        return torch.empty(*sizes, dtype=dtype, device=device)
 
-    def multiply(self, a: Tensor, b: Tensor, out: Tensor) -> None:
+    def matmul(self, a: Tensor, b: Tensor, out: Tensor) -> None:
         """Write a @ b to the contiguous `out`. Only `a` may be narrower than the arithmetic."""
         torch.mm(a.to(b.dtype), b, out=out)  # autocast leaves a call with `out` alone
 
@@ -68,97 +60,109 @@ class Backend(abc.ABC):
             source[order], table, starts, mode="sum", per_sample_weights=weights[order]
         )
 
-    def bind(self, layout: Layout) -> Runner:
-        """A runner for a layout with at least one row. Equal rows must give equal bits."""
-        raise NotImplementedError
-
+    @abc.abstractmethod
     def prepare(
         self,
-        kernel: Kernel,
+        kernel: RowKernel,
         operands: Sequence[Operand],
         shape: Sequence[int],
-        gathered: Sequence[int] = (),
-    ) -> Runner:
-        """A runner for operands like these, whose leading axes broadcast to `shape`.
+        gathered: Sequence[str] = (),
+    ) -> Launch:
+        """A launch for any operands with the signature of these, which broadcast to `shape`.
 
-        The operands at the positions `gathered` are tables, read through a contiguous index of
-        that shape, or written through one with no repeats. An output may be one of the inputs.
+        The operands named in `gathered` are tables, read through a contiguous index of that shape,
+        or written through one with no repeats. An output may be one of the inputs. Equal rows must
+        give equal bits.
         """
-        if 0 in shape:
-            return lambda operands, index: None
-        layout = describe(kernel, operands, gathered, shape)
-        if layout is not None:
-            return self.bind(layout)
-
-        def flattened(i: int, x: Operand) -> Operand:
-            if not isinstance(x, Tensor) or not x.ndim or i in gathered or i >= len(kernel.inputs):
-                return x
-            own = len(leading_shape(x, kernel.inputs[i]))
-            return x.expand(*shape, *x.shape[own:]).contiguous()
-
-        return lambda operands, index: self.launch(
-            kernel, [flattened(*each) for each in enumerate(operands)], shape, index, gathered
-        )
 
     def launch(
         self,
-        kernel: Kernel,
-        operands: Sequence[Operand],
+        kernel: RowKernel,
+        operands: Sequence[Any],
         shape: Sequence[int],
         index: Tensor | None = None,
-        gathered: Sequence[int] = (),
-        deciding: Sequence[Any] | None = None,
+        gathered: tuple[str, ...] = (),
+        keyed_by: Sequence[Any] | None = None,
     ) -> None:
-        """Run a row kernel, keeping its runner for the next call like this one.
+        """Run a row kernel by a cached plan.
 
-        `deciding` saves time: a few values whose signature settles that of all operands.
+        `keyed_by` saves time: a few values whose signature decides that of all the operands.
         """
-        key = (kernel, tuple(shape), tuple(gathered), *signature(deciding or operands))
-        runner = self._runners.get(key)
-        if runner is None:
-            if len(self._runners) >= CACHE_SIZE:
-                self._runners.clear()
-            runner = self._runners[key] = self.prepare(kernel, operands, shape, gathered)
-        runner(operands, index)
+        d = operands[kernel.formula.rows[0]].shape[-1]
+        signature = plan_cache.signature(keyed_by or operands, *shape)
+        key = (kernel, self, gathered, d, len(shape), signature)
+        run = plan_cache.find(key) or plan_cache.keep(
+            key, self.prepare(kernel, operands, shape, gathered)
+        )
+        run(operands, shape, index)
 
-    def rescore(self, pairs: Pairs, index: Tensor, named: Tensor | None = None) -> Tensor:
+    def pack_items(self, problem: Problem) -> Tensor | None:
+        """What a `Catalogue` keeps to speed up this backend's queries, in a form of its own."""
+        return None
+
+    def precompute(self, problem: Problem) -> Problem:
+        """The problem with the per-row work done that `rescore` and `count` would each repeat."""
+        return radial.with_terms(self, problem)
+
+    def rescore(self, problem: Problem, index: Tensor) -> Tensor:
         """[B, M] exact logits of the items `index`, with the bits that `topk` and `count` see.
 
-        If the items are pending, `named` [5, B, M] holds the scalars of those that `index` names.
+        The problem comes from `precompute`.
         """
-        u, v = pairs.u, pairs.v
-        out = torch.empty(index.shape, dtype=pairs.dtype, device=index.device)
-        rows = u.rows.transpose(0, 1), v.rows[0]
-        of_queries = u.radial.transpose(1, 2).unsqueeze(-1)
-        of_items = v.radial.transpose(1, 2) if named is None else named.unsqueeze(-1)
-        bias = 0.0 if pairs.bias is None else pairs.bias.mT
-        shared = pairs.c, pairs.scale, bias, float(KINDS.index(pairs.kind))
-        operands = (*rows, *of_queries.unbind(), *of_items.unbind(), *shared, out)
-        scalars = range(7, 12) if named is None else ()
-        gathered = (1, *scalars, *(() if pairs.bias is None else (14,)))
-        deciding = (*rows, of_queries, of_items, *shared)
-        kernel = KERNELS[RESCORE[pairs.coords].name, False]
-        self.launch(kernel, operands, index.shape, index.contiguous(), gathered, deciding)
-        return out
+        return radial.rescore(self, problem, index)
+
+    def saved_specs(self, problem: Problem, softmax_backward: bool = False) -> list[Spec]:
+        """What `scores` or `softmax_sums` saves for `gradients`. Only the backend reads it."""
+        return radial.saved_specs(problem)
 
     @abc.abstractmethod
-    def scores(self, pairs: Pairs, out: Tensor) -> None:
-        """Write the logits to `out`, which is contiguous and can be viewed as [G, B, N]."""
-
-    def memo_width(self, d: int) -> int:
-        """How many numbers a query `softmax` can leave for `gradients`, to save it a sweep."""
-        return 0
+    def scores(self, problem: Problem, out: Tensor) -> list[Tensor]:
+        """Write the logits to `out`, which can be viewed as [G, B, N]. Give what is saved."""
 
     @abc.abstractmethod
-    def softmax(self, pairs: Pairs, skip: Tensor | None, total: bool, memo: bool) -> Normaliser:
-        """Sum over the items, leaving out item `skip[i]` for query i."""
+    def softmax_sums(
+        self, problem: Problem, skip: Tensor | None, with_total: bool, softmax_backward: bool
+    ) -> SoftmaxSums:
+        """Sum over the items, leaving out item `skip[i]` for query i.
+
+        `softmax_backward` says that `gradients` is likely to follow, with no uniform weight.
+        """
 
     @abc.abstractmethod
-    def gradients(self, pairs: Pairs, weights: Tensor | Softmax, needs: Needs) -> Gradients:
-        """Pull weights on the logits back. A tensor of them is [G, B, N], with any strides."""
+    def gradients(
+        self,
+        problem: Problem,
+        saved: Sequence[Tensor],
+        weights: Tensor | SoftmaxWeights,
+        needs: NeedsGrad,
+    ) -> Gradients:
+        """The gradients of Σ weights · logits. Dense weights are [G, B, N], with any strides."""
+
+    def target_softmax_sums(
+        self, problem: Problem, target: Tensor, with_total: bool, softmax_backward: bool
+    ) -> tuple[Tensor, SoftmaxSums]:
+        """The [B] exact logits of the targets, and `softmax_sums` over all other items."""
+        logit = chosen_pairs.logits_at(self, problem, target[:, None])[:, 0]
+        return logit, self.softmax_sums(problem, target, with_total, softmax_backward)
+
+    def target_gradients(
+        self,
+        problem: Problem,
+        saved: Sequence[Tensor],
+        weights: SoftmaxWeights,
+        on_target: Tensor,
+        needs: NeedsGrad,
+    ) -> Gradients:
+        """`gradients`, with the weights `on_target` [B] for the targets, which `weights` skips."""
+        assert weights.skip is not None
+        found = self.gradients(problem, saved, weights, needs)
+        chosen_pairs.add_gradients_at(
+            self, problem, weights.skip[:, None], on_target[:, None], found
+        )
+        return found
 
     @abc.abstractmethod
-    def topk(self, pairs: Pairs, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
+    def topk(self, problem: Problem, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
         """[B, k] exact logits and indices, 1 ≤ k ≤ N: NaN, then the best, then the lower index.
 
         Logits of −inf and the items in `exclude` ([B, M], contiguous, sorted, padded with −1) are
@@ -166,5 +170,42 @@ class Backend(abc.ABC):
         """
 
     @abc.abstractmethod
-    def count(self, pairs: Pairs, threshold: Tensor) -> Tensor:
-        """[B] int64 counts of the items whose exact logit is neither −inf nor below `threshold`."""
+    def count(self, problem: Problem, threshold: Tensor) -> Tensor:
+        """[B] int64 counts of the items whose exact logit is neither −inf nor below `threshold`.
+
+        The problem comes from `precompute`.
+        """
+
+
+class CompiledBackend(Backend):
+    """A backend whose row kernels are generated code that walks a `Layout`."""
+
+    @abc.abstractmethod
+    def bind(self, layout: Layout) -> Launch:
+        """`prepare`, for a layout with at least one row."""
+
+    def prepare(
+        self,
+        kernel: RowKernel,
+        operands: Sequence[Operand],
+        shape: Sequence[int],
+        gathered: Sequence[str] = (),
+    ) -> Launch:
+        if 0 in shape:
+            return lambda operands, shape, index: None
+        layout = describe(kernel, operands, shape, gathered)
+        if layout is not None:
+            return self.bind(layout)
+
+        def launch_on_copies(
+            operands: Sequence[Any], shape: Sequence[int], index: Tensor | None
+        ) -> None:
+            """Too many axes: the inputs are expanded and copied, after which all axes merge."""
+            copies = list(operands)
+            for i, (slot, x) in enumerate(zip(kernel.inputs, operands, strict=False)):
+                if isinstance(x, Tensor) and x.ndim and kernel.names[i] not in gathered:
+                    own = x.shape[len(leading_shape(x, slot)) :]
+                    copies[i] = x.expand(*shape, *own).contiguous()
+            self.launch(kernel, copies, shape, index, tuple(gathered))
+
+        return launch_on_copies

@@ -1,82 +1,90 @@
-"""What the catalogue ops hand to a backend, and what they get back.
+"""What describes a catalogue op, from its public function to the backend, and what comes back."""
 
-G is the number of independent groups, B of queries and N of items. Rows come in any float dtype
-and with any strides. Every other float tensor has the dtype of the arithmetic, `Pairs.dtype`.
-"""
-
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from hypkern.formulas.catalogue.kinds import KINDS, ScoreKind
 
-class Side(NamedTuple):
-    """The queries or the items.
+Spec = tuple[Sequence[int], torch.dtype]  # the shape and dtype of a contiguous tensor
 
-    A `pending` side, which only a backend that `fuses_prologue` is given, has no scalars yet. The
-    backend works them out, and writes them to `radial` unless that is empty.
+
+class Problem(NamedTuple):
+    """Queries `u` against items `v`. A pair's logit is scale · score + bias.
+
+    A public function fills it with its arguments. A backend gets it *grouped*, with the shapes
+    below: G independent groups, each of B queries and N items. Rows may have any float dtype and
+    any strides. Every other tensor then has the dtype of the arithmetic, `dtype`.
     """
 
-    rows: Tensor  # [G, n, d]
-    radial: Tensor  # [5, G, n]: the fields of `formulas.radial.Radial`, contiguous along n
-    pending: bool = False
-
-    def part(self, groups: slice, rows: slice) -> "Side":
-        return Side(self.rows[groups, rows], self.radial[:, groups, rows])
-
-
-class Pairs(NamedTuple):
-    """Every query against every item of its group. A pair's logit is scale · score + bias."""
-
-    u: Side
-    v: Side
+    u: Tensor  # [G, B, d]
+    v: Tensor  # [G, N, d]
     c: Tensor | float  # a tensor has no axes
     scale: Tensor | float
     bias: Tensor | None  # [G, N], contiguous along N
-    kind: str
+    score: str
     coords: str
+    # The fields of `Radial`, [5, G, B] and [5, G, N] and contiguous along the rows, once known.
+    u_radial: Tensor | None = None
+    v_radial: Tensor | None = None
+    v_packed: Tensor | None = None  # what this backend's `pack_items` made of the same items
+
+    @property
+    def kind(self) -> ScoreKind:
+        return KINDS[self.score]
 
     @property
     def dtype(self) -> torch.dtype:
-        return self.u.radial.dtype
+        return torch.float64 if torch.float64 in (self.u.dtype, self.v.dtype) else torch.float32
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        groups, queries, _ = self.u.rows.shape
-        return groups, queries, self.v.rows.shape[1]
+        """G, B and N."""
+        groups, queries, _ = self.u.shape
+        return groups, queries, self.v.shape[1]
 
     @property
-    def slack(self) -> float:
+    def product_error(self) -> float:
         """A bound on the relative error of a full-precision product and of the steps around it."""
-        return (self.u.rows.shape[-1] + 32) * torch.finfo(self.dtype).eps
+        return (self.u.shape[-1] + 32) * torch.finfo(self.dtype).eps
 
-    def part(self, groups: slice, queries: slice, items: slice) -> "Pairs":
-        bias = None if self.bias is None else self.bias[groups, items]
+    def new_empty(self, *shape: int) -> Tensor:
+        """An uninitialised tensor for the arithmetic."""
+        return self.u.new_empty(shape, dtype=self.dtype)
+
+    def part(self, groups: slice, queries: slice, items: slice) -> "Problem":
+        """Some of the pairs of a grouped problem."""
         return self._replace(
-            u=self.u.part(groups, queries), v=self.v.part(groups, items), bias=bias
+            u=self.u[groups, queries],
+            v=self.v[groups, items],
+            bias=None if self.bias is None else self.bias[groups, items],
+            u_radial=None if self.u_radial is None else self.u_radial[:, groups, queries],
+            v_radial=None if self.v_radial is None else self.v_radial[:, groups, items],
+            v_packed=self.v_packed if items == slice(None) else None,
         )
 
 
-class Normaliser(NamedTuple):
+class SoftmaxSums(NamedTuple):
     """Each query's sums over the items that are neither skipped nor removed by a bias of −inf."""
 
     lse: Tensor  # [B]: log Σ exp(logit), or −inf if there are no such items
     total: Tensor | None  # [B]: Σ logit, if it was asked for
-    memo: Tensor | None  # [B, Backend.memo_width(d)], if it was asked for
+    saved: list[Tensor]  # for `Backend.gradients`
 
 
-class Softmax(NamedTuple):
-    """The weights share · exp(logit − lse) + uniform on those same items; 0 on the others."""
+class SoftmaxWeights(NamedTuple):
+    """The weights factor · exp(logit − lse) + uniform on those same items, and 0 on the others."""
 
-    lse: Tensor  # [B], as in `Normaliser` but with 0 for −inf
-    share: Tensor  # [B]
+    lse: Tensor  # [B], as in `SoftmaxSums` but with 0 for −inf
+    factor: Tensor  # [B]
     uniform: Tensor | None  # [B]
     skip: Tensor | None  # [B], int64; −1 skips nothing
-    memo: Tensor | None
 
 
-class Needs(NamedTuple):
-    """Which gradients are wanted."""
+class NeedsGrad(NamedTuple):
+    """Which of the first fields of a `Problem` need a gradient."""
 
     u: bool
     v: bool
@@ -86,24 +94,10 @@ class Needs(NamedTuple):
 
 
 class Gradients(NamedTuple):
-    """The gradients of Σ weight · logit, with rows and `Radial` scalars held independent.
-
-    All are fresh and contiguous. A side's `radial` gradient is needed if its rows' or c's is.
-    Whatever is not needed may be None.
-    """
+    """The gradients of a grouped problem: fresh, contiguous, and None where they are not needed."""
 
     u: Tensor | None
     v: Tensor | None
-    u_radial: Tensor | None
-    v_radial: Tensor | None
     c: Tensor | None
     scale: Tensor | None
     bias: Tensor | None
-
-
-def gradient_shapes(pairs: Pairs, needs: Needs) -> list[tuple[int, ...] | None]:
-    """The shape of each field of `Gradients`, or None where it is not needed."""
-    u, v = pairs.u, pairs.v
-    shapes = (u.rows.shape, v.rows.shape, u.radial.shape, v.radial.shape, (), (), v.rows.shape[:2])
-    wanted = (needs.u, needs.v, needs.u or needs.c, needs.v or needs.c, *needs[2:])
-    return [shape if want else None for shape, want in zip(shapes, wanted, strict=True)]

@@ -2,18 +2,25 @@
 
 from pathlib import Path
 
-from hypkern.codegen import cpp, triton
+from hypkern.codegen import cpp, interface, triton
 
 ROOT = Path(__file__).parents[2]
 
 
 def generated_files() -> dict[str, str]:
     """The text of each generated file, by its path in the checkout."""
-    return {
+    headers = {
+        "csrc/generated/limits.h": interface.limits_header(),
         "csrc/generated/rows.h": cpp.rows_header(),
-        "csrc/generated/pairs.h": cpp.pairs_header(),
+        "csrc/generated/tiles.h": cpp.tiles_header(),
+    }
+    declarations = (ROOT / "csrc" / "hypkern.h").read_text(encoding="utf-8")
+    digest = interface.digest(declarations, *headers.values())
+    return headers | {
+        "csrc/generated/version.h": interface.version_header(digest),
+        "hypkern/backends/native/generated.py": interface.version_module(digest),
         "hypkern/backends/triton/generated/rows.py": triton.rows_module(),
-        "hypkern/backends/triton/generated/pairs.py": triton.pairs_module(),
+        "hypkern/backends/triton/generated/tiles.py": triton.tiles_module(),
     }
 
 

@@ -5,10 +5,14 @@ import math
 from collections.abc import Sequence
 
 from hypkern.codegen.graph import Node, ordered
-from hypkern.codegen.pair_functions import CONSTANTS, VARIANTS, PairFunction, pair_functions
-from hypkern.codegen.row_kernels import Pass, RowProgram, row_programs
-from hypkern.formulas.radial import KINDS, Radial
-from hypkern.formulas.screen import Line
+from hypkern.codegen.row_kernels import Pass, RowProgram, operand_names, row_programs
+from hypkern.codegen.tile_functions import CONSTANTS, VARIANTS, TileFunction, tile_functions
+from hypkern.formulas.catalogue.exact import RESCORE
+from hypkern.formulas.catalogue.filter import Line
+from hypkern.formulas.catalogue.kinds import KINDS
+from hypkern.formulas.catalogue.prologue import PROLOGUES
+from hypkern.formulas.catalogue.radial import Radial
+from hypkern.formulas.core.row_formula import RowKernel
 
 HEADER = "// Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit.\n"
 _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<="}
@@ -80,6 +84,12 @@ def _print_pass(step: Pass, outer: _Scope, number: int) -> None:
     outer.lines += _block(head, inner.lines, tail)
 
 
+def _operand_layout(kernel: RowKernel) -> list[str]:
+    """An enum for each group of a kernel's operands, which names their positions."""
+    groups = operand_names(kernel).items()
+    return [f"struct {group} {{ enum {{ {names} }}; }};" for group, names in groups]
+
+
 def _row_kernel(program: RowProgram) -> list[str]:
     scope = _Scope("s")
     for number, step in enumerate(program.steps):
@@ -92,7 +102,8 @@ def _row_kernel(program: RowProgram) -> list[str]:
     results = [f"rows.result({i}, {scope.names[n]});" for i, n in enumerate(program.scalar_outputs)]
     body = ["using S = typename Rows::Scalar;", *scope.lines, *results]
     run = _block("template <class Rows> static HK_INLINE void run(Rows& rows)", body)
-    return _block(f"struct {program.kernel.name}", run, "};")
+    layout = [f"// {group}: {names}" for group, names in operand_names(program.kernel).items()]
+    return _block(f"struct {program.kernel.name}", [*layout, *run], "};")
 
 
 def rows_header() -> str:
@@ -103,8 +114,8 @@ def rows_header() -> str:
     return f"{HEADER}{body}\n\n#define HK_ROW_KERNELS(X) \\\n{table}\n"
 
 
-def _pair_function(
-    function: PairFunction,
+def _tile_function(
+    function: TileFunction,
     extra: str = "",
     given: dict[Node, str] | None = None,
     keep: Sequence[Node] = (),
@@ -131,7 +142,7 @@ def _pair_function(
     return _block(head, [*scope.lines, f"return {result};"])
 
 
-def _staged(forward: PairFunction, backward: PairFunction) -> list[str]:
+def _staged(forward: TileFunction, backward: TileFunction) -> list[str]:
     """`logit` and `logit_backward` again, with the slow steps handed from one to the other.
 
     Together they are one chain, too long for a CPU core to overlap with the next.
@@ -141,8 +152,8 @@ def _staged(forward: PairFunction, backward: PairFunction) -> list[str]:
     given = {n: f"kept[{kept[_text(n)]}]" for n in slow[1] if _text(n) in kept}
     return [
         f"static constexpr int KEPT = {len(kept)};",
-        *_pair_function(forward, "S* kept", {}, slow[0]),
-        *_pair_function(backward, "const S* kept", given),
+        *_tile_function(forward, "S* kept", {}, slow[0]),
+        *_tile_function(backward, "const S* kept", given),
     ]
 
 
@@ -151,12 +162,12 @@ def _text(current: Node) -> str:
     return f"{current.op}{current.data}({','.join(map(_text, current.args))})"
 
 
-def pairs_header() -> str:
+def tiles_header() -> str:
     groups: dict[tuple[str | None, str | None], list[str]] = {}
-    for previous, function in itertools.pairwise([None, *pair_functions()]):
+    for previous, function in itertools.pairwise([None, *tile_functions()]):
         assert function is not None
         group = groups.setdefault((function.kind, function.variant), [])
-        group += _pair_function(function)
+        group += _tile_function(function)
         if previous and function.name == "logit_backward":
             group += _staged(previous, function)
     lines = ["#pragma once", ""]
@@ -168,11 +179,15 @@ def pairs_header() -> str:
     lines += [
         "template <class S> struct LogitGradient { S product; Radial<S> u, v; S c, scale, bias; };",
         "",
+        "// The operands of the row kernels that tile kernels call, for any coordinates.",
+        *_block("struct Prologue", _operand_layout(PROLOGUES["ball"].forward), "};"),
+        *_block("struct Rescore", _operand_layout(RESCORE["ball"].backward), "};"),
+        "",
         *groups[None, None],
     ]
-    for kind in KINDS:
-        screened = (kind, None) in groups
-        members = [f"static constexpr bool by_distance = {str(screened).lower()};"]
+    for kind, record in KINDS.items():
+        traits = {"uses_distance": record.uses_distance, "has_filter": record.limit is not None}
+        members = [f"static constexpr bool {n} = {str(x).lower()};" for n, x in traits.items()]
         members += groups.get((kind, None), [])
         for variant in VARIANTS:
             members += _block(f"struct {variant}", groups[kind, variant], "};")

@@ -44,7 +44,7 @@ def _partial(current: Node, position: int) -> Node:
             return 1 / (1 + x)
         case "fast_log2p1":
             return (1 / math.log(2)) / (1 + x)
-        case "with_slope":
+        case "with_derivative":
             return current.args[2]
         case "polynomial":
             slopes = (tuple(n * k for n, k in enumerate(terms))[1:] for terms in current.data)
@@ -55,7 +55,7 @@ def _partial(current: Node, position: int) -> Node:
 def _differentiable(current: Node) -> Sequence[int]:
     if current.op in _CONSTANT:
         return ()
-    return {"where": (1, 2), "with_slope": (1,), "total": (0,)}.get(
+    return {"where": (1, 2), "with_derivative": (1,), "row_sum": (0,)}.get(
         current.op, range(len(current.args))
     )
 
@@ -96,7 +96,7 @@ def _is_gated(row: Node) -> bool:
 
 
 def _pull_back(current: Node, position: int, adjoint: Combination) -> list[tuple[Node, Node]]:
-    if current.op == "total":
+    if current.op == "row_sum":
         return list(adjoint.items())
     if current.op != "where":
         return _times(adjoint, _partial(current, position))
@@ -122,7 +122,7 @@ def gradients(outputs: Sequence[Node], seeds: Sequence[Node], inputs: Sequence[N
 
     def add(target: Node, row: Node, coefficient: Node) -> None:
         if row.is_row and not target.is_row:
-            row, coefficient = one, coefficient * make("total", row)
+            row, coefficient = one, coefficient * make("row_sum", row)
         found = adjoints.setdefault(target, {})
         found[row] = found[row] + coefficient if row in found else coefficient
 

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
-from hypkern.formulas.primitives import Symbol
+from hypkern.formulas.core.primitives import Symbol
 
 _NODES: dict[tuple[Any, ...], "Node"] = {}
 
@@ -23,8 +23,8 @@ class Node(Symbol):
             return square * make("fast_rsqrt", square)
         if name == "by_precision":
             return make(name, data=args[1:])
-        if name in ("with_slope", "known_slope"):
-            return make("with_slope", *(*args, 1.0)[:3])
+        if name in ("with_derivative", "known_derivative"):
+            return make("with_derivative", *(*args, 1.0)[:3])
         return make(name, *(arg for arg in args if arg is not None))
 
     def is_constant(self, value: float) -> bool:
@@ -99,7 +99,7 @@ class Node(Symbol):
 def make(op: str, *operands: Any, data: Any = None, is_row: bool = False) -> Node:
     """The one node for this operation on these operands."""
     args = tuple(map(node, operands))
-    is_row = is_row or (op != "total" and any(arg.is_row for arg in args))
+    is_row = is_row or (op != "row_sum" and any(arg.is_row for arg in args))
     identities = [id(arg) for arg in args]
     key = (op, repr(data), is_row, *(sorted(identities) if op in ("add", "mul") else identities))
     return _NODES.setdefault(key, Node(op, args, data, is_row))
@@ -138,7 +138,7 @@ def values_only(outputs: list[Node]) -> list[Node]:
     plain: dict[Node, Node] = {}
     for current in ordered(outputs):
         args = [plain[arg] for arg in current.args]
-        if current.op in ("detach", "with_slope"):
+        if current.op in ("detach", "with_derivative"):
             plain[current] = args[0]
         else:
             plain[current] = make(current.op, *args, data=current.data) if args else current

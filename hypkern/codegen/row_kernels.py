@@ -1,11 +1,11 @@
-"""Turns a row op into a kernel: passes over the rows, with scalar steps between them."""
+"""Turns a row formula into a kernel: passes over the rows, with scalar steps between them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hypkern.codegen.derivative import gradients
 from hypkern.codegen.graph import Node, forget, ordered, symbol, values_only
-from hypkern.formulas.kernel import KERNELS, Kernel
+from hypkern.formulas.core.row_formula import RowKernel, row_kernels
 
 
 @dataclass
@@ -15,7 +15,7 @@ class Pass:
     guard: Node | None  # skip the pass, leaving its sums 0, if this mask holds for no row
     scalars: list[Node]  # the scalars that the body reads
     body: list[Node]  # row nodes in order, inputs included
-    sums: list[Node] = field(default_factory=list)  # `total` nodes: each sums its first argument
+    sums: list[Node] = field(default_factory=list)  # `row_sum` nodes: each sums its first argument
     stores: list[Node] = field(default_factory=list)  # the kernel's row outputs, in order
 
 
@@ -23,12 +23,18 @@ class Pass:
 class RowProgram:
     """A kernel ready to print. Inputs are numbered apart: `row0`, `row1`…, `scalar0`…"""
 
-    kernel: Kernel
+    kernel: RowKernel
     steps: list[Node | Pass]  # scalar nodes and passes, in order; only the last pass stores
     scalar_outputs: list[Node]
 
 
-def _trace(kernel: Kernel) -> list[Node]:
+def operand_names(kernel: RowKernel) -> dict[str, str]:
+    """The names of a kernel's operands in order, for each group that has any."""
+    groups = kernel.groups().items()
+    return {group: ", ".join(kernel.names[i] for i in each) for group, each in groups if each}
+
+
+def _trace(kernel: RowKernel) -> list[Node]:
     forget()
     counts = {True: 0, False: 0}
     inputs = []
@@ -36,11 +42,11 @@ def _trace(kernel: Kernel) -> list[Node]:
         is_row = slot == "row"
         inputs.append(symbol(f"{'row' if is_row else 'scalar'}{counts[is_row]}", is_row))
         counts[is_row] += 1
-    op = kernel.op
-    own = len(op.names) + op.margin_count
-    outputs = op.complete(inputs[:own])
-    if kernel.backward:
-        outputs = gradients(outputs, inputs[own:], [inputs[i] for i in op.learnable])
+    formula = kernel.formula
+    own = len(formula.names) + formula.margin_count
+    outputs = formula.complete(inputs[:own])
+    if kernel.is_backward:
+        outputs = gradients(outputs, inputs[own:], [inputs[i] for i in formula.learnable])
     return values_only(outputs)
 
 
@@ -58,25 +64,25 @@ def _pass(values: list[Node], guard: Node | None) -> Pass:
     return Pass(guard, [n for n in found if not n.is_row], [n for n in found if n.is_row])
 
 
-def _schedule(kernel: Kernel) -> RowProgram:
+def _schedule(kernel: RowKernel) -> RowProgram:
     outputs = _trace(kernel)
     nodes = ordered(outputs)
     depth: dict[Node, int] = {}  # the number of passes that a node waits for
     for current in nodes:
         waits = max((depth[arg] for arg in current.args), default=0)
-        depth[current] = waits + (current.op == "total")
+        depth[current] = waits + (current.op == "row_sum")
 
     steps: list[Node | Pass] = []
     for level in range(max(depth.values()) + 1):
         ready = [n for n in nodes if depth[n] == level and not n.is_row]
         by_guard: dict[Node | None, list[Node]] = {}
-        for total in (n for n in ready if n.op == "total"):
+        for total in (n for n in ready if n.op == "row_sum"):
             by_guard.setdefault(total.args[1] if total.args[1:] else None, []).append(total)
         for guard, sums in by_guard.items():
             summing = _pass([total.args[0] for total in sums], guard)
             summing.sums = sums
             steps.append(summing)
-        steps += [n for n in ready if n.op != "total"]
+        steps += [n for n in ready if n.op != "row_sum"]
 
     is_row = [slot == "row" for slot in kernel.outputs]
     stores = [output for output, row in zip(outputs, is_row, strict=True) if row]
@@ -89,4 +95,4 @@ def _schedule(kernel: Kernel) -> RowProgram:
 
 def row_programs() -> Iterator[RowProgram]:
     """Every row kernel, forward and backward."""
-    return map(_schedule, KERNELS.values())
+    return map(_schedule, row_kernels())

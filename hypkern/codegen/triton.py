@@ -4,8 +4,10 @@ import itertools
 import math
 
 from hypkern.codegen.graph import Node
-from hypkern.codegen.pair_functions import PairFunction, pair_functions
-from hypkern.codegen.row_kernels import Pass, RowProgram, row_programs
+from hypkern.codegen.row_kernels import Pass, RowProgram, operand_names, row_programs
+from hypkern.codegen.tile_functions import TileFunction, tile_functions
+from hypkern.formulas.catalogue.exact import RESCORE
+from hypkern.formulas.catalogue.radial import Radial
 
 _HEADER = '''\
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
@@ -29,7 +31,7 @@ def _indented(head: str, lines: list[str]) -> list[str]:
 
 
 def _is_floor(choice: Node) -> bool:
-    """Whether a `where` is `at_least`, which as a maximum needs no predicate register."""
+    """Whether a `where` is `clamp_min`, which as a maximum needs no predicate register."""
     test, floor, x = choice.args
     return test.op == "lt" and test.args == (x, floor)
 
@@ -117,8 +119,12 @@ def _row_function(program: RowProgram) -> list[str]:
             scope.bind(step, f"tl.broadcast_to({scalar}, (walk.height, 1))")
         else:
             scope.evaluate(step)
-    head = f"def {program.kernel.name}(rows, scalars, outputs, at, walk: tl.constexpr):"
-    return _indented(head, [*scope.lines, f"return {scope.listed(program.scalar_outputs)}"])
+    kernel = program.kernel
+    head = f"def {kernel.name}(rows, scalars, outputs, at, walk: tl.constexpr):"
+    layout = [f"# {group}: {names}" for group, names in operand_names(kernel).items()]
+    return _indented(
+        head, [*layout, *scope.lines, f"return {scope.listed(program.scalar_outputs)}"]
+    )
 
 
 def _module(modules: str, functions: list[list[str]]) -> str:
@@ -131,7 +137,7 @@ def rows_module() -> str:
     return _module("columns, language", list(map(_row_function, row_programs())))
 
 
-def _pair_branch(function: PairFunction) -> list[str]:
+def _tile_branch(function: TileFunction) -> list[str]:
     scope = _Scope("plan.dtype", exact=False)
     for current in function.nodes:
         if current.op == "input":
@@ -142,19 +148,28 @@ def _pair_branch(function: PairFunction) -> list[str]:
     result = scope.listed(outputs) if outputs[1:] else scope.names[outputs[0]]
     lines = [*scope.lines, f"found = {result}"]
     tests = [f'plan.kind == "{function.kind}"'] if function.kind else []
-    tests += {"general": ["general"], "usual": ["not general"], None: []}[function.variant]
+    tests += {"general": ["general"], "fast": ["not general"], None: []}[function.variant]
     return _indented(f"if {' and '.join(tests)}:", lines) if tests else lines
 
 
-def pairs_module() -> str:
+def _rescore_scalars() -> list[str]:
+    """The function that puts the scalar inputs of a rescoring kernel in order."""
+    kernel = RESCORE["ball"].forward
+    fields = {f"{side}_{field}": f"{side}.{field}" for side in "uv" for field in Radial._fields}
+    names = [kernel.names[i] for i in kernel.groups()["scalar_in"]]
+    head = f"def rescore_scalars(u, v, {', '.join(n for n in names if n not in fields)}):"
+    return _indented(head, [f"return {', '.join(fields.get(name, name) for name in names)}"])
+
+
+def tiles_module() -> str:
     """Each function picks its formula at compile time, by `plan.kind` and `general`."""
-    by_name: dict[str, list[PairFunction]] = {}
-    for function in pair_functions():
+    by_name: dict[str, list[TileFunction]] = {}
+    for function in tile_functions():
         by_name.setdefault(function.name, []).append(function)
-    functions = []
+    functions = [_rescore_scalars()]
     for name, forms in by_name.items():
         settings = ["general: tl.constexpr"] * bool(forms[0].variant) + ["plan: tl.constexpr"]
         head = f"def {name}({', '.join([*forms[0].parameters, *settings])}):"
-        body = [line for form in forms for line in _pair_branch(form)]
+        body = [line for form in forms for line in _tile_branch(form)]
         functions.append(_indented(head, [*body, "return found"]))
     return _module("language", functions)

@@ -1,22 +1,12 @@
 """The maths, written once.
 
 On tensors a formula is ordinary PyTorch. On the symbols of `hypkern.codegen` it records itself,
-and is printed with its derivative as Triton and C++. Importing this package registers every row op.
+and is printed with its derivative as Triton and C++.
 """
 
-from hypkern.formulas import adam, exact, gyro, layers, linear, lorentz, radial, rows, tangent
-from hypkern.formulas.rowop import ROW_OPS, RowOp
+from hypkern.formulas.ball import adam, basic, gyro, layers, linear, metric
+from hypkern.formulas.catalogue import exact, prologue
+from hypkern.formulas.lorentz import conversions
 
-__all__ = [
-    "ROW_OPS",
-    "RowOp",
-    "adam",
-    "exact",
-    "gyro",
-    "layers",
-    "linear",
-    "lorentz",
-    "radial",
-    "rows",
-    "tangent",
-]
+# Importing a module registers its row formulas with the generator.
+MODULES = (adam, basic, gyro, layers, linear, metric, exact, prologue, conversions)

@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from hypkern.formulas.rim import MARGINS
+from hypkern.formulas.core.rim import MARGINS
 from hypkern.geoopt import axes
-from hypkern.ops import gyro, rows
-from hypkern.ops.matvec import mobius_matvec
-from hypkern.ops.midpoint import weighted_midpoint
+from hypkern.rowwise import basic, gyro
+from hypkern.rowwise.linear import mobius_matvec
+from hypkern.rowwise.midpoint import weighted_midpoint
 
 Number = Tensor | float
 
@@ -62,7 +62,7 @@ class PoincareBall(geoopt.PoincareBall):
         if raw.requires_grad:
             # A step that raises c shrinks the ball under the stored points.
             pairs = zip(args, kinds, strict=True)
-            args = tuple(rows.project(x, c=c) if kind == "p" else x for x, kind in pairs)
+            args = tuple(basic.project(x, c=c) if kind == "p" else x for x, kind in pairs)
         return op(*args, c=c, **options)
 
     def _vector(self, op: Callable[..., Tensor], kinds: str, dim: int, *args: Any) -> Tensor:
@@ -89,19 +89,19 @@ class PoincareBall(geoopt.PoincareBall):
         return False, "'x' lies outside the ball of radius 1/sqrt(c)"
 
     def projx(self, x: Tensor, *, dim: int = -1) -> Tensor:
-        return self._vector(_clip if self.clip else rows.project, "v", dim, x)
+        return self._vector(_clip if self.clip else basic.project, "v", dim, x)
 
     def retr(self, x: Tensor, u: Tensor, *, dim: int = -1) -> Tensor:
         return self.projx(x + u, dim=dim)
 
     def dist(self, x: Tensor, y: Tensor, *, keepdim: bool = False, dim: int = -1) -> Tensor:
-        return self._number(rows.dist, "pp", dim, keepdim, x, y)
+        return self._number(basic.dist, "pp", dim, keepdim, x, y)
 
     def dist2(self, x: Tensor, y: Tensor, *, keepdim: bool = False, dim: int = -1) -> Tensor:
-        return self._number(rows.dist2, "pp", dim, keepdim, x, y)
+        return self._number(basic.dist2, "pp", dim, keepdim, x, y)
 
     def dist0(self, x: Tensor, *, dim: int = -1, keepdim: bool = False) -> Tensor:
-        return self._number(rows.dist0, "p", dim, keepdim, x)
+        return self._number(basic.dist0, "p", dim, keepdim, x)
 
     def dist2plane(
         self,
@@ -132,16 +132,16 @@ class PoincareBall(geoopt.PoincareBall):
         return self._vector(gyro.egrad2rgrad, "pv", dim, x, u)
 
     def expmap(self, x: Tensor, u: Tensor, *, project: bool = True, dim: int = -1) -> Tensor:
-        return self._point(rows.expmap, "pv", dim, project, x, u)
+        return self._point(basic.expmap, "pv", dim, project, x, u)
 
     def expmap0(self, u: Tensor, *, dim: int = -1, project: bool = True) -> Tensor:
-        return self._point(rows.expmap0, "v", dim, project, u)
+        return self._point(basic.expmap0, "v", dim, project, u)
 
     def logmap(self, x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
-        return self._vector(rows.logmap, "pp", dim, x, y)
+        return self._vector(basic.logmap, "pp", dim, x, y)
 
     def logmap0(self, x: Tensor, *, dim: int = -1) -> Tensor:
-        return self._vector(rows.logmap0, "p", dim, x)
+        return self._vector(basic.logmap0, "p", dim, x)
 
     def transp(self, x: Tensor, y: Tensor, v: Tensor, *, dim: int = -1) -> Tensor:
         return self._vector(gyro.parallel_transport, "ppv", dim, x, y, v)
@@ -156,7 +156,7 @@ class PoincareBall(geoopt.PoincareBall):
         return self._vector(gyro.gyration, "ppv", dim, x, y, z)
 
     def mobius_add(self, x: Tensor, y: Tensor, *, dim: int = -1, project: bool = True) -> Tensor:
-        return self._point(rows.mobius_add, "pp", dim, project, x, y)
+        return self._point(basic.mobius_add, "pp", dim, project, x, y)
 
     def mobius_sub(self, x: Tensor, y: Tensor, *, dim: int = -1, project: bool = True) -> Tensor:
         return self._point(gyro.mobius_sub, "pp", dim, project, x, y)
@@ -178,7 +178,7 @@ class PoincareBall(geoopt.PoincareBall):
         def product(x: Tensor, c: Number) -> Tensor:
             if m.ndim == 2:
                 return mobius_matvec(m, x, c=c)
-            return rows.expmap0((m @ rows.logmap0(x, c=c)[..., None])[..., 0], c=c)
+            return basic.expmap0((m @ basic.logmap0(x, c=c)[..., None])[..., 0], c=c)
 
         return self._point(product, "p", dim, project, x)
 
@@ -258,7 +258,7 @@ def _floating(value: Number, like: Tensor) -> Number:
 
 def _clip(x: Tensor, c: Number) -> Tensor:
     """`project` in a ball that is smaller by just enough."""
-    return rows.project(x, c=c * ((1 - MARGINS[x.dtype]) / (1 - clipped_rim(x.dtype))))
+    return basic.project(x, c=c * ((1 - MARGINS[x.dtype]) / (1 - clipped_rim(x.dtype))))
 
 
 def _pointwise(w: Tensor, x: Tensor, c: Number) -> Tensor:
@@ -269,5 +269,5 @@ def _pointwise(w: Tensor, x: Tensor, c: Number) -> Tensor:
 
 def _at_unit_speed(t: Number, x: Tensor, u: Tensor, c: Number) -> Tensor:
     length = u.norm(dim=-1, keepdim=True)
-    step = rows.expmap0(t / 2 * (u / torch.where(length > 0, length, 1.0)), c=c)
-    return rows.mobius_add(x, step, c=c)
+    step = basic.expmap0(t / 2 * (u / torch.where(length > 0, length, 1.0)), c=c)
+    return basic.mobius_add(x, step, c=c)

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hypkern.ops import checks
+from hypkern.dispatch import checks
 
 
 class Curvature(nn.Module):

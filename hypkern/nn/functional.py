@@ -5,19 +5,18 @@ import math
 import torch
 from torch import Tensor
 
-from hypkern.formulas import layers as formulas
-from hypkern.formulas import lorentz
-from hypkern.formulas.rim import MARGINS
-from hypkern.formulas.rowop import compute_dtype
-from hypkern.ops import checks
-from hypkern.ops.catalogue import Coords, poincare_score
-from hypkern.ops.dispatch import apply
-from hypkern.ops.gyro import lambda_x
-from hypkern.ops.lookup import LOOKUP
-from hypkern.ops.matvec import mobius_linear
-from hypkern.ops.product import product
-from hypkern.ops.rows import Curvature
-from hypkern.ops.rowwise import RowwiseOp
+from hypkern.catalogue.functions import Coords, poincare_score
+from hypkern.dispatch import checks
+from hypkern.dispatch.route import apply, apply_eagerly
+from hypkern.formulas.ball import layers as formulas
+from hypkern.formulas.core.rim import MARGINS
+from hypkern.formulas.core.row_formula import compute_dtype
+from hypkern.formulas.lorentz import conversions
+from hypkern.rowwise.gyro import lambda_x
+from hypkern.rowwise.linear import mobius_linear
+from hypkern.rowwise.lookup import LOOKUP
+from hypkern.rowwise.matmul import matmul
+from hypkern.rowwise.op import RowwiseOp
 
 __all__ = [
     "embedding",
@@ -32,7 +31,7 @@ _RELU = RowwiseOp(formulas.mobius_relu)
 _TERMS = RowwiseOp(formulas.plane_terms)
 _LOGITS = RowwiseOp(formulas.plane_logits)
 _COORDINATES = RowwiseOp(formulas.plane_coordinates)
-_FROM_LORENTZ = {dtype: RowwiseOp(lorentz.from_lorentz, dtype) for dtype in MARGINS}
+_FROM_LORENTZ = {dtype: RowwiseOp(conversions.from_lorentz, dtype) for dtype in MARGINS}
 
 
 def embedding(
@@ -41,30 +40,32 @@ def embedding(
     padding_idx: int | None = None,
     *,
     sparse: bool = False,
-    c: Curvature = 1.0,
+    c: Tensor | float = 1.0,
 ) -> Tensor:
     """The rows `index` of a table of points, projected into the ball."""
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
         raise ValueError(f"padding_idx must name one of {len(weight)} rows, got {padding_idx}")
-    args = (weight, c, index, -1 if padding_idx is None else padding_idx % len(weight), sparse)
-    if sparse and torch.compiler.is_compiling():  # a compiled graph holds no sparse tensors
-        return torch.compiler.disable(apply)(LOOKUP, *args)
-    return apply(LOOKUP, *args)
+    padding = -1 if padding_idx is None else padding_idx % weight.shape[0]
+    return (apply_eagerly if sparse else apply)(LOOKUP, weight, c, index, padding, bool(sparse))
 
 
 def mobius_relu(
-    x: Tensor, negative_slope: float = 0.0, *, c: Curvature = 1.0, c_out: Curvature | None = None
+    x: Tensor,
+    negative_slope: float = 0.0,
+    *,
+    c: Tensor | float = 1.0,
+    c_out: Tensor | float | None = None,
 ) -> Tensor:
     """expmap0(leaky_relu(logmap0(x))), from the ball `c` to the ball `c_out`, by default `c`."""
     c_out = c if c_out is None else c_out
-    if isinstance(c_out, float | int) and not 0 <= c_out < math.inf:
-        raise ValueError(f"c_out must be finite and at least 0, got {c_out}")
+    if isinstance(c_out, float | int):
+        checks.curvature(c_out, "c_out")
     return apply(_RELU, x, c, c_out, negative_slope)
 
 
 def _against_planes(
-    x: Tensor, weight: Tensor, offset: Tensor | None, c: Curvature
-) -> tuple[Curvature, ...]:
+    x: Tensor, weight: Tensor, offset: Tensor | None, c: Tensor | float
+) -> tuple[Tensor | float, ...]:
     """The arguments of `formulas.plane_logits`."""
     checks.floats("x", x)
     checks.floats("weight", weight, x.device)
@@ -80,12 +81,12 @@ def _against_planes(
     wide = compute_dtype(torch.promote_types(x.dtype, weight.dtype))
     along = weight.new_zeros(len(weight), 1) if offset is None else offset.unsqueeze(1)
     normals, shift, scale = apply(_TERMS, weight.to(wide), along, c)
-    products = product(x.to(wide), normals.mT)
+    products = matmul(x.to(wide), normals.mT)
     return products, shift, scale, lambda_x(x, c=c).unsqueeze(-1), c
 
 
 def poincare_mlr(
-    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Curvature = 1.0
+    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Tensor | float = 1.0
 ) -> Tensor:
     """The logits `[..., classes]` of hyperbolic multinomial logistic regression (HNN++).
 
@@ -96,7 +97,7 @@ def poincare_mlr(
 
 
 def poincare_linear(
-    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Curvature = 1.0
+    x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Tensor | float = 1.0
 ) -> Tensor:
     """The fully connected layer of HNN++ (Shimizu et al., 2021).
 
@@ -123,7 +124,7 @@ def poincare_attention(
     is_causal: bool = False,
     *,
     scale: Tensor | float | None = None,
-    c: Curvature = 1.0,
+    c: Tensor | float = 1.0,
     coords: Coords = "tangent",
 ) -> Tensor:
     """`scaled_dot_product_attention`, with the hyperbolic inner product D for the dot product.

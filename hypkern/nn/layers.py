@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from hypkern.nn import functional
 from hypkern.nn.curvature import Curvature, Curved, accepted, on_ball, value_of
-from hypkern.ops.rows import expmap0, logmap0
+from hypkern.rowwise.basic import expmap0, logmap0
 
 
 class Embedding(Curved):

@@ -6,11 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hypkern.catalogue import functions as catalogue
+from hypkern.catalogue.functions import Coords
+from hypkern.catalogue.topk import TopK
+from hypkern.dispatch import checks
 from hypkern.nn.curvature import Curvature, Curved, value_of
 from hypkern.nn.functional import poincare_attention
-from hypkern.ops import catalogue, checks
-from hypkern.ops.catalogue import Coords, Kind, TopK
-from hypkern.ops.rows import project
+from hypkern.rowwise.basic import project
 
 
 class PoincareAttention(Curved):
@@ -96,7 +98,7 @@ class CatalogueHead(Curved):
         bias: bool = True,
         *,
         c: Curvature | float = 1.0,
-        score: Kind = "inner",
+        score: str = "inner",
         coords: Coords = "tangent",
         device: Any = None,
         dtype: Any = None,

@@ -39,7 +39,7 @@ def test_the_order_of_warps_and_lanes_changes_no_bit(backend):
 def test_a_failed_launch_raises(backend, monkeypatch, name):
     healthy, broken = choose("cuda", backend), EmulatedBackend(stream=1)
     monkeypatch.setattr(healthy.library, "call", broken.library.call)
-    monkeypatch.setattr(healthy.library, "pack_pairs", broken.library.pack_pairs)
+    monkeypatch.setattr(healthy.library, "problem_fields", broken.library.problem_fields)
     if name == "dist":
         monkeypatch.setattr(healthy, "bind", broken.bind)
     x = points(13, 23, dtype=torch.float64)  # a shape for which nothing is prepared yet

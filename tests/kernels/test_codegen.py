@@ -9,7 +9,7 @@ import torch
 from hypkern.codegen.__main__ import ROOT, generated_files
 from hypkern.codegen.derivative import gradients
 from hypkern.codegen.graph import ordered, symbol, values_only
-from hypkern.formulas import primitives as p
+from hypkern.formulas.core import primitives as p
 
 OPERATORS = {"add", "sub", "mul", "neg", "abs", "lt", "le"}
 RENAMED = {"div": operator.truediv, "and": operator.and_, "or": operator.or_, "not": operator.inv}
@@ -44,11 +44,13 @@ def evaluated(outputs, inputs):
     [
         lambda x, y, s: (x - s * y) / p.sqrt(p.dot(x, x) + s),
         lambda x, y, s: -(x * y) * p.exp(s) + p.log(s) * abs(y),
-        lambda x, y, s: p.where(x > y, x / (2 + y * y), s * x) * p.total(p.log1p(x * x)),
+        lambda x, y, s: p.where(x > y, x / (2 + y * y), s * x) * p.row_sum(p.log1p(x * x)),
         lambda x, y, s: p.where((s > 1) & ~(p.dot(x, y) < 0), s * s, 3.0) * (x + y),
         lambda x, y, s: p.fast_log2p1(p.fast_sqrt(s, True)) * p.fast_rsqrt(s) * x - y,
         lambda x, y, s: p.polynomial(s, (1.0, 2.0), (1.0, 2.0, -0.5)) * x * p.detach(s) + y / s,
-        lambda x, y, s: p.with_slope(p.exp(s), s, math.pi) * x + p.known_slope(s * s, s, 2 * s) * y,
+        lambda x, y, s: (
+            p.with_derivative(p.exp(s), s, math.pi) * x + p.known_derivative(s * s, s, 2 * s) * y
+        ),
     ],
 )
 def test_derivatives_agree_with_autograd(formula):

@@ -27,7 +27,7 @@ def test_narrower_instruction_sets_pass_the_op_tests(instruction_set):
 
 
 def test_the_library_matches_the_processor():
-    name = os.path.basename(choose("cpu", torch.device("cpu")).library.dll._name)
+    name = os.path.basename(choose("cpu", torch.device("cpu")).library.path)
     suffix = f"_{CAPABILITY.lower()}" if "AVX" in CAPABILITY else ""
     assert name.startswith(f"_cpu{suffix}.")
 
@@ -52,5 +52,5 @@ def test_the_product(threads, nan_buffers, dtype, shape, transposed):
     a, b = torch.randn(rows, depth, dtype=dtype), torch.randn(depth, columns, dtype=dtype)
     a, b = (x.T.contiguous().T if n in transposed else x for n, x in zip("ab", (a, b), strict=True))
     out = torch.empty(rows, columns, dtype=dtype)
-    choose("cpu", a.device).multiply(a, b, out)
+    choose("cpu", a.device).matmul(a, b, out)
     assert_near(out, a.double() @ b.double(), 20 * torch.finfo(dtype).eps)

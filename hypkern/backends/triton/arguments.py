@@ -33,6 +33,11 @@ def stride(value: int, d: int) -> Any:
     return tl.constexpr(value) if value in (0, 1, d) else value
 
 
+def stride_class(value: int, d: int) -> int:
+    """Equal for strides that one compiled kernel serves, once `stride` has packed them."""
+    return value if value in (0, 1, d) else -1 - (value % 16 == 0) - 2 * (value >= 1 << 31)
+
+
 def power_of_two(n: int) -> int:
     """The least that is not below n."""
     return 1 << max(n - 1, 0).bit_length()

@@ -12,7 +12,7 @@ from triton.runtime import driver
 from hypkern.backends.triton.language import INTERPRETED
 
 Grid = tuple[int, int, int]
-Relaunch = Callable[[Sequence[Any]], None]
+Relaunch = Callable[[Grid, Sequence[Any]], None]
 
 _OLDEST_CAPABILITY = 80
 
@@ -35,15 +35,15 @@ class Gpu:
     ) -> Relaunch | None:
         """Run on this device's current stream.
 
-        The result repeats the launch without Triton's lookup, for arguments that differ only in
-        their pointers, and not in which of those are multiples of 16.
+        The result repeats the launch without Triton's lookup, on any grid, for arguments that
+        Triton would not specialise differently.
         """
         with _selected(self.index):
-            compiled = kernel[grid](*args, **options)[grid]
+            compiled = kernel[grid](*args, **options)
 
-        def relaunch(args: Sequence[Any]) -> None:
+        def relaunch(grid: Grid, args: Sequence[Any]) -> None:
             with _selected(self.index):
-                compiled(*args)
+                compiled[grid](*args)
 
         return relaunch
 
@@ -58,7 +58,7 @@ def _index(device: torch.device) -> int:
     return driver.active.get_current_device() if device.index is None else device.index
 
 
-def obstacle(device: torch.device) -> str | None:
+def unavailable_reason(device: torch.device) -> str | None:
     """Why Triton cannot run kernels on tensors of `device`, or None if it can."""
     if INTERPRETED:
         return None if device.type in ("cpu", "cuda") else "it takes CUDA or CPU tensors"

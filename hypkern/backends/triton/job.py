@@ -2,12 +2,13 @@
 
 import dataclasses
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
-from hypkern.backends.problem import Pairs, Side
+from hypkern.backends.problem import Problem as Pairs
+from hypkern.backends.radial import known_terms
 from hypkern.backends.triton import arguments, tiles
 from hypkern.backends.triton.arguments import covering, length
 from hypkern.backends.triton.columns import walk_for
@@ -15,8 +16,7 @@ from hypkern.backends.triton.generated import rows as generated
 from hypkern.backends.triton.gpu import Gpu
 from hypkern.backends.triton.marks import Marks
 from hypkern.backends.triton.sweep import Plan, Problem, Table, Window
-from hypkern.formulas.exact import RESCORE
-from hypkern.formulas.radial import KINDS
+from hypkern.formulas.catalogue.exact import RESCORE
 
 # Lists of marks have room for 2 bits a pair, so this bounds them to 64 MiB.
 WINDOW_PAIRS = 1 << 28
@@ -28,8 +28,13 @@ def float32_parts() -> int:
     return 2 if torch.backends.cuda.matmul.fp32_precision == "tf32" else 3
 
 
+class Side(NamedTuple):
+    rows: Tensor
+    radial: Tensor
+
+
 def _table(side: Side) -> Table:
-    rows, radial, _ = side
+    rows, radial = side
     groups, count, d = rows.shape
     group_stride, row_stride, step = rows.stride()
     strides = (group_stride if groups > 1 else 0, row_stride if count > 1 else d, step)
@@ -49,7 +54,8 @@ class Job:
         pulls_rows: bool = False,
         least_places: int = 0,
     ) -> None:
-        own, other = (pairs.v, pairs.u) if swapped else (pairs.u, pairs.v)
+        u, v = map(Side, (pairs.u, pairs.v), known_terms(pairs))
+        own, other = (v, u) if swapped else (u, v)
         dtype = pairs.dtype
         if dtype == torch.float64:
             own, other = (side._replace(rows=side.rows.double()) for side in (own, other))
@@ -57,14 +63,21 @@ class Job:
         promoted = torch.promote_types(own.rows.dtype, other.rows.dtype)
         self.gpu, self.pairs, self.own = gpu, pairs, own
         self.tiles = chosen = tiles.choose(name, promoted, d, self.owners, gpu.capability)
-        # Top-k rescores whatever is in doubt, and that is little even with a coarser product.
+        # Top-k rescores whatever is in error_bound, and that is little even with a coarser product.
         wanted = 2 if name in ("seed", "screen") else float32_parts()
         parts = wanted if promoted == torch.float32 else 0
-        in_ball = pairs.coords == "ball" and pairs.kind != "projected"
+        in_ball = pairs.coords == "ball" and pairs.kind.uses_distance
         pairing = 1 if any(each % 2 for each in other.radial.stride()[:2]) else 2
         options = *chosen[:3], parts, swapped, in_ball, pairing, name not in tiles.GRADIENT_JOBS
-        self.plan = Plan(pairs.kind, arguments.DTYPES[dtype], d, *options)
-        self.slack = arguments.number(pairs.slack + (2**-14 if parts == 2 else 0), dtype)
+        self.plan = Plan(
+            pairs.score,
+            pairs.kind.uses_distance,
+            pairs.kind.limit is not None,
+            arguments.DTYPES[dtype],
+            d,
+            *options,
+        )
+        self.slack = arguments.number(pairs.product_error + (2**-14 if parts == 2 else 0), dtype)
         self.problem = Problem(
             _table(own),
             _table(other),
@@ -150,8 +163,10 @@ class Launch:
         lists = job.groups * self.owners * job.spans
         # One compiled kernel serves all tiles and kinds.
         unused: dict[str, Any] = dict.fromkeys(("height", "width", "depth", "parts", "pairing"), 0)
-        plan = dataclasses.replace(job.plan, kind="", in_ball=False, **unused)
-        kind = length(KINDS.index(job.pairs.kind))
+        plan = dataclasses.replace(
+            job.plan, kind="", uses_distance=True, has_filter=True, in_ball=False, **unused
+        )
+        kind = length(job.pairs.kind.number)
         job.gpu.launch(
             kernel,
             (self.owners if by_owner else covering(lists, walk.height), 1, 1),

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import triton.language as tl
 
 from hypkern.backends.triton.columns import At
+from hypkern.backends.triton.generated.tiles import rescore_scalars
 from hypkern.backends.triton.language import Block, Blocks, device, length
 from hypkern.backends.triton.sweep import (
     Owners,
@@ -156,13 +157,12 @@ def rescore(
     """Run a function of `formulas.exact` on one pair of each list. `extra` starts with the kind."""
     u, v = owners.radial, radial_at(problem.other, owners.group, other, plan)
     bias = bias_at(problem, owners.group, owners.row if plan.swapped else other, plan)
-    scalars = (u[0], u[1], u[2], u[3], u[4], v[0], v[1], v[2], v[3], v[4])
     return function(
         (
             (row_at(problem.own, owners.group, owners.row), problem.own.step),
             (row_at(problem.other, owners.group, other), problem.other.step),
         ),
-        scalars + (owners.c, owners.scale, bias) + extra,  # noqa: RUF005
+        rescore_scalars(u, v, owners.c, owners.scale, bias, extra[0]) + extra[1:],
         outputs,
         at,
         walk,

@@ -7,7 +7,7 @@ import triton
 import triton.language as tl
 
 from hypkern.backends.triton import marks as lists
-from hypkern.backends.triton.generated import pairs
+from hypkern.backends.triton.generated import tiles as pairs
 from hypkern.backends.triton.language import (
     INFINITY,
     Block,
@@ -30,8 +30,8 @@ from hypkern.backends.triton.sweep import (
     survey,
     sweep,
 )
-from hypkern.formulas.radial import Radial
-from hypkern.formulas.screen import Line
+from hypkern.formulas.catalogue.filter import Line
+from hypkern.formulas.catalogue.radial import Radial
 
 _BLOCK = tl.constexpr(32)  # entries of a top-k list, or of `exclude`, that are read at once
 
@@ -68,7 +68,7 @@ def _bounds(
 ) -> Blocks:
     u, v, c, scale = owners.radial, tile.radial, owners.c, owners.scale
     logit = pairs.logit(tile.product, u, v, c, scale, tile.bias, general, plan)
-    return logit, pairs.doubt(tile.product, u, v, c, scale, tile.bias, slack, general, plan)
+    return logit, pairs.error_bound(tile.product, u, v, c, scale, tile.bias, slack, general, plan)
 
 
 @device
@@ -81,8 +81,8 @@ def _raise_floors(
     general: tl.constexpr,
     plan: tl.constexpr,
 ) -> Block:
-    logit, doubt = _bounds(tile, owners, slack, general, plan)
-    return tl.where((logit - doubt > floors) & tile.present, logit - doubt, floors)
+    logit, error_bound = _bounds(tile, owners, slack, general, plan)
+    return tl.where((logit - error_bound > floors) & tile.present, logit - error_bound, floors)
 
 
 @triton.jit
@@ -107,7 +107,7 @@ def _fold_lifts(
     problem: Problem,
     plan: tl.constexpr,
 ) -> Blocks:
-    lift = pairs.lift(radial, owners.scale, bias_at(problem, owners.group, column, plan), plan)
+    lift = pairs.item_term(radial, owners.scale, bias_at(problem, owners.group, column, plan), plan)
     lowest = tl.where((lift > -INFINITY) & (lift < state[0]), lift, state[0])
     return lowest, tl.where(lift > state[1], lift, state[1])
 
@@ -119,8 +119,8 @@ def _level(tile: Tile, u: Radial, line: Line, rise: Block, widening: Block) -> B
     The terms are regrouped by query and by item, which leaves four instructions a pair of seven.
     """
     v = tile.radial
-    norms = tl.fma(widening * u.norm2, v.stretch, widening * v.norm2 * v.stretch)
-    return (norms - (2 * u.factor) * ((v.stretch * v.factor) * tile.product)) - line.slope * rise
+    norms = tl.fma(widening * u.norm2, v.inv_gap, widening * v.norm2 * v.inv_gap)
+    return (norms - (2 * u.factor) * ((v.inv_gap * v.factor) * tile.product)) - line.slope * rise
 
 
 @device
@@ -137,9 +137,9 @@ def _sorted_out(lost: Block, won: Block, tile: Tile, plan: tl.constexpr) -> Bloc
 def _by_logits(
     screen: Screen, tile: Tile, owners: Owners, general: tl.constexpr, plan: tl.constexpr
 ) -> Blocks:
-    logit, doubt = _bounds(tile, owners, screen.slack, general, plan)
-    lost = (logit + doubt < screen.threshold) | (logit == -INFINITY)
-    return _sorted_out(lost, screen.threshold < logit - doubt, tile, plan)
+    logit, error_bound = _bounds(tile, owners, screen.slack, general, plan)
+    lost = (logit + error_bound < screen.threshold) | (logit == -INFINITY)
+    return _sorted_out(lost, screen.threshold < logit - error_bound, tile, plan)
 
 
 @device
@@ -153,12 +153,12 @@ def _screen_tile(
     plan: tl.constexpr,
 ) -> Blocks:
     used, marks, screen, u, v = state[0], given[0], given[1], owners.radial, tile.radial
-    if plan.kind == "projected":
+    if not plan.has_filter:
         undecided, wins = _by_logits(screen, tile, owners, general, plan)
         words = lists.pack(undecided, plan)
         used = lists.record(marks, used, words, tile, owners, window, plan)
     else:
-        rise = pairs.lift(v, owners.scale, tile.bias, plan) - screen.lowest
+        rise = pairs.item_term(v, owners.scale, tile.bias, plan) - screen.lowest
         lost = _level(tile, u, screen.above, rise, 1 - screen.slack) > screen.above.start
         won = _level(tile, u, screen.below, rise, 1 + screen.slack) < screen.below.start
         if general:
@@ -189,14 +189,14 @@ def screen_kernel(
     owners = enter(problem, window, plan)
     u, c, scale = owners.radial, owners.c, owners.scale
     threshold = tl.load(thresholds + owners.row)
-    if plan.kind == "projected":
+    if not plan.has_filter:
         lowest, above, below = c, (c, c), (c, c)  # it has no lines
     else:
         far = tl.full((16 * plan.width,), INFINITY, plan.dtype)
         lows, highs = survey(_fold_lifts, (far, -far), owners, problem, window, plan)
         lowest, highest = tl.min(lows), tl.max(highs)
         above = pairs.chord(u, c, scale, threshold, lowest, highest, plan)
-        below = pairs.tangent(u, c, scale, threshold, lowest, highest, plan)
+        below = pairs.tangent_line(u, c, scale, threshold, lowest, highest, plan)
     screen = Screen(
         threshold,
         number(slack, plan.dtype),

@@ -4,7 +4,7 @@ import triton
 import triton.language as tl
 
 from hypkern.backends.triton import marks as lists
-from hypkern.backends.triton.generated import pairs
+from hypkern.backends.triton.generated import tiles as pairs
 from hypkern.backends.triton.language import Block, Blocks, anywhere, device, length
 from hypkern.backends.triton.marks import Marks
 from hypkern.backends.triton.sweep import Owners, Problem, Tile, Window, enter, sweep
@@ -39,7 +39,7 @@ def _write_tile(
     logits = pairs.logit(tile.product, u, v, owners.c, owners.scale, tile.bias, general, plan)
     pointers, mask = tile_of(given[1], tile, owners, plan)
     tl.store(pointers, logits, mask)
-    if plan.kind != "projected":
+    if plan.uses_distance:
         words = lists.pack(pairs.is_close(tile.product, u, v, plan), plan)
         used = lists.record(given[0], used, words, tile, owners, window, plan)
     return used

@@ -12,7 +12,7 @@ import triton.language as tl
 
 from hypkern.backends.triton import marks as lists
 from hypkern.backends.triton.columns import At
-from hypkern.backends.triton.generated import pairs
+from hypkern.backends.triton.generated import tiles as pairs
 from hypkern.backends.triton.language import (
     INFINITY,
     Block,
@@ -36,7 +36,7 @@ from hypkern.backends.triton.sweep import (
     enter,
     sweep,
 )
-from hypkern.formulas.radial import Radial
+from hypkern.formulas.catalogue.radial import Radial
 
 # An owner's sums: eight gradients, Σ exp(logit − top), Σ logit, and then `top` itself.
 FIELDS = (*Radial._fields, "c", "scale", "bias", "mass", "total", "top")
@@ -169,7 +169,7 @@ def _add_tile(
     product, u, v, c, scale = tile.product, owners.radial, tile.radial, owners.c, owners.scale
     close = tl.full(product.shape, 0, tl.int1)
     words = tl.full((plan.height, plan.width // 32), 0, tl.int32)
-    if plan.kind != "projected":
+    if plan.uses_distance:
         close = pairs.is_close(product, u, v, plan)
         words = lists.pack(close, plan)
     fade, counted = top, product  # stand-ins, where the weights are not online
@@ -203,7 +203,7 @@ def _add_tile(
             rows += multiply(left, right, plan.row_parts, plan.dtype)
     else:
         fields = _add(fields, fade, fields, weight, counted, plan)
-    if plan.kind != "projected":
+    if plan.uses_distance:
         used = lists.record(given[0], used, words, tile, owners, window, plan)
     return used, top, fields, rows
 

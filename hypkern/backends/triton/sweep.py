@@ -12,10 +12,10 @@ import triton.language as tl
 
 from hypkern.backends.triton.language import INFINITY, Block, Blocks, device, length, number
 from hypkern.backends.triton.product import multiply, split
-from hypkern.formulas import pairs
-from hypkern.formulas.radial import Radial
+from hypkern.formulas.catalogue import epilogue
+from hypkern.formulas.catalogue.radial import Radial
 
-USUAL_FROM = tl.constexpr(pairs.USUAL_FROM)
+FAST_FROM = tl.constexpr(epilogue.FAST_FROM)
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class Plan:
     """What a catalogue kernel is compiled for."""
 
     kind: str
+    uses_distance: bool
+    has_filter: bool
     dtype: Any  # of the arithmetic
     d: int
     height: int
@@ -297,13 +299,13 @@ def sweep(
 
     Each variant has a loop of its own, so that the usual one holds no branch.
     """
-    if plan.kind == "projected":
+    if not plan.uses_distance:
         state = _loop(step, state, given, owners, problem, window, False, plan)
     else:
         other = tl.full((16 * plan.width,), INFINITY, plan.dtype)
         other = survey(_fold_innermost, other, owners, problem, window, plan)
         own = _innermost(owners.radial, tl.full((plan.height, 1), INFINITY, plan.dtype))
-        if owners.c * (tl.min(own) + tl.min(other)) >= USUAL_FROM:
+        if owners.c * (tl.min(own) + tl.min(other)) >= FAST_FROM:
             state = _loop(step, state, given, owners, problem, window, False, plan)
         else:
             state = _loop(step, state, given, owners, problem, window, True, plan)

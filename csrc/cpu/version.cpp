@@ -1,0 +1,2 @@
+// In a file of its own, which is quick to compile again.
+#include "../generated/version.h"

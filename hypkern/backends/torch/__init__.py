@@ -1,0 +1,1 @@
+"""The `torch` backend, and the plain PyTorch forms that `torch.func` can go through."""

@@ -1,0 +1,1 @@
+"""How a call reaches a backend: the op protocol, plans, autograd and torch.compile."""

@@ -1,0 +1,1 @@
+"""The row formulas of the Poincaré ball."""

@@ -1,0 +1,116 @@
+"""The epilogue of the catalogue ops: a pair's score from the dot product of its rows.
+
+Each tile takes one of two variants. The fast one is a reciprocal root and a logarithm. The general
+one adds a series for short distances, and the excess of rows that were cut. A tile may take the
+fast one when no row in it has an excess and c·(min ‖u‖² + min ‖v‖²) is at least `FAST_FROM`, or
+`FAST_FROM_WITH_LOG1P` where the logarithm has a relative error and c needs no gradient.
+"""
+
+import math
+
+from torch import Tensor
+
+from hypkern.formulas.catalogue.kinds import Pair, ScoreKind
+from hypkern.formulas.catalogue.radial import Radial
+from hypkern.formulas.core.primitives import (
+    by_precision,
+    clamp_min,
+    fast_log2p1,
+    fast_rsqrt,
+    fast_sqrt,
+    known_derivative,
+    sqrt,
+    where,
+    with_derivative,
+)
+from hypkern.formulas.core.special import SERIES_BELOW, arsinh_series
+
+FAST_FROM = SERIES_BELOW
+FAST_FROM_WITH_LOG1P = 1e-12
+
+# A pair is close when its ‖x − y‖² is at most this share of ‖x‖² + ‖y‖², or so small that
+# its derivatives would overflow.
+CLOSE_SHARE = 1 / 32
+_TINY = 1e-12
+
+
+def separation(product: Tensor, u: Radial, v: Radial) -> Tensor:
+    """‖x − y‖² for the points in the ball, by the expanded square."""
+    return (u.norm2 + v.norm2) - (2 * u.factor) * (v.factor * product)
+
+
+def _floor(u: Radial, v: Radial) -> Tensor:
+    return CLOSE_SHARE * (u.norm2 + v.norm2) + _TINY
+
+
+def is_close(product: Tensor, u: Radial, v: Radial) -> Tensor:
+    """Whether the product cancels, so that the pair must be redone by `exact.RESCORE`."""
+    return separation(product, u, v) < _floor(u, v)
+
+
+def _clamped_separation(product: Tensor, u: Radial, v: Radial) -> Tensor:
+    """The separation, kept positive for close pairs, whose results are not used."""
+    found = separation(product, u, v)
+    return with_derivative(clamp_min(found, _floor(u, v)), found)
+
+
+def _twice_arsinh_in_bits(s: Tensor) -> Tensor:
+    """2 arsinh√s / ln 2."""
+    value = fast_log2p1(2 * (fast_sqrt(s, plus_square=True) + s))
+    return known_derivative(value, s, fast_rsqrt(s * s + s) * (1 / math.log(2)))
+
+
+def _distance(product: Tensor, u: Radial, v: Radial, c: Tensor, general: bool) -> Tensor:
+    spread = v.inv_gap * _clamped_separation(product, u, v)
+    s = (c * u.inv_gap) * spread
+    unit = math.log(2) / sqrt(clamp_min(c, by_precision(c, 1e-37, 1e-307)))
+    if not general:
+        return unit * _twice_arsinh_in_bits(s)
+    small, p = s < SERIES_BELOW, u.inv_gap * spread
+    series = known_derivative(2 * fast_sqrt(p), p, fast_rsqrt(p)) * arsinh_series(
+        where(small, s, 0.0)
+    )
+    closed = unit * _twice_arsinh_in_bits(where(small, 1.0, s))
+    return where(small, series, closed) + (u.excess + v.excess)
+
+
+def logit(
+    kind: ScoreKind,
+    general: bool,
+    product: Tensor,
+    u: Radial,
+    v: Radial,
+    c: Tensor,
+    scale: Tensor,
+    bias: Tensor,
+) -> Tensor:
+    """scale · score + bias for a pair that is not close."""
+    dist = _distance(product, u, v, c, general)
+    return scale * kind.formula(Pair(u, v, product, dist * dist, dist)) + bias
+
+
+def error_bound(
+    kind: ScoreKind,
+    general: bool,
+    product: Tensor,
+    u: Radial,
+    v: Radial,
+    c: Tensor,
+    scale: Tensor,
+    bias: Tensor,
+    product_error: Tensor,
+) -> Tensor:
+    """A bound on how far `logit` lies from the exact score: infinite for a close pair.
+
+    `product_error` is relative to ‖u‖‖v‖, and has room for the other roundings.
+    """
+    rounding = by_precision(c, 2.0**-22, 2.0**-51) * where(bias > -math.inf, abs(bias), 0.0)
+    # The distance and its square are concave in the separation, so their relative error is less.
+    inverse = fast_rsqrt(_clamped_separation(product, u, v))
+    relative = (u.norm2 + v.norm2) * inverse * inverse + 1
+    dist = _distance(product, u, v, c, general)
+    size = kind.error(Pair(u, v, product, dist * dist, dist), relative)
+    bound = scale * product_error * size + rounding
+    if not kind.uses_distance:
+        return bound + 1e-36  # the product of two short rows may underflow
+    return where(is_close(product, u, v), math.inf, bound)

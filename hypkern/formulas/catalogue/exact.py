@@ -1,0 +1,160 @@
+"""The score of one pair, from the difference of its rows.
+
+It is exact for close pairs, and it is a row formula, so it gives equal rows equal bits. The
+catalogue ops use it for the pairs whose dot product cancels and for scores that decide an order.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from torch import Tensor
+
+from hypkern.formulas.ball.basic import distance, squared_distance
+from hypkern.formulas.catalogue.kinds import KINDS, Pair, is_among, uses_product
+from hypkern.formulas.catalogue.prologue import (
+    HALF_RADIUS_CAP,
+    ball_radial,
+    lorentz_radial,
+    tangent_radial,
+)
+from hypkern.formulas.catalogue.radial import Radial
+from hypkern.formulas.core.primitives import (
+    by_precision,
+    clamp_max,
+    clamp_min,
+    detach,
+    dot,
+    exp,
+    log,
+    sqrt,
+    where,
+)
+from hypkern.formulas.core.rim import Point
+from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar, Setting
+from hypkern.formulas.core.special import arsinh_ratio, safe_sqrt
+
+Distances = Callable[[Tensor, Tensor, Radial, Radial, Tensor], tuple[Tensor, Tensor]]
+
+
+def _ball_distances(u: Tensor, v: Tensor, a: Radial, b: Radial, c: Tensor) -> tuple[Tensor, Tensor]:
+    difference, inv_gap = u - v, a.inv_gap * b.inv_gap
+    p = dot(difference, difference) * inv_gap
+    return squared_distance(p, c), distance(difference, inv_gap, c)
+
+
+def _polar_distances(
+    u: Tensor, v: Tensor, a: Radial, b: Radial, c: Tensor
+) -> tuple[Tensor, Tensor]:
+    """For tangent and Lorentz rows, whose points in the ball would lose their radii far out.
+
+    There, sinh²(√c dist/2) = sinh²((α − β)/2) + sinh α sinh β ‖û − v̂‖²/4 for α, β = √c dist0.
+    """
+    outer = (a.inv_gap > 2) & (b.inv_gap > 2)
+
+    def shrunk(row: Tensor, radial: Radial) -> Tensor:
+        # A true division, so that rows along one axis have exactly the same direction.
+        return row / where(outer, sqrt(where(outer, dot(row, row), 1.0)), 1 / radial.factor)
+
+    difference = shrunk(u, a) - shrunk(v, b)
+    spread = dot(difference, difference)
+    safe_c = where(outer, c, 1.0)
+    alpha, beta = (sqrt(where(outer, safe_c * each.radius2, 1.0)) for each in (a, b))
+    half, mean = 0.5 * (alpha - beta), 0.5 * (alpha + beta)
+    # Both terms are scaled by exp(−2 shift) to stay finite; the distance gets the shift back.
+    apart = spread > 0
+    size = clamp_min(abs(half), where(apart, mean + 0.5 * log(where(apart, spread, 1.0)), 0.0))
+    shift = detach(clamp_min(size - by_precision(c, *HALF_RADIUS_CAP), 0.0))
+    along = 0.5 * (exp(half - shift) - exp(-half - shift))
+    growth = exp(clamp_max(2 * (mean - shift), by_precision(c, 75.0, 680.0)))
+    across = growth * spread * (1 - exp(-2 * alpha)) * (1 - exp(-2 * beta)) / 16
+    p = where(outer, (along * along + across) / safe_c, spread * a.inv_gap * b.inv_gap)
+    extra = where(outer, 2 * shift / sqrt(safe_c), a.excess + b.excess)
+    within = 2 * safe_sqrt(p) * arsinh_ratio(c * p)
+    return squared_distance(p, c) + extra * (2 * within + extra), within + extra
+
+
+def _logit(
+    distances: Distances,
+    rows: tuple[Tensor, Tensor],
+    radials: tuple[Radial, Radial],
+    c: Tensor,
+    scale: Tensor,
+    bias: Tensor,
+    kind: Tensor,
+) -> Tensor:
+    pair = Pair(*radials, dot(*rows, uses_product(kind)), *distances(*rows, *radials, c))
+    first, *others = KINDS.values()
+    chosen = first.formula(pair)
+    for each in others:
+        chosen = where(is_among(kind, [each]), each.formula(pair), chosen)
+    return scale * chosen + bias
+
+
+def _rescoring(name: str, distances: Distances) -> RowFormula:
+    """The formula that scores two rows from the `Radial` terms that a tile kernel holds."""
+
+    def rescore(
+        u: Row,
+        v: Row,
+        u_factor: Scalar,
+        u_norm2: Scalar,
+        u_inv_gap: Scalar,
+        u_radius2: Scalar,
+        u_excess: Scalar,
+        v_factor: Scalar,
+        v_norm2: Scalar,
+        v_inv_gap: Scalar,
+        v_radius2: Scalar,
+        v_excess: Scalar,
+        c: Scalar,
+        scale: Scalar,
+        bias: Scalar,
+        kind: Setting,
+    ) -> Scalar:
+        a = Radial(u_factor, u_norm2, u_inv_gap, u_radius2, u_excess)
+        b = Radial(v_factor, v_norm2, v_inv_gap, v_radius2, v_excess)
+        return _logit(distances, (u, v), (a, b), c, scale, bias, kind)
+
+    rescore.__name__ = name
+    return RowFormula(rescore)
+
+
+def rescore_inputs(
+    u: Any,
+    v: Any,
+    u_radial: Iterable[Any],
+    v_radial: Iterable[Any],
+    *,
+    c: Any,
+    scale: Any,
+    bias: Any,
+    kind: Any,
+) -> tuple[Any, ...]:
+    """The arguments of a formula of `RESCORE`, in order."""
+    return (u, v, *u_radial, *v_radial, c, scale, bias, kind)
+
+
+def _scoring(name: str, prologue: RowFormula, distances: Distances) -> RowFormula:
+    """The formula that scores two rows on their own."""
+
+    def pair(u: Row, v: Row, c: Scalar, scale: Scalar, bias: Scalar, kind: Setting) -> Scalar:
+        (x, *a), (y, *b) = prologue(u, c, kind), prologue(v, c, kind)
+        return _logit(distances, (x, y), (Radial(*a), Radial(*b)), c, scale, bias, kind)
+
+    pair.__name__ = name
+    if prologue.points:
+        pair.__annotations__.update(u=Point, v=Point)
+    return RowFormula(pair)
+
+
+_polar_rescore = _rescoring("polar_rescore", _polar_distances)
+RESCORE = {
+    "ball": _rescoring("ball_rescore", _ball_distances),
+    "tangent": _polar_rescore,
+    "lorentz": _polar_rescore,
+}
+PAIR = {
+    "ball": _scoring("ball_pair", ball_radial, _ball_distances),
+    "tangent": _scoring("tangent_pair", tangent_radial, _polar_distances),
+    "lorentz": _scoring("lorentz_pair", lorentz_radial, _polar_distances),
+}

@@ -1,1 +1,0 @@
-"""The public ops: argument checks, broadcasting, autograd and registration with PyTorch."""

@@ -1,0 +1,61 @@
+"""Every private name of torch that hypkern uses. Each has no public form, or only a slow one.
+
+If a release of torch drops one, hypkern still imports. A test of what is active then answers yes,
+which sends calls by a slower route that is always right, and any other name fails when it is used.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+MISSING: list[str] = []
+
+
+def _find(path: str, fallback: Any = None) -> Any:
+    try:
+        return functools.reduce(getattr, path.split("."), torch)
+    except AttributeError:
+        MISSING.append(path)
+
+    def unavailable(*args: Any) -> None:
+        raise RuntimeError(f"hypkern needs torch.{path}, which torch {torch.__version__} lacks")
+
+    return fallback or unavailable
+
+
+functorch_is_active = _find("_C._are_functorch_transforms_active", lambda: True)
+dispatch_mode_count = _find("_C._len_torch_dispatch_stack", lambda: 1)
+jit_is_tracing = _find("_C._is_tracing", torch.jit.is_tracing)
+has_storage = _find("_C._has_storage", lambda tensor: False)
+# Fails on the device, so that the host need not wait for the condition.
+assert_async = _find("_assert_async")
+# Unlike `torch.compiler.disable`, this does not import dynamo at once.
+disable_dynamo = _find("_disable_dynamo", torch.compiler.disable)
+below_autograd = _find("_C._AutoDispatchBelowAutograd")
+keys_after_autograd = _find("_C._after_autograd_keyset")
+_per_sample_weights_backward = _find("ops.aten._embedding_bag_per_sample_weights_backward")
+
+
+def forward_mode_is_active() -> bool:
+    return getattr(forward_ad, "_current_level", 0) >= 0
+
+
+def current_cuda_stream() -> int:
+    """The public route builds a `Stream` object, which takes longer than a launch."""
+    if raw_stream := getattr(torch._C, "_cuda_getCurrentRawStream", None):
+        return raw_stream(torch.cuda.current_device())
+    return torch.cuda.current_stream().cuda_stream
+
+
+def direct_apply(function: type[torch.autograd.Function]) -> Callable[..., Any]:
+    """`function.apply` without its search for functorch wrappers, for callers that have none."""
+    return super(torch.autograd.Function, function).apply  # type: ignore[misc]
+
+
+def gathered_dots(a: Tensor, a_index: Tensor, b: Tensor, b_index: Tensor) -> Tensor:
+    """⟨a[a_index[e]], b[b_index[e]]⟩ for each e, with no copy of the gathered rows."""
+    return _per_sample_weights_backward(a, b, b_index, a_index[:0], a_index, 0)
