@@ -169,7 +169,7 @@ def _benchmark_run(name: str, backend: str, parts: list[str], out: Path) -> list
 
 def _rehearsal(out: Path) -> list[Stage]:
     """One command of each kind, on the CPU and at a toy size."""
-    toy = "cross_entropy --size toy --seconds 0 --pass forward --peer eager --dtype bfloat16"
+    toy = "cross_entropy --size toy --seconds 0 --pass forward --peer eager"
     tiles = "--backend triton --job softmax --shape 4x40x4 --most 2 --seconds 0"
     tasks = {
         "smoke": [_smoke("cpu", "--jobs 2")],
