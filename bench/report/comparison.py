@@ -117,6 +117,6 @@ def plot(comparisons: list[Comparison], path: Path) -> None:
         panel.grid(alpha=0.25)
     panels[0].set_yticks(range(len(order)), [" ".join(case) for case in order], fontsize=8)
     panels[0].set_ylim(len(order), -1)
-    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=10)
+    canvas.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     canvas.suptitle(f"{comparisons[0].ours.hardware}; float32 unless stated")
     canvas.savefig(path, dpi=110)
