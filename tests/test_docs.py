@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -59,27 +60,34 @@ def test_phgr_commands_run_in_order(page, readers_folder):
         assert result.exit_code == 0, (arguments, result.output)
 
 
-def test_the_new_op_of_the_guide_works():
-    """In a process of its own, as it registers an op. Under vmap it needs no generated code."""
-    before = "import torch, hypkern; from hypkern.formulas.ball.basic import *"
-    between = """
-        from hypkern.rowwise.basic import Curvature, RowwiseOp, apply, formulas
-        formulas.to_klein = to_klein
-    """
-    before_entry = """
-        hypkern.to_klein = to_klein
-        from reference.rows import *
-    """
-    after = """
-        from reference import OPS, accuracy
-        op, x = OPS["to_klein"], torch.tensor([[0.5, 0]])
-        exact = accuracy.exact(op.formula, x, 1.0)[None]
-        for found in (torch.vmap(op.call)(x), op.plain(x), exact):
-            torch.testing.assert_close(found.float(), torch.tensor([[0.8, 0]]))
-    """
+def test_the_new_op_of_the_guide_works(tmp_path):
+    """Follow the guide in a copy, and judge the generated Triton kernel by the reference entry."""
+    pytest.importorskip("triton")
+    for folder in ("hypkern", "reference", "csrc"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.so"))
     formula, function, entry = blocks(ROOT / "docs" / "contributing.md", "py")
-    parts = map(textwrap.dedent, (before, formula, between, function, before_entry, entry, after))
-    subprocess.run([sys.executable, "-c", "\n".join(parts)], cwd=ROOT, check=True)
+    additions = {
+        "hypkern/formulas/ball/basic.py": formula,
+        "hypkern/rowwise/basic.py": function,
+        "hypkern/__init__.py": "from hypkern.rowwise.basic import to_klein",
+        "reference/rows.py": entry,
+    }
+    for name, text in additions.items():
+        with (tmp_path / name).open("a", encoding="utf-8") as file:
+            file.write(f"\n\n{text}\n")
+    check = """
+        import torch, hypkern
+        from reference import OPS, accuracy
+        op, device = OPS["to_klein"], "cuda" if torch.cuda.is_available() else "cpu"
+        x = torch.tensor([[0.5, 0], [0.6, -0.7999]], device=device)
+        torch.testing.assert_close(op.plain(x)[0], x.new_tensor([0.8, 0]))
+        with hypkern.use_backend("triton"):
+            errors = accuracy.roundings(op.formula, op.call, [x], x.new_tensor(1.0))
+        assert max(each.max() for each in errors.values()) <= accuracy.ALLOWED_ROUNDINGS, errors
+    """
+    for arguments in (["-m", "hypkern.codegen"], ["-c", textwrap.dedent(check)]):
+        subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True)
+    assert "to_klein" in (tmp_path / "csrc/generated/rows.h").read_text(encoding="utf-8")
 
 
 @each_page()
