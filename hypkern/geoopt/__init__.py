@@ -3,6 +3,7 @@
 Every name that is not replaced here is geoopt's own.
 """
 
+import sys
 from typing import Any
 
 try:
@@ -12,12 +13,22 @@ except ModuleNotFoundError as error:
         'hypkern.geoopt needs geoopt: pip install "hypkern[geoopt]"', name="geoopt"
     ) from error
 
-from hypkern.geoopt import manifolds, optim
+from hypkern.geoopt import mirror, optim
 from hypkern.geoopt.ball import PoincareBall, PoincareBallExact
 
-__all__ = ["PoincareBall", "PoincareBallExact", "manifolds", "optim"]
+mirror.REPLACED.update(
+    {
+        _original.PoincareBall: PoincareBall,
+        _original.PoincareBallExact: PoincareBallExact,
+        _original.optim.RiemannianAdam: optim.RiemannianAdam,
+        _original.optim.SparseRiemannianAdam: optim.SparseRiemannianAdam,
+    }
+)
+sys.meta_path.append(mirror.Finder())
+
+__all__ = ["PoincareBall", "PoincareBallExact", "optim"]
 __all__ += [name for name in vars(_original) if name[0] != "_" and name not in __all__]
 
 
 def __getattr__(name: str) -> Any:
-    return getattr(_original, name)
+    return mirror.attribute(_original, name)

@@ -1,9 +1,15 @@
 """`geoopt.optim`, with hypkern's Adam for dense and for sparse gradients."""
 
+from typing import Any
+
+import geoopt
 from geoopt.optim import RiemannianLineSearch, RiemannianSGD, SparseRiemannianSGD
 from torch.optim.optimizer import ParamsT
 
+from hypkern.geoopt import mirror
 from hypkern.optim import RiemannianAdam
+
+__path__: list[str] = []  # a package, whose submodules `mirror` supplies
 
 
 class SparseRiemannianAdam(RiemannianAdam):
@@ -18,6 +24,10 @@ class SparseRiemannianAdam(RiemannianAdam):
         amsgrad: bool = False,
     ) -> None:
         super().__init__(params, lr, betas, eps, amsgrad=amsgrad)
+
+
+def __getattr__(name: str) -> Any:
+    return mirror.attribute(geoopt.optim, name)
 
 
 __all__ = [

@@ -1,8 +1,10 @@
 """`hypkern.geoopt.PoincareBall` against geoopt's own."""
 
 import copy
+import importlib
 import inspect
 import io
+import pkgutil
 import subprocess
 import sys
 from functools import partial
@@ -300,3 +302,24 @@ def test_compile_with_no_graph_break():
     got = value_and_grads(torch.compile(spread, fullgraph=True, backend="aot_eager"), x)
     for what, want in value_and_grads(spread, x).items():
         assert_near(got[what], want, 1e-6, what)
+
+
+def test_every_module_of_geoopt_has_a_mirror_with_the_replaced_classes():
+    ours = hypkern.geoopt
+    replaced = {name: getattr(ours, name) for name in ("PoincareBall", "PoincareBallExact")}
+    replaced |= {
+        name: getattr(ours.optim, name) for name in ("RiemannianAdam", "SparseRiemannianAdam")
+    }
+    for found in pkgutil.walk_packages(geoopt.__path__, "geoopt."):
+        original, mirror = map(importlib.import_module, (found.name, f"hypkern.{found.name}"))
+        assert original.__name__ == original.__spec__.name == found.name
+        for name, value in vars(original).items():
+            if callable(value) and name[0] != "_":
+                assert getattr(mirror, name) is replaced.get(name, value), (found.name, name)
+    assert ours.manifolds.stereographic.manifold.PoincareBall is ours.PoincareBall
+    assert geoopt.manifolds.stereographic.PoincareBall is not ours.PoincareBall
+    names = {}
+    exec("from hypkern.geoopt.manifolds import *", names)
+    assert (names["PoincareBall"], names["Sphere"]) == (ours.PoincareBall, geoopt.Sphere)
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("hypkern.geoopt.manifolds.missing")
