@@ -44,6 +44,11 @@ def forward_mode_is_active() -> bool:
     return getattr(forward_ad, "_current_level", 0) >= 0
 
 
+def tensor_version(x: Tensor) -> int:
+    """How many in-place writes autograd has seen."""
+    return x._version
+
+
 def current_cuda_stream() -> int:
     """The public route builds a `Stream` object, which takes longer than a launch."""
     if raw_stream := getattr(torch._C, "_cuda_getCurrentRawStream", None):

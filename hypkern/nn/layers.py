@@ -8,11 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from hypkern.nn import functional
-from hypkern.nn.curvature import Curvature, Curved, accepted, on_ball, value_of
+from hypkern.nn.curvature import Curvature, Curved, value_of
 from hypkern.rowwise.basic import expmap0, logmap0
 
 
-class Embedding(Curved):
+# DistributedDataParallel expects a sparse gradient only from an `nn.Embedding`.
+class Embedding(nn.Embedding, Curved):
     """A table of points, which start near the origin. `hypkern.optim.RiemannianAdam` trains it.
 
     Rows are projected as they are looked up, so another optimiser or a growing curvature cannot
@@ -30,12 +31,20 @@ class Embedding(Curved):
         device: Any = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(c)
-        self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim
-        self.padding_idx, self.sparse = padding_idx, sparse
-        shape = (num_embeddings, embedding_dim)
-        self.weight = nn.Parameter(torch.empty(shape, device=device, dtype=dtype))
-        self.reset_parameters()
+        super().__init__(
+            num_embeddings, embedding_dim, padding_idx, sparse=sparse, device=device, dtype=dtype
+        )
+        self.c = c
+
+    @classmethod
+    def from_pretrained(  # type: ignore[override]
+        cls, embeddings: Tensor, freeze: bool = True, padding_idx: int | None = None, **options: Any
+    ) -> Self:
+        """A table of the points `embeddings`, `[N, d]`. `options` are `c` and `sparse`."""
+        count, width = embeddings.shape
+        table = cls(count, width, padding_idx, device="meta", **options)
+        table.weight = nn.Parameter(embeddings, requires_grad=not freeze)
+        return table
 
     def reset_parameters(self) -> None:
         nn.init.uniform_(self.weight, -1e-3, 1e-3)
@@ -49,20 +58,33 @@ class Embedding(Curved):
     def extra_repr(self) -> str:
         return f"{self.num_embeddings}, {self.embedding_dim}"
 
-    # Assigning, moving and copying can each replace the weight by a tensor without the mark.
+    def _mark_weight(self) -> None:
+        """Tell the optimiser the ball. Assigning, loading, moving and copying can each lose it."""
+        for name, parameter in self.named_parameters(recurse=False):
+            if name == "weight":
+                parameter.ball_curvature = self.c  # type: ignore[attr-defined]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "c":
+            self._mark_weight()
+
     def register_parameter(self, name: str, param: nn.Parameter | None) -> None:
         super().register_parameter(name, param)
-        if name == "weight" and param is not None:
-            on_ball(param, self.c)
+        self._mark_weight()
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        super()._load_from_state_dict(*args, **kwargs)
+        self._mark_weight()
 
     def _apply(self, *args: Any, **kwargs: Any) -> Self:
         super()._apply(*args, **kwargs)
-        on_ball(self.weight, self.c)
+        self._mark_weight()
         return self
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        on_ball(self.weight, self.c)
+        self._mark_weight()
 
 
 class _Dense(Curved):
@@ -142,7 +164,7 @@ class Activation(Curved):
     ) -> None:
         super().__init__(c)
         self.function = nn.ReLU() if function is None else function
-        self.c_out = None if c_out is None else accepted(c_out)
+        self.c_out = c_out
 
     def forward(self, x: Tensor) -> Tensor:
         function, c = self.function, value_of(self.c)
