@@ -35,6 +35,7 @@ _TUNING_CASES = 5000
 _KNN_EVENTS = 100  # item-kNN reads this many of a history's last events
 _OLDEST_LAG = 1000  # older baskets count as this old, which float64 can still hold
 _EVENTS_AT_ONCE = 20_000  # of histories, counted once for each of their targets
+_SCORES_AT_ONCE = 2_000_000  # likewise, so that one huge basket takes bounded memory
 
 
 @dataclass(frozen=True)
@@ -124,18 +125,8 @@ class Rivals:
             seen.data[:] = -1 - 2 * scores.data.max(initial=0)
             scores = scores + seen
 
-        # Set each target against the scored items of its case. All others follow in `places`.
-        rows = scores[case]
-        target, item, score = owners(np.diff(rows.indptr)), rows.indices, rows.data
-
-        def total(values: np.ndarray) -> np.ndarray:
-            return np.bincount(target, values, len(items))
-
-        own = total(score * (item == items[target]))
-        more_popular = places[item] < places[items][target]
-        ahead = total((score > own[target]) | ((score == own[target]) & more_popular))
-        unscored_ahead = (own == 0) * (places[items] - total(more_popular))
-        return np.where(own < 0, np.inf, 1 + ahead + unscored_ahead)
+        parts = groups(np.diff(scores.indptr)[case], _SCORES_AT_ONCE)
+        return np.concatenate([_places(scores[case[x]], items[x], places) for x in parts])
 
     def _histories(
         self, targets: Targets, decay: float, most: int | None = None
@@ -160,6 +151,20 @@ class Rivals:
         times = self.log.times[self.split.train_mask()]
         _, moment, counts = np.unique(times, return_inverse=True, return_counts=True)
         return (1 - np.cumsum(counts) / len(times))[moment]
+
+
+def _places(rows: sparse.csr_array, items: np.ndarray, by_popularity: np.ndarray) -> np.ndarray:
+    """Each item's place in a list of its row's scored items, followed by the popular ones."""
+    row, others, scores = owners(np.diff(rows.indptr)), rows.indices, rows.data
+
+    def total(values: np.ndarray) -> np.ndarray:
+        return np.bincount(row, values, len(items))
+
+    own = total(scores * (others == items[row]))
+    more_popular = by_popularity[others] < by_popularity[items][row]
+    ahead = total((scores > own[row]) | ((scores == own[row]) & more_popular))
+    unscored_ahead = (own == 0) * (by_popularity[items] - total(more_popular))
+    return np.where(own < 0, np.inf, 1 + ahead + unscored_ahead)
 
 
 def score_rivals(split: Split, model: Mapping[str, np.ndarray]) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def direct_list(split, rule, history):
 @pytest.mark.parametrize("rule", RULES, ids=str)
 def test_a_rules_ranks_are_the_places_in_its_list(rule, repeats, monkeypatch):
     monkeypatch.setattr("phgr.rivals._EVENTS_AT_ONCE", 40)
+    monkeypatch.setattr("phgr.rivals._SCORES_AT_ONCE", 50)
     split = split_log(basket_log(), "global-time", holdout=0.2, repeats=repeats)
     want = []
     for history, basket in zip(*cases_of(split, "test"), strict=True):
