@@ -2,7 +2,7 @@
 
 Each rank holds a run of the item table's rows, in rank order, and its own queries. Shards and
 batches may differ in size, and may be empty. Item indices are global. Queries travel to the
-shards and a few numbers a query travel back; the table stays where it is.
+shards and a few numbers per query travel back; the table stays where it is.
 
 Every function but `shard_range` is a collective: all ranks of `group` must call it, and must run
 its backward pass if one does. The keywords `c`, `scale`, `bias`, `score` and `coords` are those of
@@ -25,7 +25,16 @@ Group = Any  # a torch.distributed.ProcessGroup, which some builds of torch lack
 
 
 def shard_range(n: int, group: Group = None) -> range:
-    """This rank's part of `n` rows that are shared out as evenly as possible."""
+    """This rank's part of `n` rows that are shared out as evenly as possible.
+
+    Args:
+        n: The number of rows in the whole table.
+        group: The process group; by default, all ranks. The examples here show a group of one.
+
+    Examples:
+        >>> hypkern.distributed.shard_range(1000)
+        range(0, 1000)
+    """
     rank, size = dist.get_rank(group), dist.get_world_size(group)
     return range(n * rank // size, n * (rank + 1) // size)
 
@@ -33,12 +42,17 @@ def shard_range(n: int, group: Group = None) -> range:
 def gather_rows(
     v: Tensor, index: Tensor, *, sparse_grad: bool = False, group: Group = None
 ) -> Tensor:
-    """`table[index]` for the table whose shard here is `v`. Gradients go to the rows' owners.
+    """`table[index]`, for the table whose shard here is `v`. Gradients go back to the shards.
 
     Args:
-        v: `[n, d]` or `[n]`.
+        v: This rank's shard, `[n, d]` or `[n]`.
         index: Global row numbers, of any shape.
         sparse_grad: Give a two-dimensional `v` a sparse gradient.
+        group: As in `shard_range`.
+
+    Examples:
+        >>> hypkern.distributed.gather_rows(torch.tensor([5.0, 6.0]), torch.tensor([1, 1, 0]))
+        tensor([6., 6., 5.])
     """
     layout = _Layout(v, index.numel(), group, index=index)
     wanted, place = index.long().unique(return_inverse=True)
@@ -67,12 +81,26 @@ def poincare_cross_entropy(
 ) -> Tensor:
     """`hypkern.poincare_cross_entropy` of all ranks' queries against all ranks' items.
 
-    `"mean"` and `"sum"` reduce over every rank's queries and give the same number everywhere;
-    `"none"` gives this rank's rows. After `backward()` on every rank, `u`, `v`, `bias`, `c` and
-    `scale` have the gradients that one process would give them. A model that is copied to every
-    rank and produces `u` therefore needs its gradients summed over the ranks, not averaged.
+    After `backward()` on every rank, `u`, `v`, `bias`, `c` and `scale` have the gradients that one
+    process would give them. A model that is copied to every rank and produces `u` therefore needs
+    its gradients summed over the ranks, not averaged.
 
-    Label smoothing takes a second pass over the shard.
+    Args:
+        u: This rank's queries, `[..., d]`.
+        v: This rank's shard, `[n, d]`.
+        target: Global item numbers, `[...]`.
+        ignore_index: A target that marks a query to leave out.
+        reduction: `"mean"` and `"sum"` reduce over every rank's queries and give the same number
+            everywhere; `"none"` gives this rank's rows.
+        label_smoothing: It takes a second pass over the shard.
+        bias: This shard's biases, `[n]`.
+        group: As in `shard_range`.
+        **options: The other keywords of `hypkern.poincare_score`.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.distributed.poincare_cross_entropy(u, v, torch.tensor([1]))
+        tensor(0.3283)
     """
     if reduction not in ("mean", "sum", "none"):
         raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
@@ -119,7 +147,17 @@ def poincare_topk(
     group: Group = None,
     **options: Any,
 ) -> tuple[Tensor, Tensor]:
-    """`hypkern.poincare_topk` of this rank's queries among all ranks' items, without gradients."""
+    """`hypkern.poincare_topk` of this rank's queries among all ranks' items, without gradients.
+
+    `u` is `[..., d]`, `v` is this rank's shard `[n, d]`, and `group` is as in `shard_range`. The
+    `k` indices for each query, and those in `exclude`, are global.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> values, indices = hypkern.distributed.poincare_topk(u, v, 2)
+        >>> indices
+        tensor([[1, 0]])
+    """
     shape, u = u.shape[:-1], _rows(u)
     layout = _Layout(v, len(u), group, exclude=exclude)
     values, indices = hypkern.poincare_topk(
@@ -144,7 +182,16 @@ def poincare_rank(
     group: Group = None,
     **options: Any,
 ) -> Tensor:
-    """`hypkern.poincare_rank` of this rank's targets among all ranks' items."""
+    """`hypkern.poincare_rank` of this rank's targets among all ranks' items.
+
+    `u` is `[..., d]`, `v` `[n, d]` and `bias` `[n]` are this rank's shard, and `group` is as in
+    `shard_range`. The indices in `target` `[...]` and `exclude` are global.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.distributed.poincare_rank(u, v, torch.tensor([2]))
+        tensor([3])
+    """
     shape = _batch_shape(u, target)
     u, target = _rows(u), target.flatten()
     layout = _Layout(v, len(u), group, index=target, exclude=exclude)
@@ -172,14 +219,16 @@ class _Layout:
     ) -> None:
         self.group, self.device, self.batch = group, v.device, batch
         width = 0 if exclude is None else exclude.shape[-1]
-        mine = torch.tensor([len(v), batch, width, *_span(index), *_span(exclude)], device=v.device)
+        mine = torch.tensor(
+            [len(v), batch, width, *_min_max(index), *_min_max(exclude)], device=v.device
+        )
         everyone = [torch.empty_like(mine) for _ in range(dist.get_world_size(group))]
         dist.all_gather(everyone, mine, group=group)
-        sizes, self.batches, widths, *spans = torch.stack(everyone, 1).tolist()
+        sizes, self.batches, widths, *ends = torch.stack(everyone, 1).tolist()
         self.width = max(widths)
         self.starts = [0, *accumulate(sizes)]
         self.start, self.size = self.starts[dist.get_rank(group)], len(v)
-        for name, least, (lows, highs) in (("index", 0, spans[:2]), ("exclude", -1, spans[2:])):
+        for name, least, (lows, highs) in (("index", 0, ends[:2]), ("exclude", -1, ends[2:])):
             if min(lows) < least or max(highs) >= self.starts[-1]:
                 bad = min(lows) if min(lows) < least else max(highs)
                 raise IndexError(f"{name} {bad} is out of range for {self.starts[-1]} items")
@@ -240,7 +289,7 @@ def _batch_shape(u: Tensor, target: Tensor) -> torch.Size:
     return target.shape
 
 
-def _span(index: Tensor | None) -> tuple[int, int]:
+def _min_max(index: Tensor | None) -> tuple[int, int]:
     if index is None or not index.numel():
         return 0, -1
     if index.is_floating_point():

@@ -72,7 +72,12 @@ def choose(name: str, device: torch.device) -> Backend:
 
 
 def backend_for(tensor: torch.Tensor) -> str:
-    """The name of the backend that an op on `tensor` would use now."""
+    """The name of the backend that an op on `tensor` would use now.
+
+    Examples:
+        >>> hypkern.backend_for(torch.zeros(3)) in ("cpu", "torch")
+        True
+    """
     return choose(forced.name, tensor.device).name
 
 
@@ -81,6 +86,14 @@ def use_backend(name: str) -> Iterator[None]:
     """Force a backend for the ops called in this block and thread, and for their backward passes.
 
     An op raises `RuntimeError` if the backend cannot run on its tensors.
+
+    Args:
+        name: `"triton"`, `"cuda"`, `"cpu"` or `"torch"`.
+
+    Examples:
+        >>> with hypkern.use_backend("torch"):
+        ...     hypkern.backend_for(torch.zeros(3))
+        'torch'
     """
     _check_name(name)
     previous, forced.name = forced.name, name

@@ -20,10 +20,15 @@ def _copy(x: Any) -> Any:
 
 
 class Catalogue:
-    """A copy of the items `v` `[N, d]` and of the shared keywords, with the per-item work done.
+    """A copy of the items `v` `[N, d]`, with the per-item work done once for many queries.
 
-    Later changes to the tensors that it was built from do not reach it. Its methods give what the
-    functions of the same names give.
+    The keywords are as in `poincare_score`. Later changes to the tensors that it was built from do
+    not reach it. Its methods give what the functions of the same names give.
+
+    Examples:
+        >>> catalogue = hypkern.Catalogue(torch.tensor([[0.0], [0.5], [-0.5]]))
+        >>> catalogue.topk(torch.tensor([[0.5]]), 2).indices
+        tensor([[1, 0]])
     """
 
     def __init__(
@@ -62,13 +67,13 @@ class Catalogue:
         return problem if forced.name == self._forced_backend else problem._replace(v_packed=None)
 
     def score(self, u: Tensor) -> Tensor:
-        """`poincare_score` of the queries `u` `[..., d]` against the table."""
+        """`poincare_score` of the queries `u` `[..., d]`, of shape `[..., N]`."""
         return apply(SCORE, *self._with_queries(u))
 
     def topk(self, u: Tensor, k: int, *, exclude: Tensor | None = None) -> TopK:
-        """`poincare_topk` of the queries `u` `[..., d]` against the table."""
+        """`poincare_topk` of the queries `u` `[..., d]`, with its `k` and `exclude`."""
         return topk(self._with_queries(u), k, exclude)
 
     def rank(self, u: Tensor, target: Tensor, *, exclude: Tensor | None = None) -> Tensor:
-        """`poincare_rank` of the queries `u` `[..., d]` against the table."""
+        """`poincare_rank` of the queries `u` `[..., d]`, with its `target` and `exclude`."""
         return apply(RANK, *self._with_queries(u), target, exclude)

@@ -1,14 +1,4 @@
-"""The catalogue ops: queries `u` `[..., d]` against a table of items `v` `[N, d]`.
-
-They share these keywords:
-
-- `c`: the curvature, a float or a one-element tensor.
-- `scale`, `bias`: a pair's result is `scale · score + bias[j]`. `scale` is positive, and a bias of
-  −inf removes an item.
-- `score`: `"inner"` (D), `"projected"` (dist0(u) dist0(v) cos β), `"neg_dist2"` or `"neg_dist"`.
-- `coords`: `"ball"` for points, `"tangent"` for tangent vectors at the origin, or `"lorentz"` for
-  the space parts of points on the hyperboloid.
-"""
+"""The catalogue ops: queries against a table of items. `poincare_score` has their keywords."""
 
 from typing import Literal
 
@@ -35,9 +25,23 @@ def poincare_score(
     score: str = "inner",
     coords: Coords = "ball",
 ) -> Tensor:
-    """Score every query against every item: `[..., B, d]` and `[..., N, d]` give `[..., B, N]`.
+    """Score every query against every item, as `scale · score(u, v) + bias`, giving `[..., B, N]`.
 
-    Batch axes broadcast as in `matmul`. `bias` is `[N]`, or has batch axes when `v` has.
+    Args:
+        u: Queries `[..., B, d]`.
+        v: Items `[..., N, d]`. Batch axes broadcast as in `matmul`.
+        c: The ball has curvature −c. A float or a one-element tensor, at least 0.
+        scale: A positive float or one-element tensor.
+        bias: `[N]`, or with batch axes when `v` has them. A bias of −inf removes an item.
+        score: `"inner"` (`poincare_inner`), `"projected"` (dist0(u) dist0(v) times the cosine of
+            their angle), `"neg_dist2"` or `"neg_dist"`.
+        coords: What the rows hold: `"ball"` for points, `"tangent"` for tangent vectors at the
+            origin, or `"lorentz"` for the space parts of points on the hyperboloid.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_score(u, v, bias=torch.ones(3))
+        tensor([[ 1.0000,  2.2069, -0.2069]])
     """
     return apply(SCORE, *Problem(u, v, c, scale, bias, score, coords))
 
@@ -45,7 +49,15 @@ def poincare_score(
 def poincare_cdist(
     u: Tensor, v: Tensor, *, c: Tensor | float = 1.0, coords: Coords = "ball"
 ) -> Tensor:
-    """The geodesic distance of every pair, with the shapes of `poincare_score`."""
+    """The geodesic distances `[..., B, N]` from points `u` `[..., B, d]` to `v` `[..., N, d]`.
+
+    The keywords are as in `poincare_score`.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_cdist(u, v)
+        tensor([[1.0986, 0.0000, 2.1972]])
+    """
     return apply(CDIST, *Problem(u, v, c, -1.0, None, "neg_dist", coords))
 
 
@@ -61,9 +73,18 @@ def poincare_score_at(
     score: str = "inner",
     coords: Coords = "ball",
 ) -> Tensor:
-    """Score each query against its own items `index` `[..., K]`, without copying their rows.
+    """Score each query against its own items, without copying their rows, giving `[..., K]`.
 
-    With `sparse_grad`, the gradient of `v` is a sparse tensor, as for `nn.Embedding(sparse=True)`.
+    Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
+
+    Args:
+        index: The items `[..., K]` for each query.
+        sparse_grad: Give `v` a sparse gradient, as `nn.Embedding(sparse=True)` does.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_score_at(u, v, torch.tensor([[2, 1]]))
+        tensor([[-1.2069,  1.2069]])
     """
     route = apply_eagerly if sparse_grad else apply
     return route(SCORE_AT, *Problem(u, v, c, scale, bias, score, coords), index, bool(sparse_grad))
@@ -85,7 +106,18 @@ def poincare_cross_entropy(
 ) -> Tensor:
     """`F.cross_entropy(poincare_score(u, v), target)`, exactly, without the matrix of scores.
 
-    Label smoothing spreads over the items that no bias of −inf removes.
+    Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
+
+    Args:
+        target: The right item `[...]` for each query.
+        ignore_index: A target that marks a query to leave out.
+        reduction: `"mean"` and `"sum"` give one number, and `"none"` gives `[...]`.
+        label_smoothing: The weight that is spread over all items that no bias of −inf removes.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_cross_entropy(u, v, torch.tensor([1]))
+        tensor(0.3283)
     """
     smoothing, learned = (
         None if label_smoothing == 0 else label_smoothing,
@@ -106,9 +138,17 @@ def poincare_logsumexp(
     score: str = "inner",
     coords: Coords = "ball",
 ) -> Tensor:
-    """`poincare_score(u, v).logsumexp(-1)` without the matrix of scores.
+    """`poincare_score(u, v).logsumexp(-1)`, of shape `[...]`, without the matrix of scores.
 
-    `skip` names one item for each query to leave out, or −1 for none.
+    Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
+
+    Args:
+        skip: One item `[...]` for each query to leave out, or −1 for none.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_logsumexp(u, v)
+        tensor([1.5352])
     """
     learned = needs_grad(u, v, c, scale, bias)
     return apply(LOGSUMEXP, *Problem(u, v, c, scale, bias, score, coords), skip, learned)
@@ -126,10 +166,19 @@ def poincare_topk(
     score: str = "inner",
     coords: Coords = "ball",
 ) -> TopK:
-    """The k best items for each query, exactly: `(values, indices)`, best first.
+    """The k best items for each query, exactly: `(values, indices)`, each `[..., k]`, best first.
 
-    Ties go to the lower index and NaN ranks first. `exclude` `[..., M]` lists items to leave out,
-    padded with −1. Where fewer than k items remain, the results are padded with −inf and −1.
+    Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
+    Ties go to the lower index and NaN ranks first.
+
+    Args:
+        k: Where fewer items remain, the results are padded with −inf and −1.
+        exclude: Items `[..., M]` to leave out for each query, padded with −1.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_topk(u, v, 2).indices
+        tensor([[1, 0]])
     """
     return topk(Problem(u, v, c, scale, bias, score, coords), k, exclude)
 
@@ -146,10 +195,18 @@ def poincare_rank(
     score: str = "inner",
     coords: Coords = "ball",
 ) -> Tensor:
-    """The rank of each query's target among all items; 1 is best.
+    """The rank `[...]` of each query's target among all items; 1 is best.
 
-    Ties and NaN count against the target. `exclude` is as in `poincare_topk`, but never removes
-    the target itself.
+    Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
+
+    Args:
+        target: One item `[...]` for each query. Ties and NaN count against it.
+        exclude: As in `poincare_topk`, but it never removes the target itself.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_rank(u, v, torch.tensor([2]))
+        tensor([3])
     """
     return apply(RANK, *Problem(u, v, c, scale, bias, score, coords), target, exclude)
 
@@ -167,9 +224,20 @@ def poincare_count(
     score: str = "inner",
     coords: Coords = "ball",
 ) -> Tensor:
-    """How many items score at least as high for each query as its own row of `reference`.
+    """How many items `[...]` score at least as high for each query as its reference does.
 
     It is `poincare_rank` for a target that need not be in `v`, so counts over shards add up.
+    Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
+
+    Args:
+        reference: One item's row `[..., d]` for each query.
+        reference_bias: Those items' biases, `[...]`.
+        exclude: As in `poincare_topk`.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
+        >>> hypkern.poincare_count(u, v, torch.tensor([[-0.1]]))
+        tensor([2])
     """
     return apply(
         COUNT, *Problem(u, v, c, scale, bias, score, coords), reference, reference_bias, exclude

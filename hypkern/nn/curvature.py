@@ -13,7 +13,20 @@ from hypkern.dispatch import checks
 
 
 class Curvature(nn.Module):
-    """A learned curvature, kept positive by a softplus. Calling it gives c."""
+    """A learned curvature, kept positive by a softplus. Calling it gives c, with shape `[]`.
+
+    Every layer takes its `c` as a fixed number or as one of these, which layers can share. It also
+    takes `device` and `dtype` if it has parameters, as torch's layers do.
+
+    Args:
+        c: The starting value, above 0.
+
+    Examples:
+        >>> c = hypkern.nn.Curvature(0.5)
+        >>> layer = hypkern.nn.MobiusLinear(8, 4, c=c)
+        >>> round(layer.c().item(), 4)
+        0.5
+    """
 
     def __init__(self, c: float = 1.0, *, device: Any = None, dtype: Any = None) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The layers of `hypkern.nn` as functions of their inputs and weights."""
+"""The layers of `hypkern.nn` as functions. `c` is as in `hypkern.dist`."""
 
 import math
 
@@ -42,7 +42,19 @@ def embedding(
     sparse: bool = False,
     c: Tensor | float = 1.0,
 ) -> Tensor:
-    """The rows `index` of a table of points, projected into the ball."""
+    """The rows of a table of points, projected into the ball, as `[..., d]`.
+
+    Args:
+        index: Row numbers `[...]`.
+        weight: The table, `[N, d]`.
+        padding_idx: A row that gets no gradient.
+        sparse: Give `weight` a sparse gradient.
+        c: A float or a one-element tensor.
+
+    Examples:
+        >>> hypkern.nn.functional.embedding(torch.tensor([0]), torch.tensor([[3.0, 4.0]]))
+        tensor([[0.6000, 0.8000]])
+    """
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
         raise ValueError(f"padding_idx must name one of {len(weight)} rows, got {padding_idx}")
     padding = -1 if padding_idx is None else padding_idx % weight.shape[0]
@@ -56,7 +68,14 @@ def mobius_relu(
     c: Tensor | float = 1.0,
     c_out: Tensor | float | None = None,
 ) -> Tensor:
-    """expmap0(leaky_relu(logmap0(x))), from the ball `c` to the ball `c_out`, by default `c`."""
+    """expmap0(leaky_relu(logmap0(x))), from the ball `c` to the ball `c_out`, by default `c`.
+
+    Takes points `x` `[..., d]` and gives the same shape. `negative_slope` is `leaky_relu`'s.
+
+    Examples:
+        >>> hypkern.nn.functional.mobius_relu(torch.tensor([0.5, -0.5]))
+        tensor([0.5534, 0.0000])
+    """
     c_out = c if c_out is None else c_out
     if isinstance(c_out, float | int):
         checks.curvature(c_out, "c_out")
@@ -92,6 +111,16 @@ def poincare_mlr(
 
     Class k has the hyperplane that is normal to z = weight[k] at expmap0(offset[k] · z/‖z‖). Its
     logit is 2‖z‖ times the point's signed distance from that plane.
+
+    Args:
+        x: Points `[..., d]`.
+        weight: `[classes, d]`.
+        offset: `[classes]`, by default 0.
+        c: A float or a one-element tensor.
+
+    Examples:
+        >>> hypkern.nn.functional.poincare_mlr(torch.tensor([0.5, 0.0]), torch.eye(2))
+        tensor([2.1972, 0.0000])
     """
     return apply(_LOGITS, *_against_planes(x, weight, offset, c))
 
@@ -99,9 +128,14 @@ def poincare_mlr(
 def poincare_linear(
     x: Tensor, weight: Tensor, offset: Tensor | None = None, *, c: Tensor | float = 1.0
 ) -> Tensor:
-    """The fully connected layer of HNN++ (Shimizu et al., 2021).
+    """The fully connected layer of HNN++ (Shimizu et al., 2021), from `[..., d]` to `[..., out]`.
 
-    The result's signed distances from the coordinate hyperplanes are the logits of `poincare_mlr`.
+    The result's signed distances from the coordinate hyperplanes are the logits of `poincare_mlr`,
+    whose `x`, `weight` `[out, d]`, `offset` and `c` it takes.
+
+    Examples:
+        >>> hypkern.nn.functional.poincare_linear(torch.tensor([0.5, 0.0]), torch.eye(2))
+        tensor([0.8000, 0.0000])
     """
     arguments = _against_planes(x, weight, offset, c)
     to_ball = _FROM_LORENTZ[torch.promote_types(x.dtype, weight.dtype)]
@@ -127,10 +161,26 @@ def poincare_attention(
     c: Tensor | float = 1.0,
     coords: Coords = "tangent",
 ) -> Tensor:
-    """`scaled_dot_product_attention`, with the hyperbolic inner product D for the dot product.
+    """`scaled_dot_product_attention`, with `hypkern.poincare_inner` for the dot product.
 
-    `scale` defaults to 1/(4√d), so that the two agree at c = 0. A boolean `attn_mask` is true where
-    a query may attend, and a float one is added to the scores. A query with no key gets zeros.
+    It gives `[..., T, e]`. A query with no key to attend to gets zeros.
+
+    Args:
+        query: `[..., T, d]`.
+        key: `[..., S, d]`.
+        value: Ordinary vectors `[..., S, e]`.
+        attn_mask: Broadcasts to `[..., T, S]`. A boolean one is true where a query may attend, and
+            a float one is added to the scores.
+        dropout_p: The probability of dropping an attention weight.
+        is_causal: Let a query attend only to the keys up to its own position.
+        scale: By default 1/(4√d), so that the two functions agree at c = 0.
+        c: As in `hypkern.poincare_score`.
+        coords: As in `hypkern.poincare_score`, for `query` and `key`.
+
+    Examples:
+        >>> x = torch.randn(2, 5, 8)
+        >>> hypkern.nn.functional.poincare_attention(x, x, x, is_causal=True).shape
+        torch.Size([2, 5, 8])
     """
     checks.floats("query", query, axes=2)
     checks.floats("value", value, query.device, axes=2)
@@ -146,6 +196,6 @@ def poincare_attention(
             scores = torch.where(attn_mask, scores, -math.inf)
         else:
             scores = scores + attn_mask
-        blind = (scores == -math.inf).all(-1, keepdim=True)
-        weights = _softmax(scores.masked_fill(blind, 0)).masked_fill(blind, 0)
+        no_keys = (scores == -math.inf).all(-1, keepdim=True)
+        weights = _softmax(scores.masked_fill(no_keys, 0)).masked_fill(no_keys, 0)
     return torch.nn.functional.dropout(weights, dropout_p).to(value.dtype) @ value

@@ -18,6 +18,17 @@ class Embedding(nn.Embedding, Curved):
 
     Rows are projected as they are looked up, so another optimiser or a growing curvature cannot
     put a result outside the ball.
+
+    Args:
+        num_embeddings: The number of rows.
+        embedding_dim: Their width d. Indices `[...]` give points `[..., d]`.
+        padding_idx: A row that starts at the origin and gets no gradient.
+        c: A number or a `Curvature`.
+        sparse: Give the table a sparse gradient.
+
+    Examples:
+        >>> hypkern.nn.Embedding(100, 8)(torch.tensor([[1, 2, 3]])).shape
+        torch.Size([1, 3, 8])
     """
 
     def __init__(
@@ -40,7 +51,10 @@ class Embedding(nn.Embedding, Curved):
     def from_pretrained(  # type: ignore[override]
         cls, embeddings: Tensor, freeze: bool = True, padding_idx: int | None = None, **options: Any
     ) -> Self:
-        """A table of the points `embeddings`, `[N, d]`. `options` are `c` and `sparse`."""
+        """A table of the points `embeddings` `[N, d]`, which is trained unless `freeze`.
+
+        `padding_idx` and the `options` `c` and `sparse` are the constructor's.
+        """
         count, width = embeddings.shape
         table = cls(count, width, padding_idx, device="meta", **options)
         table.weight = nn.Parameter(embeddings, requires_grad=not freeze)
@@ -120,7 +134,15 @@ class _Dense(Curved):
 
 
 class MobiusLinear(_Dense):
-    """(W ⊗ x) ⊕ expmap0(bias), the layer of Ganea et al. (2018)."""
+    """(W ⊗ x) ⊕ expmap0(bias), the layer of Ganea et al. (2018).
+
+    Maps points `[..., in_features]` to points `[..., out_features]`, with a learned `bias` unless
+    that is false. `c` is a number or a `Curvature`.
+
+    Examples:
+        >>> hypkern.nn.MobiusLinear(8, 4)(torch.zeros(3, 8)).shape
+        torch.Size([3, 4])
+    """
 
     def _deviation(self) -> float:
         return 1 / math.sqrt(max(self.in_features, self.out_features, 1))
@@ -132,7 +154,15 @@ class MobiusLinear(_Dense):
 
 
 class PoincareLinear(_Dense):
-    """The fully connected layer of HNN++; see `functional.poincare_linear`."""
+    """The fully connected layer of HNN++; see `functional.poincare_linear`.
+
+    Maps points `[..., in_features]` to points `[..., out_features]`. With `bias`, the hyperplanes'
+    offsets are learned. `c` is a number or a `Curvature`.
+
+    Examples:
+        >>> hypkern.nn.PoincareLinear(8, 4)(torch.zeros(3, 8)).shape
+        torch.Size([3, 4])
+    """
 
     def _deviation(self) -> float:
         # Near the origin the layer is 2 W x, and this keeps it from lengthening x.
@@ -143,16 +173,31 @@ class PoincareLinear(_Dense):
 
 
 class PoincareMLR(_Dense):
-    """Logits from a point's distances to one hyperplane a class; see `functional.poincare_mlr`."""
+    """Logits from distances to one hyperplane per class; see `functional.poincare_mlr`.
+
+    Maps points `[..., in_features]` to logits `[..., out_features]`. With `bias`, the hyperplanes'
+    offsets are learned. `c` is a number or a `Curvature`.
+
+    Examples:
+        >>> hypkern.nn.PoincareMLR(8, 4)(torch.zeros(3, 8)).shape
+        torch.Size([3, 4])
+    """
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.poincare_mlr(x, self.weight, self.bias, c=value_of(self.c))
 
 
 class Activation(Curved):
-    """expmap0(function(logmap0(x))), from the ball `c` to the ball `c_out`, by default `c`.
+    """expmap0(function(logmap0(x))), for points `[..., d]`.
 
-    With `nn.ReLU`, which is the default, `nn.LeakyReLU` or `nn.Identity` it is one kernel.
+    Args:
+        function: By default `nn.ReLU`. That, `nn.LeakyReLU` and `nn.Identity` take one kernel.
+        c: The input's curvature, a number or a `Curvature`.
+        c_out: The output's, by default `c`.
+
+    Examples:
+        >>> hypkern.nn.Activation(c_out=0.0)(torch.tensor([0.5, 0.0]))
+        tensor([0.5493, 0.0000])
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""Layers that score ordinary vectors by D, reading them as tangent vectors at the origin."""
+"""Layers that score vectors by `poincare_inner`, as tangent vectors at the origin."""
 
 import math
 from typing import Any
@@ -16,9 +16,19 @@ from hypkern.rowwise.basic import project
 
 
 class PoincareAttention(Curved):
-    """Multi-head attention scored by D, on inputs `[..., T, embed_dim]`.
+    """Multi-head attention scored by `hypkern.poincare_inner`, on vectors `[..., T, embed_dim]`.
 
     It loads the weights of an `nn.MultiheadAttention`, and at c = 0 gives the same output.
+
+    Args:
+        embed_dim: The width of the inputs and of the output.
+        num_heads: It must divide `embed_dim`.
+        dropout: The probability of dropping an attention weight in training.
+        c: A number or a `Curvature`.
+
+    Examples:
+        >>> hypkern.nn.PoincareAttention(8, 2)(torch.randn(3, 5, 8), is_causal=True).shape
+        torch.Size([3, 5, 8])
     """
 
     def __init__(
@@ -52,11 +62,17 @@ class PoincareAttention(Curved):
         attn_mask: Tensor | None = None,
         is_causal: bool = False,
     ) -> Tensor:
-        """`key` defaults to `query`, and `value` to `key`.
+        """Attend from `query` `[..., T, embed_dim]`, giving the same shape.
 
         As in `nn.MultiheadAttention`, a boolean mask is true where attention is forbidden, and a
-        float one is added. `key_padding_mask` is `[..., S]`, and `attn_mask` broadcasts to
-        `[..., heads, T, S]` or is `[batch · heads, T, S]`.
+        float one is added.
+
+        Args:
+            key: `[..., S, embed_dim]`, by default `query`.
+            value: `[..., S, embed_dim]`, by default `key`.
+            key_padding_mask: `[..., S]`.
+            attn_mask: Broadcasts to `[..., heads, T, S]`, or is `[batch · heads, T, S]`.
+            is_causal: Let a query attend only to the keys up to its own position.
         """
         checks.mask("key_padding_mask", key_padding_mask)
         checks.mask("attn_mask", attn_mask)
@@ -85,10 +101,24 @@ class PoincareAttention(Curved):
 
 
 class CatalogueHead(Curved):
-    """Scores queries `[..., dim]` against a table of items, in place of `nn.Linear(dim, items)`.
+    """Scores queries against a table of items, in place of `nn.Linear(dim, num_items)`.
 
     Assign `head.weight = embedding.weight` to share a table. The scale is learned, and starts where
-    D equals the dot product for short vectors. `score` and `coords` are as in `poincare_score`.
+    the score equals the dot product for short vectors.
+
+    Args:
+        dim: The width of the queries `[..., dim]`.
+        num_items: The number of items.
+        bias: Whether to learn a bias for each item.
+        c: A number or a `Curvature`.
+        score: As in `hypkern.poincare_score`.
+        coords: As in `hypkern.poincare_score`.
+
+    Examples:
+        >>> head, u = hypkern.nn.CatalogueHead(8, 100), torch.randn(3, 8)
+        >>> head.loss(u, torch.tensor([4, 7, 9])).backward()
+        >>> head.topk(u, 10).indices.shape
+        torch.Size([3, 10])
     """
 
     def __init__(
@@ -118,22 +148,22 @@ class CatalogueHead(Curved):
         return table, options | {"score": self.score, "coords": self.coords}
 
     def forward(self, u: Tensor) -> Tensor:
-        """All scores, `[..., num_items]`. `loss`, `topk` and `rank` never hold them."""
+        """All scores of `u`, `[..., num_items]`. `loss`, `topk` and `rank` never hold them."""
         table, scoring = self._scoring()
         return catalogue.poincare_score(u, table, **scoring)
 
     def loss(self, u: Tensor, target: Tensor, **options: Any) -> Tensor:
-        """The cross-entropy over all items, with the options of `poincare_cross_entropy`."""
+        """`hypkern.poincare_cross_entropy` of `u` and `target` `[...]`, with its `options`."""
         table, scoring = self._scoring()
         return catalogue.poincare_cross_entropy(u, table, target, **options, **scoring)
 
     def topk(self, u: Tensor, k: int, *, exclude: Tensor | None = None) -> TopK:
-        """The k best items for each query, as `poincare_topk` gives them."""
+        """`hypkern.poincare_topk` of the queries `u`, with its `k` and `exclude`."""
         table, scoring = self._scoring()
         return catalogue.poincare_topk(u, table, k, exclude=exclude, **scoring)
 
     def rank(self, u: Tensor, target: Tensor, *, exclude: Tensor | None = None) -> Tensor:
-        """The rank of each query's target, as `poincare_rank` gives it."""
+        """`hypkern.poincare_rank` of the queries `u`, with its `target` and `exclude`."""
         table, scoring = self._scoring()
         return catalogue.poincare_rank(u, table, target, exclude=exclude, **scoring)
 

@@ -170,10 +170,26 @@ _LINEAR = Linear("linear")
 def mobius_linear(
     x: Tensor, weight: Tensor, bias: Tensor | None = None, *, c: Tensor | float = 1.0
 ) -> Tensor:
-    """(weight ⊗ x) ⊕ bias, for `weight` `[out, in]` and a point `bias` `[out]`."""
+    """(weight ⊗ x) ⊕ bias, the layer of Ganea et al. (2018). `c` is as in `dist`.
+
+    Takes points `x` `[..., in]`, `weight` `[out, in]` and a point `bias` `[out]`, and gives points
+    `[..., out]`.
+
+    Examples:
+        >>> x = torch.tensor([0.5, 0.0])
+        >>> hypkern.mobius_linear(x, torch.eye(2), bias=x)
+        tensor([0.8000, 0.0000])
+    """
     return apply(_LINEAR, x, weight, bias, c, needs_grad(x, weight, bias, c))
 
 
 def mobius_matvec(m: Tensor, x: Tensor, *, c: Tensor | float = 1.0) -> Tensor:
-    """m ⊗ x = expmap0(m logmap0(x)), for `m` of shape `[out, in]`."""
+    """m ⊗ x = expmap0(m logmap0(x)). `c` is as in `dist`.
+
+    Takes a matrix `m` `[out, in]` and points `x` `[..., in]`, and gives points `[..., out]`.
+
+    Examples:
+        >>> hypkern.mobius_matvec(2 * torch.eye(2), torch.tensor([0.5, 0.0]))
+        tensor([0.8000, 0.0000])
+    """
     return mobius_linear(x, m, c=c)

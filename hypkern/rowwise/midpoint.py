@@ -143,10 +143,16 @@ def _check_points(x: Tensor, c: Tensor | float) -> None:
 def weighted_midpoint(
     x: Tensor, weights: Tensor | None = None, *, c: Tensor | float = 1.0
 ) -> Tensor:
-    """The midpoints of points `[..., N, d]`, with the shape of `weights @ x`.
+    """The weighted midpoints of points, with the shape of `weights @ x`. `c` is as in `dist`.
 
-    Weights `[..., M, N]` give `[..., M, d]`; weights `[N]`, or none, give `[..., d]`. They need not
-    sum to 1, and weights that are all zero give the origin.
+    Args:
+        x: Points `[..., N, d]`.
+        weights: `[..., M, N]` gives `[..., M, d]`; `[N]`, or none, gives `[..., d]`. They need not
+            sum to 1, and weights that are all zero give the origin.
+
+    Examples:
+        >>> hypkern.weighted_midpoint(torch.tensor([[0.0, 0.0], [0.8, 0.0]]))
+        tensor([0.5000, 0.0000])
     """
     _check_points(x, c)
     if weights is None:
@@ -171,10 +177,19 @@ def graph_midpoint(
     size: int | None = None,
     c: Tensor | float = 1.0,
 ) -> Tensor:
-    """For each node, the midpoint of the points `x` `[N, d]` that its incoming edges start at.
+    """For each node, the midpoint of the points that its incoming edges start at: `[size, d]`.
 
-    `edge_index` `[2, E]` holds sources, then targets, in any order, and `weights` is `[E]`. There
-    are `size` targets, by default N. One with no edge gets the origin.
+    Args:
+        x: Points `[N, d]`.
+        edge_index: `[2, E]`: the sources, then the targets. Edges may come in any order.
+        weights: `[E]`, by default all 1.
+        size: The number of targets, by default N. One with no edge gets the origin.
+        c: As in `dist`, but one value for all rows.
+
+    Examples:
+        >>> edges = torch.tensor([[0, 1], [0, 0]])
+        >>> hypkern.graph_midpoint(torch.tensor([[0.0], [0.8]]), edges).flatten()
+        tensor([0.5000, 0.0000])
     """
     _check_points(x, c)
     checks.scalar("c", c, x.device, per_row=False)
