@@ -73,8 +73,8 @@ def mobius_relu(
     Takes points `x` `[..., d]` and gives the same shape. `negative_slope` is `leaky_relu`'s.
 
     Examples:
-        >>> hypkern.nn.functional.mobius_relu(torch.tensor([0.5, -0.5]))
-        tensor([0.5534, 0.0000])
+        >>> hypkern.nn.functional.mobius_relu(torch.tensor([0.5, -0.5]), negative_slope=0.5)
+        tensor([ 0.5387, -0.2694])
     """
     c_out = c if c_out is None else c_out
     if isinstance(c_out, float | int):
