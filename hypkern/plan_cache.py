@@ -4,7 +4,7 @@ A signature holds no batch size and no number's value, as those are given at lau
 which sizes are 0, 1 or equal to one another, so a check of shapes that passed once passes for all.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeVar
 
 from torch import Tensor
@@ -31,20 +31,32 @@ def strided_layout(x: Tensor) -> Hashable:
     return (strides, x.shape[1:]) if any(strides) else strides
 
 
-def signature(values: Iterable[Any], *sizes: int) -> tuple[Hashable, ...]:
-    """The key for calls with values like these, and with `sizes` that relate to them alike."""
-    key: list[Any] = []
-    sizes = (0, 1, *sizes)
+def signature(owner: Hashable, values: Sequence[Any], sizes: Sequence[int] = ()) -> Hashable:
+    """The key of the plan that `owner` has for calls whose values are like these.
+
+    The first value is a tensor of rows, whose width is part of the key. `sizes` count as a shape.
+    """
+    key: list[Any] = [owner, len(sizes), *map(type, values)]
+    first, others = None, [sizes] if sizes else []
     for x in values:
-        kind = type(x)
-        if kind is float or x is None:
-            key.append(kind)
-        elif isinstance(x, Tensor):
-            shape = x.shape
-            sizes += (*shape, -1)  # −1 marks where a shape ends
-            layout = x.is_contiguous() or strided_layout(x)
-            key.append((kind, x.dtype, x.device, layout, x.requires_grad, x.is_neg()))
-        else:
-            key.append(x if isinstance(x, str | bool) else kind)
-    # Each size as the place where its value first appears.
-    return (*key, *map(sizes.index, sizes))
+        if x is None or type(x) is float:
+            continue
+        if type(x) is not str and isinstance(x, Tensor):
+            shape, layout = x.shape, x.is_contiguous() or strided_layout(x)
+            if first is None:
+                first = shape
+                key += (len(shape), shape[-1])
+            elif shape != first:
+                others.append(shape)
+                key.append(len(shape))
+            key += (x.dtype, x.device, layout, x.requires_grad, x.is_neg())
+        elif isinstance(x, (str, bool)):
+            key.append(x)
+    assert first is not None
+    if others or len({0, 1, *first}) < 2 + len(first):
+        # Each size as the place where its value first appears.
+        everything = [0, 1, *first]
+        for other in others:
+            everything += other
+        key += map(everything.index, everything[2:])
+    return tuple(key)

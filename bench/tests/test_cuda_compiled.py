@@ -27,7 +27,7 @@ def test_kernels_keep_their_limits(source):
 @needs_nvcc
 def test_the_installed_library_has_every_kernel_and_says_if_it_cannot_run():
     library = CudaBackend().library
-    numbers = [library.kernel_number(kernel.name.encode()) for kernel in row_kernels()]
+    numbers = [library.kernel_number(kernel) for kernel in row_kernels()]
     assert sorted(numbers) == list(range(len(numbers)))
     failure = library.dll.hk_probe()
     assert (failure is None) == torch.cuda.is_available(), failure

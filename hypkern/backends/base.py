@@ -86,11 +86,9 @@ class Backend(abc.ABC):
     ) -> None:
         """Run a row kernel by a cached plan.
 
-        `keyed_by` saves time: a few values whose signature decides that of all the operands.
+        `keyed_by` saves time: a few values, rows first, whose signature decides all the operands'.
         """
-        d = operands[kernel.formula.rows[0]].shape[-1]
-        signature = plan_cache.signature(keyed_by or operands, *shape)
-        key = (kernel, self, gathered, d, len(shape), signature)
+        key = plan_cache.signature((kernel, self, gathered), keyed_by or operands, shape)
         run = plan_cache.find(key) or plan_cache.keep(
             key, self.prepare(kernel, operands, shape, gathered)
         )

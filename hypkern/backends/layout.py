@@ -95,17 +95,24 @@ def describe(
     }
     runs_or_none: list[slice] = [slice(0, 0) for _ in range(unused)] + runs
 
-    def geometry(operands: Sequence[Any], shape: Sequence[int]) -> Sequence[int]:
+    def measure(operands: Sequence[Any], shape: Sequence[int]) -> tuple[int, ...]:
         found = [math.prod(shape[run]) for run in runs_or_none]
         for i, pick in pick_strides.items():
             found += pick((*operands[i].stride(), 0))
+        return tuple(found)
+
+    latest = shape, measure(operands, shape)
+
+    def geometry(operands: Sequence[Any], shape: Sequence[int]) -> Sequence[int]:
+        nonlocal latest
+        known_shape, found = latest  # within a signature, the shape decides the strides
+        if shape != known_shape:
+            if len(runs) > 1:
+                found = measure(operands, shape)
+            else:  # along a single axis, no stride depends on a size
+                found = (1, 1, math.prod(shape), *found[AXES:])
+            latest = shape, found
         return found
-
-    # Along a single axis, the signature has fixed every stride.
-    fixed = geometry(operands, shape)[AXES:]
-
-    def single_axis(operands: Sequence[Any], shape: Sequence[int]) -> Sequence[int]:
-        return (1, 1, math.prod(shape), *fixed)
 
     def place(i: int, x: Tensor) -> Placement:
         step = x.stride(-1) if kernel.slots[i] == "row" and x.shape[-1] > 1 else 1
@@ -120,5 +127,5 @@ def describe(
         max(len(runs), 1),
         {i: place(i, x) for i, x in tensors.items()},
         [i for i, x in enumerate(operands) if x is not None and i not in tensors],
-        geometry if len(runs) > 1 else single_axis,
+        geometry,
     )

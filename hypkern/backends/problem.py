@@ -10,6 +10,9 @@ from hypkern.formulas.catalogue.kinds import KINDS, ScoreKind
 
 Spec = tuple[Sequence[int], torch.dtype]  # the shape and dtype of a contiguous tensor
 
+_WIDE, _NARROW = torch.float64, torch.float32
+_EPS = {dtype: torch.finfo(dtype).eps for dtype in (_WIDE, _NARROW)}
+
 
 class Problem(NamedTuple):
     """Queries `u` against items `v`. A pair's logit is scale · score + bias.
@@ -37,7 +40,7 @@ class Problem(NamedTuple):
 
     @property
     def dtype(self) -> torch.dtype:
-        return torch.float64 if torch.float64 in (self.u.dtype, self.v.dtype) else torch.float32
+        return _WIDE if self.u.dtype is _WIDE or self.v.dtype is _WIDE else _NARROW
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -48,11 +51,11 @@ class Problem(NamedTuple):
     @property
     def product_error(self) -> float:
         """A bound on the relative error of a full-precision product and of the steps around it."""
-        return (self.u.shape[-1] + 32) * torch.finfo(self.dtype).eps
+        return (self.u.shape[-1] + 32) * _EPS[self.dtype]
 
     def new_empty(self, *shape: int) -> Tensor:
         """An uninitialised tensor for the arithmetic."""
-        return self.u.new_empty(shape, dtype=self.dtype)
+        return self.u.new_empty(*shape or [()], dtype=self.dtype)
 
     def part(self, groups: slice, queries: slice, items: slice) -> "Problem":
         """Some of the pairs of a grouped problem."""

@@ -44,10 +44,6 @@ class Op(abc.ABC):
     def check_numbers(self, *args: Any, **kwargs: Any) -> None:  # noqa: B027
         """Raise for a Python number that is out of range. It runs on every call."""
 
-    def set_up(self, backend: Backend, *args: Any) -> Any:
-        """What `forward` and `backward` find in `plan.setup`. It must suit the whole signature."""
-        return None
-
     @abc.abstractmethod
     def specs(self, backend: Backend, *args: Any, **kwargs: Any) -> list[Spec]:
         """The shape and dtype of each result of `forward`. No float's value may change them."""
@@ -56,9 +52,13 @@ class Op(abc.ABC):
     def plain(self, *args: Any, **kwargs: Any) -> Sequence[Tensor]:
         """The outputs in plain PyTorch, for `torch.func` and higher derivatives."""
 
-    @abc.abstractmethod
+    def plan(self, backend: Backend, args: Sequence[Any]) -> "Plan":
+        """What runs the op. The default keeps no set-up, and calls `forward` and `backward`."""
+        return Plan(self, backend, args)
+
     def forward(self, plan: "Plan", *args: Any, **kwargs: Any) -> Sequence[Tensor]:
         """The outputs, and then the tensors that are saved for `backward`. All are fresh."""
+        raise NotImplementedError
 
     def backward(
         self, plan: "Plan", call: Backward, *args: Any, **kwargs: Any
@@ -70,16 +70,14 @@ class Op(abc.ABC):
 class Plan:
     """An op on a backend, checked and set up for all calls with the signature of `args`."""
 
-    __slots__ = ("backend", "needs_grad", "op", "setup", "tensor_positions")
-
     def __init__(self, op: Op, backend: Backend, args: Sequence[Any]) -> None:
         self.op, self.backend = op, backend
         self.tensor_positions = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
         learned = any(args[i].requires_grad for i in self.tensor_positions)
         self.needs_grad = op.differentiable and learned
-        self.setup = op.set_up(backend, *op.unflatten(args))
 
     def forward(self, args: Sequence[Any]) -> Sequence[Tensor]:
+        """The results that `Op.specs` describes, for flat arguments."""
         op = self.op
         args = op.unflatten(args)
         op.check_numbers(*args)

@@ -21,15 +21,15 @@ def _has_no_plain_memory(x: Any) -> bool:
 
 def new_plan(op: Op, backend_name: str, args: Sequence[Any]) -> Plan:
     op.check(*op.unflatten(args))
-    return Plan(op, choose(backend_name, args[0].device), args)
+    return op.plan(choose(backend_name, args[0].device), args)
 
 
 def plan_for(op: Op, backend_name: str, args: Sequence[Any]) -> Plan | None:
     """The cached plan of a call, or None if a kernel cannot read one of its tensors."""
     try:
-        key = (op, backend_name, args[0].shape[-1], plan_cache.signature(args))
+        key = plan_cache.signature((op, backend_name), args)
         plan = plan_cache.find(key)
-    except (AttributeError, IndexError, RuntimeError, TypeError):
+    except (AssertionError, IndexError, RuntimeError, TypeError):
         return None  # such as sparse tensors and lists, which the other route's check describes
     if plan is not None or any(map(_has_no_plain_memory, args)):
         return plan

@@ -36,8 +36,6 @@ class _Setup:
             self.end, self.end_margins = linear_end_with_bias, [MARGINS[bias.dtype]]
         self.end_margins.append(MARGINS[self.dtype])
         self.wide, self.start_margin = compute_dtype(self.dtype), MARGINS[x.dtype]
-        # The forward launches of the two kernels, for each width of the result.
-        self.launches: dict[int, tuple[Launch, Launch]] = {}
 
     def widened(self, x: Tensor) -> Tensor:
         return x if x.dtype == self.wide else x.to(self.wide)
@@ -80,10 +78,6 @@ class Linear(Op):
     def check_numbers(self, x: Tensor, m: Tensor, bias: Tensor | None, c: Any, saves: bool) -> None:
         checks.curvature(c)
 
-    def set_up(self, backend: Backend, *args: Any) -> _Setup:
-        x, m, bias, *_ = args
-        return _Setup(x, m, bias)
-
     def specs(
         self, backend: Backend, x: Tensor, m: Tensor, bias: Tensor | None, c: Any, saves: bool
     ) -> list[Spec]:
@@ -103,10 +97,22 @@ class Linear(Op):
         found = evaluate(setup.end, setup.end_inputs(product, factor, bias, c))[0]
         return [found.to(setup.dtype).reshape(*leading, m.shape[0])]
 
-    def forward(
-        self, plan: Plan, x: Tensor, m: Tensor, bias: Tensor | None, c: Any, saves: bool
-    ) -> Sequence[Tensor]:
-        setup, backend, leading, width = plan.setup, plan.backend, _leading_shape(x, c), m.shape[0]
+    def plan(self, backend: Backend, args: Sequence[Any]) -> Plan:
+        return _LinearPlan(self, backend, args)
+
+
+class _LinearPlan(Plan):
+    def __init__(self, op: Op, backend: Backend, args: Sequence[Any]) -> None:
+        super().__init__(op, backend, args)
+        x, m, bias, *_ = args
+        self._setup = _Setup(x, m, bias)
+        # The forward launches of the two kernels, for each width of the result.
+        self._launches: dict[int, tuple[Launch, Launch]] = {}
+
+    def forward(self, args: Sequence[Any]) -> Sequence[Tensor]:
+        x, m, bias, c, saves = args
+        checks.curvature(c)
+        setup, backend, leading, width = self._setup, self.backend, _leading_shape(x, c), m.shape[0]
         x, c, margin = setup.start_inputs(x, c, leading)
         shape, device = (x.shape[0],), x.device
         factor, out = x.new_empty(*shape), backend.empty((*leading, width), setup.dtype, device)
@@ -115,28 +121,20 @@ class Linear(Op):
         product = rows if in_place else backend.empty(rows.shape, setup.wide, device)
         before = (x, c, margin, None, factor)
         after = (*setup.end_inputs(product, factor, bias, c), rows)
-        if width not in setup.launches:
-            setup.launches[width] = (
+        if width not in self._launches:
+            self._launches[width] = (
                 backend.prepare(linear_start.forward, before, shape),
                 backend.prepare(setup.end.forward, after, shape),
             )
-        start, end = setup.launches[width]
+        start, end = self._launches[width]
         start(before, shape, None)
         backend.matmul(x, setup.widened(m).t(), product)
         end(after, shape, None)
         return [out, product, factor] if saves else [out]
 
-    def backward(
-        self,
-        plan: Plan,
-        call: Backward,
-        x: Tensor,
-        m: Tensor,
-        bias: Tensor | None,
-        c: Any,
-        saves: bool,
-    ) -> Sequence[Tensor | None]:
-        setup, backend, leading = plan.setup, plan.backend, _leading_shape(x, c)
+    def backward(self, call: Backward, args: Sequence[Any]) -> list[Tensor | None]:
+        x, m, bias, c, _ = args
+        setup, backend, leading = self._setup, self.backend, _leading_shape(x, c)
         (grad,), (product, factor), (needs_x, needs_m, needs_bias, needs_c, _) = call
         rows, row_c, margin = setup.start_inputs(x, c, leading)
         shape, width = factor.shape, m.shape[0]
@@ -156,12 +154,13 @@ class Linear(Op):
             operands = (rows, row_c, margin, grad_x, grad_factor.squeeze(1), grad_x, more_c)
             backend.launch(linear_start.backward, operands, shape, keyed_by=(rows, row_c, needs_c))
             grad_x = grad_x if len(leading) == 1 else grad_x.view(*leading, x.shape[-1])
-        return (
+        return [
             like_argument(grad_x, x) if needs_x else None,
             like_argument(raw_matmul(backend, grad_product.t(), rows), m) if needs_m else None,
             like_argument(grad_bias, bias) if bias is not None and needs_bias else None,
             like_argument((grad_c + more_c).view(*leading, 1), c) if needs_c else None,
-        )
+            None,
+        ]
 
 
 _LINEAR = Linear("linear")

@@ -40,31 +40,6 @@ def _on_one_device(args: Sequence[Any]) -> list[Any]:
     return [x.to(args[0].device) if isinstance(x, Tensor) else x for x in args]
 
 
-class _Setup:
-    """What the calls of one signature share."""
-
-    def __init__(self, op: "RowwiseOp", backend: Backend, args: Sequence[Any]) -> None:
-        shape, tensors = op.shape(args), {i: x for i, x in enumerate(args) if isinstance(x, Tensor)}
-        # For each leading axis, an argument and an axis of it that has that size.
-        self.size_sources = [
-            next((i, axis) for i, x in tensors.items() if x.ndim >= -axis and x.shape[axis] == size)
-            for axis, size in enumerate(shape, -len(shape) - 1)
-        ]
-        self.margins = op.margins(args)
-        self.moves = any(x.device != args[0].device for x in tensors.values())
-        self.allocators = [_allocator(backend, args, shape, x) for x in op.specs(backend, *args)]
-        self.launch: Launch | None = None
-
-    def shape(self, args: Sequence[Any]) -> list[int]:
-        return [args[i].shape[axis] for i, axis in self.size_sources]
-
-
-class _BackwardPlan(NamedTuple):
-    allocators: dict[int, Allocate]  # for the arguments that need a gradient
-    reduced: list[int]  # those that were broadcast, whose gradients must be summed
-    launch: Launch
-
-
 class RowwiseOp(Op):
     """`dtype` is that of the rows that it returns; by default the arguments' promoted dtype."""
 
@@ -111,23 +86,51 @@ class RowwiseOp(Op):
         dtypes = self.formula.result_dtypes(self._dtype(args))
         return [result.to(dtype) for result, dtype in zip(results, dtypes, strict=True)]
 
-    def set_up(self, backend: Backend, *args: Any) -> _Setup:
-        return _Setup(self, backend, args)
+    def plan(self, backend: Backend, args: Sequence[Any]) -> Plan:
+        return _RowwisePlan(self, backend, args)
 
-    def forward(self, plan: Plan, *args: Any) -> Sequence[Tensor]:
-        setup = plan.setup
-        shape = setup.shape(args)
-        results = [allocate(args, shape) for allocate in setup.allocators]
-        operands = (*(_on_one_device(args) if setup.moves else args), *setup.margins, *results)
-        if setup.launch is None:
-            setup.launch = plan.backend.prepare(self.formula.forward, operands, shape)
-        setup.launch(operands, shape, None)
+
+class _BackwardPlan(NamedTuple):
+    allocators: dict[int, Allocate]  # for the arguments that need a gradient
+    reduced: list[int]  # those that were broadcast, whose gradients must be summed
+    launch: Launch | None  # None until the first call has the operands
+
+
+class _RowwisePlan(Plan):
+    """A small call spends most of its time here, so all that can be is worked out beforehand."""
+
+    def __init__(self, op: RowwiseOp, backend: Backend, args: Sequence[Any]) -> None:
+        super().__init__(op, backend, args)
+        shape, tensors = op.shape(args), {i: args[i] for i in self.tensor_positions}
+        self._formula, self._margins = op.formula, op.margins(args)
+        self._moves = any(x.device != args[0].device for x in tensors.values())
+        # An argument with the whole leading shape, or else one that gives the size of each axis.
+        self._widest = next((i for i, x in tensors.items() if list(x.shape[:-1]) == shape), None)
+        self._size_sources = [
+            next((i, axis) for i, x in tensors.items() if x.ndim >= -axis and x.shape[axis] == size)
+            for axis, size in enumerate(shape, -len(shape) - 1)
+        ]
+        self._allocators = [_allocator(backend, args, shape, x) for x in op.specs(backend, *args)]
+        self._launch: Launch | None = None
+
+    def _shape(self, args: Sequence[Any]) -> Sequence[int]:
+        if self._widest is not None:
+            return args[self._widest].shape[:-1]
+        return [args[i].shape[axis] for i, axis in self._size_sources]
+
+    def forward(self, args: Sequence[Any]) -> Sequence[Tensor]:
+        checks.curvature(args[self._formula.curvature])
+        shape, results = self._shape(args), []
+        for allocate in self._allocators:
+            results.append(allocate(args, shape))
+        operands = [*(_on_one_device(args) if self._moves else args), *self._margins, *results]
+        if self._launch is None:
+            self._launch = self.backend.prepare(self._formula.forward, operands, shape)
+        self._launch(operands, shape, None)
         return results
 
-    def _gradient_allocators(
-        self, backend: Backend, args: Sequence[Any], needs: Sequence[bool]
-    ) -> tuple[dict[int, Allocate], list[int]]:
-        formula, shape = self.formula, self.shape(args)
+    def _plan_backward(self, args: Sequence[Any], needs: Sequence[bool]) -> _BackwardPlan:
+        formula, shape = self._formula, self._shape(args)
         allocators, reduced = {}, []
         for i in (i for i in formula.learnable if needs[i]):
             whole = (*shape, args[i].shape[-1] if i in formula.rows else 1)
@@ -135,30 +138,26 @@ class RowwiseOp(Op):
             if args[i].shape != whole:
                 dtype = compute_dtype(formula.row_dtype(args))
                 reduced.append(i)
-            allocators[i] = _allocator(backend, args, shape, (whole, dtype))
-        return allocators, reduced
+            allocators[i] = _allocator(self.backend, args, shape, (whole, dtype))
+        return _BackwardPlan(allocators, reduced, None)
 
-    def backward(self, plan: Plan, call: Backward, *args: Any) -> Sequence[Tensor | None]:
+    def backward(self, call: Backward, args: Sequence[Any]) -> list[Tensor | None]:
         # Hooks on saved tensors may hand back other strides than the forward pass saw.
-        tensors = (*[args[i] for i in plan.tensor_positions], *call.grads)
-        layouts = [x.is_contiguous() or plan_cache.strided_layout(x) for x in tensors]
-        key = (plan, *call.needs, *layouts)
-        known = plan_cache.find(key)
-        allocators, reduced, launch = known or (
-            *self._gradient_allocators(plan.backend, args, call.needs),
-            None,
-        )
+        layouts: list[Any] = [self, *call.needs]
+        for x in (*args, *call.grads):
+            if type(x) is not float and isinstance(x, Tensor):
+                layouts.append(x.is_contiguous() or plan_cache.strided_layout(x))
+        key, shape = tuple(layouts), self._shape(args)
+        allocators, reduced, launch = plan_cache.find(key) or self._plan_backward(args, call.needs)
 
-        setup = plan.setup
-        shape = setup.shape(args)
         found: list[Any] = [None] * len(args)
         for i, allocate in allocators.items():
             found[i] = allocate(args, shape)
-        inputs = _on_one_device(args) if setup.moves else args
-        outputs = [found[i] for i in self.formula.learnable]
-        operands = (*inputs, *setup.margins, *call.grads, *outputs)
+        inputs = _on_one_device(args) if self._moves else args
+        outputs = [found[i] for i in self._formula.learnable]
+        operands = [*inputs, *self._margins, *call.grads, *outputs]
         if launch is None:
-            launch = plan.backend.prepare(self.formula.backward, operands, shape)
+            launch = self.backend.prepare(self._formula.backward, operands, shape)
             plan_cache.keep(key, _BackwardPlan(allocators, reduced, launch))
         launch(operands, shape, None)
         for i in reduced:

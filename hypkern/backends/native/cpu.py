@@ -78,7 +78,7 @@ class CpuBackend(CompiledBackend):
         Those are the queries' and, with `keep_items`, the items', unless the problem has them.
         """
         u, v = problem.u_radial, problem.v_radial
-        prologue = self.library.kernel_number(PROLOGUES[problem.coords].name.encode())
+        prologue = self.library.kernel_number(PROLOGUES[problem.coords].forward)
         extra = (prologue, u is None, MARGINS[problem.u.dtype], v is None, MARGINS[problem.v.dtype])
         fresh = []
         if u is None:

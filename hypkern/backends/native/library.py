@@ -20,7 +20,6 @@ from hypkern.formulas.catalogue.exact import RESCORE
 
 _BYTES, _POINTER, _INTEGER = ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64
 _ENTRY_POINTS = {
-    "hk_rows": (_BYTES, _BYTES),
     "hk_scores": (_BYTES, _POINTER),
     "hk_softmax": (_BYTES, _POINTER, _POINTER, _POINTER),
     "hk_backward": (_BYTES, _BYTES, _BYTES),
@@ -45,7 +44,9 @@ class Library:
         self.path, self.dll, self._queue = path, ctypes.CDLL(path), queue
         if not hasattr(self.dll, "hk_version") or self.declare("hk_version")() != VERSION.encode():
             raise ImportError(f"{path} was built from other sources; reinstall hypkern")
-        self.kernel_number = functools.cache(self.declare("hk_kernel", _BYTES, returns=_INTEGER))
+        find = self.declare("hk_kernel", _BYTES, returns=_INTEGER)
+        self.kernel_number = functools.cache(lambda kernel: find(kernel.name.encode()))
+        self.dll.hk_rows.restype = _BYTES  # ctypes passes bytes faster with no `argtypes`
         for name, argtypes in _ENTRY_POINTS.items():
             self.declare(name, *argtypes)
 
@@ -72,7 +73,7 @@ class Library:
             form = structs.CONSTANT if i in words else structs.ABSENT
             return structs.OPERAND.pack(form, 0, 0, words.get(i, 0), 0)
 
-        number = self.kernel_number(layout.kernel.name.encode())
+        number = self.kernel_number(layout.kernel)
         if number < 0:
             raise RuntimeError(
                 f"{self.path} has no kernel {layout.kernel.name}: generate and build it"
@@ -90,12 +91,10 @@ class Library:
         pack = struct.Struct(structs.ROW_CALL.format + words).pack
 
         def launch(operands: Sequence[Any], shape: Sequence[int], index: Tensor | None) -> None:
+            gather = 0 if index is None else index.data_ptr()
+            walk = geometry(operands, shape)
             call = pack(
-                queue(),
-                0 if index is None else index.data_ptr(),
-                *geometry(operands, shape),
-                *map(data_ptr, tensors(operands)),
-                *numbers(operands),
+                queue(), gather, *walk, *map(data_ptr, tensors(operands)), *numbers(operands)
             )
             if failure := rows(packed, call):
                 raise RuntimeError(f"{layout.kernel.name} failed: {failure.decode()}")
@@ -109,8 +108,8 @@ class Library:
             self._queue(),
             problem.dtype == torch.float64,
             problem.kind.number,
-            self.kernel_number(rescore.forward.name.encode()),
-            self.kernel_number(rescore.backward.name.encode()),
+            self.kernel_number(rescore.forward),
+            self.kernel_number(rescore.backward),
             groups,
             d,
             *side_fields(problem.u, problem.u_radial),
