@@ -31,6 +31,7 @@ class Catalogue:
         tensor([[1, 0]])
     """
 
+    @torch.inference_mode(False)  # autograd could not save inference tensors for a query's gradient
     def __init__(
         self,
         v: Tensor,

@@ -2,6 +2,9 @@
 
 An operator's schema is fixed, so a call travels as its tensors, floats and ints, with a string
 that names the op and the backend and says in what order the arguments came.
+
+A float in an operator's arguments is a constant of the graph. So one that `torch.compile` has seen
+change travels as a *boxed* float: a float64 tensor on the CPU, which is read when the graph runs.
 """
 
 import functools
@@ -22,6 +25,18 @@ Packed = tuple[str, list[Tensor], list[float], list[int]]
 _CONSTANTS = {"None": None, "True": True, "False": False}
 
 
+def _word(arg: Tensor | float) -> str:
+    if isinstance(arg, Tensor):
+        return "tensor"
+    if not isinstance(arg, (float, torch.SymFloat)):
+        return "int"
+    if not torch.compiler.is_compiling():
+        return "float"
+    from torch.fx.experimental.symbolic_shapes import has_static_value  # slow to import
+
+    return "float" if has_static_value(arg) else "boxed"
+
+
 def pack(op: Op, backend_name: str, args: Sequence[Any]) -> Packed:
     """The arguments of `torch.ops.hypkern.forward` for this call."""
     # The version keeps torch's disk cache from serving a graph that another release traced.
@@ -33,15 +48,12 @@ def pack(op: Op, backend_name: str, args: Sequence[Any]) -> Packed:
         elif isinstance(arg, str):
             words.append("=" + arg)
         else:
-            word = (
-                "tensor"
-                if isinstance(arg, Tensor)
-                else "float"
-                if isinstance(arg, float)
-                else "int"
-            )
+            word = _word(arg)
             words.append(word)
-            lists[word].append(arg)
+            if word == "boxed":  # the compiler turns a product with a float into a tensor op
+                lists["tensor"].append(torch.ones((), dtype=torch.float64, device="cpu") * arg)
+            else:
+                lists[word].append(arg)
     return " ".join(words), lists["tensor"], lists["float"], lists["int"]
 
 
@@ -52,10 +64,15 @@ def _parsed(call: str) -> tuple[Op, str, list[str]]:
 
 
 def _unpack(
-    call: str, tensors: Sequence[Any], floats: Sequence[Any], ints: Sequence[Any]
+    call: str,
+    tensors: Sequence[Any],
+    floats: Sequence[Any],
+    ints: Sequence[Any],
+    unbox: Any = float,
 ) -> tuple[Op, str, list[Any]]:
     op, backend_name, words = _parsed(call)
     sources = {"tensor": iter(tensors), "float": iter(floats), "int": iter(ints)}
+    sources["boxed"] = map(unbox, sources["tensor"])
     args = [next(sources[w]) if w in sources else _CONSTANTS.get(w, w[1:]) for w in words]
     return op, backend_name, args
 
@@ -63,7 +80,7 @@ def _unpack(
 def _spread(call: str, needs: Sequence[bool]) -> list[bool]:
     """A flag for each tensor, as a flag for each argument."""
     flags = iter(needs)
-    return [word == "tensor" and next(flags) for word in _parsed(call)[2]]
+    return [word in ("tensor", "boxed") and next(flags) for word in _parsed(call)[2]]
 
 
 def _planned(*packed: Any) -> tuple[Plan, list[Any]]:
@@ -78,7 +95,8 @@ def _forward(*packed: Any) -> list[Tensor]:
 
 
 def _fake_forward(*packed: Any) -> list[Tensor]:
-    op, backend_name, args = _unpack(*packed)
+    # A boxed float is checked when the graph runs. Until then 1 stands in, which every op takes.
+    op, backend_name, args = _unpack(*packed, unbox=lambda tensor: 1.0)  # type: ignore[misc]
     named = op.unflatten(args)
     op.check(*named)
     op.check_numbers(*named)
@@ -110,9 +128,9 @@ class _Function(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> Any:
         everything, needs = list(ctx.saved_tensors), list(ctx.needs_input_grad[2:])
         packed: Any = ctx.call, everything[: ctx.count], *ctx.numbers
-        op, _, args = _unpack(*packed)
-        grads = grads[: op.num_outputs]
+        grads = grads[: _parsed(ctx.call)[0].num_outputs]
         if torch.is_grad_enabled():
+            op, _, args = _unpack(*packed)
             spread = plain_backward(op, args, grads, _spread(ctx.call, needs))
             found = [g for g in spread if g is not None]
         else:
