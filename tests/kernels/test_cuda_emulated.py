@@ -31,15 +31,15 @@ FAULTS = {
     "a shuffle skips a step": ("device.h", "offset *= 2", "offset *= 4", "AssertionError"),
     "an index is one too high": (
         "tile.h",
-        "smaller(column(e), tile.pairs.v.count - 1)",
-        "smaller(column(e), tile.pairs.v.count)",
+        "smaller(column(e), tile.problem.v.count - 1)",
+        "smaller(column(e), tile.problem.v.count)",
         "heap-buffer-overflow",
     ),
     "a vector load is misaligned": ("team.h", "alignof(Quad<Stored>) == 0", "2 == 0", "misaligned"),
     "a lane misses a vote": (
         "scores.cu",
-        "if (Kind::by_distance) patch.mark",
-        "if (Kind::by_distance && patch.inside[e]) patch.mark",
+        "if (Kind::uses_distance) patch.mark",
+        "if (Kind::uses_distance && patch.inside[e]) patch.mark",
         "lanes of a warp diverge",
     ),
 }
