@@ -20,7 +20,7 @@ TARGETS = (75, 90)
 
 # The pairs that a lane takes in one turn of a kernel's main loop, and the most instructions that
 # each may cost in float32.
-_HOT_LOOPS = {"logits": (4, 100), "screen": (4, 140), "pull_back": (4, 230), "softmax": (16, 30)}
+_HOT_LOOPS = {"logits": (4, 100), "filter": (4, 140), "backward": (4, 230), "softmax": (16, 30)}
 _MOST_REGISTERS = {"float": 200, "double": 255}
 _MOST_SPILLED = {"float": 64, "double": 512}  # bytes; the assembler trades a few for occupancy
 

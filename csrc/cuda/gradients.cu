@@ -1,4 +1,4 @@
-// The gradients of Σ weight · logit over one tile. Every sum has one owner, so there are no
+// The gradients of Σ weight · logit over one tile. One warp writes each sum, so there are no
 // atomics.
 #include "tile.h"
 
@@ -8,7 +8,7 @@ namespace {
 constexpr int QUERY_SUMS = FIELDS + 2, ITEM_SUMS = FIELDS + 1;
 
 template <class T>
-struct PullBack {
+struct Backward {
   Tile<T> tile;
   hk_weights weights;
   hk_gradients out;
@@ -32,7 +32,7 @@ struct SoftmaxRow {
   T lse = 0, factor = 0, uniform = 0;
   int64_t skip = -1;
 
-  HK_INLINE SoftmaxRow(const PullBack<T>& job, int64_t row) {
+  HK_INLINE SoftmaxRow(const Backward<T>& job, int64_t row) {
     const hk_weights& given = job.weights;
     if (given.dense) return;
     lse = ((const T*)given.lse)[row], factor = ((const T*)given.factor)[row];
@@ -47,7 +47,7 @@ struct SoftmaxRow {
 
 // Replaces the products by their gradients, and leaves each patch's sums for the scalars.
 template <class Kind, class T>
-HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
+HK_KERNEL backward_kernel(HK_ARGUMENTS Backward<T> job) {
   const Tile<T>& tile = job.tile;
   if (warp_number() >= tile.patches()) return;
   const Patch<T> patch(tile);
@@ -94,10 +94,10 @@ HK_KERNEL pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
 // The backward pass of each team's close pair, of which only the side that the warp owns is kept.
 template <class T>
 struct CloseGradients : PairInputs<T, CloseGradients<T>, true> {
-  bool owns_item, active;
+  bool for_item, active;
   T weight;
-  T* row;   // the owner's gradient, or null
-  T* sums;  // this lane's share of the owner's sums
+  T* row;   // the gradient of the warp's query or item, or null
+  T* sums;  // this lane's share of that row's sums
 
   HK_INLINE T scalar(int i) const {
     return i == Rescore::scalar_in::grad_result0
@@ -106,7 +106,7 @@ struct CloseGradients : PairInputs<T, CloseGradients<T>, true> {
   }
   HK_INLINE bool writes() const { return row; }
   HK_INLINE void store(int i, int64_t column, int count, Quad<T> values) const {
-    if (i != owns_item) return;
+    if (i != for_item) return;
     HK_UNROLL for (int e = 0; e < QUAD; ++e) {
       const T sum = sum_lanes(active ? values.at[e] : T(0), this->team.size);
       if (this->team.number == 0 && e < count) row[column + e] += sum;
@@ -117,46 +117,46 @@ struct CloseGradients : PairInputs<T, CloseGradients<T>, true> {
     const bool of_item = i == Out::grad_bias || is_field(i, Out::grad_v_factor);
     const int first = of_item ? Out::grad_v_factor : Out::grad_u_factor;
     const int which = is_field(i, first) ? i - first : FIELDS + (i == Out::grad_scale);
-    if (active && this->team.lane == 0 && of_item == owns_item) sums[which] += value;
+    if (active && this->team.lane == 0 && of_item == for_item) sums[which] += value;
   }
 };
 
 // A warp for each query, then one for each item, adds the gradients of its close pairs.
-template <class Backward, class T>
-HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
+template <class Formula, class T>
+HK_KERNEL close_backward_kernel(HK_ARGUMENTS Backward<T> job) {
   const Tile<T>& tile = job.tile;
   if (warp_number() >= tile.queries() + tile.items()) return;
-  const bool owns_item = warp_number() >= tile.queries();
-  const int64_t owner = warp_number() - (owns_item ? tile.queries() : 0);
-  const int64_t count = owns_item ? tile.problem.v.count : tile.problem.u.count;
-  const uint32_t* words = owns_item ? tile.marks_of_item(owner) : tile.marks_of_query(owner);
-  T* rows = (T*)(owns_item ? job.out.v : job.out.u);
+  const bool for_item = warp_number() >= tile.queries();
+  const int64_t index = warp_number() - (for_item ? tile.queries() : 0);
+  const int64_t count = for_item ? tile.problem.v.count : tile.problem.u.count;
+  const uint32_t* words = for_item ? tile.marks_of_item(index) : tile.marks_of_query(index);
+  T* rows = (T*)(for_item ? job.out.v : job.out.u);
   T sums[QUERY_SUMS] = {};
   bool any = false;
   for_marked_words(
-      words, owns_item ? tile.patches_down() : tile.words_a_query(), 0, 1,
+      words, for_item ? tile.patches_down() : tile.words_a_query(), 0, 1,
       [&](int64_t first, uint32_t word) HK_LAMBDA {
         any = true;
         deal(word, Team(tile.team_bits), [&](int bit, bool active) HK_LAMBDA {
-          const int64_t group = owner / count, own = owner % count, other = first + bit;
-          const Pair pair{group, owns_item ? other : own, owns_item ? own : other};
+          const int64_t group = index / count, own = index % count, other = first + bit;
+          const Pair pair{group, for_item ? other : own, for_item ? own : other};
           const T weight = job.weights.dense ? job.dense_weight(pair)
                                              : SoftmaxRow<T>(job, pair.row)
                                                    .weight(pair.column, exact_logit(tile, pair),
                                                            tile.bias(group, pair.column));
-          T* row = rows ? rows + owner * tile.problem.d : nullptr;
-          CloseGradients<T> operands{{tile, pair}, owns_item, active, weight, row, sums};
-          Backward::run(operands);
+          T* row = rows ? rows + index * tile.problem.d : nullptr;
+          CloseGradients<T> operands{{tile, pair}, for_item, active, weight, row, sums};
+          Formula::run(operands);
         });
       });
   if (!any) return;
   HK_UNROLL for (int f = 0; f < QUERY_SUMS; ++f) {
     const T sum = sum_lanes(sums[f]);
     if (lane_number() != 0) continue;
-    if (!owns_item)
-      job.query_sum(0, f, owner) += sum;
+    if (!for_item)
+      job.query_sum(0, f, index) += sum;
     else if (f < ITEM_SUMS)
-      job.item_sum(0, f, owner) += sum;
+      job.item_sum(0, f, index) += sum;
   }
 }
 
@@ -165,13 +165,13 @@ HK_KERNEL close_pull_back_kernel(HK_ARGUMENTS PullBack<T> job) {
 const char* hk_backward(const hk_problem* p, const hk_weights* weights, const hk_gradients* out) {
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
-    const PullBack<T> job{Tile<T>(p), *weights, *out};
+    const Backward<T> job{Tile<T>(p), *weights, *out};
     const char* failure =
-        launch(pull_back_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
+        launch(backward_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
     if (failure || !kind.uses_distance) return failure;
     const auto close = p->rescore == numbers::ball_rescore
-                           ? close_pull_back_kernel<kernels::ball_rescore_backward, T>
-                           : close_pull_back_kernel<kernels::polar_rescore_backward, T>;
+                           ? close_backward_kernel<kernels::ball_rescore_backward, T>
+                           : close_backward_kernel<kernels::polar_rescore_backward, T>;
     return launch(close, job.tile.queries() + job.tile.items(), p->queue, job);
   });
 }

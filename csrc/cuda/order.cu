@@ -5,7 +5,7 @@
 namespace {
 
 template <class T>
-struct Screen {
+struct Filter {
   Tile<T> tile;
   const T* thresholds;
   unsigned long long* counts;  // null for top-k
@@ -14,7 +14,7 @@ struct Screen {
 // Marks the pairs that may reach their query's threshold. For rank it counts those that surely do,
 // and leaves them unmarked; for top-k a marked pair's product makes way for a bound on its logit.
 template <class Kind, class T>
-HK_KERNEL screen_kernel(HK_ARGUMENTS Screen<T> job) {
+HK_KERNEL filter_kernel(HK_ARGUMENTS Filter<T> job) {
   if (warp_number() >= job.tile.patches()) return;
   const Patch<T> patch(job.tile);
   const T product_error = T(job.tile.problem.product_error);
@@ -41,19 +41,19 @@ HK_KERNEL screen_kernel(HK_ARGUMENTS Screen<T> job) {
 }
 
 template <class T>
-HK_KERNEL count_kernel(HK_ARGUMENTS Screen<T> job) {
-  const Share<T> share(job.tile);
-  if (share.query >= job.tile.queries()) return;
+HK_KERNEL count_kernel(HK_ARGUMENTS Filter<T> job) {
+  const QueryPart<T> own(job.tile);
+  if (own.query >= job.tile.queries()) return;
   const Team team(job.tile.team_bits);
-  const T threshold = job.thresholds[share.query];
+  const T threshold = job.thresholds[own.query];
   unsigned long long won = 0;
-  share.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
+  own.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
     deal(word, team, [&](int bit, bool active) HK_LAMBDA {
-      const T logit = exact_logit(job.tile, {0, share.query, first + bit});
+      const T logit = exact_logit(job.tile, {0, own.query, first + bit});
       won += active && team.lane == 0 && !(logit < threshold) && logit != T(-INFINITY);
     });
   });
-  if (won) atomicAdd(job.counts + share.query, won);
+  if (won) atomicAdd(job.counts + own.query, won);
 }
 
 // The k best items that one warp has met so far, with the worst of them first. One lane keeps it.
@@ -106,24 +106,24 @@ struct Selection {
 template <class T>
 HK_KERNEL topk_kernel(HK_ARGUMENTS Selection<T> job) {
   const Tile<T>& tile = job.tile;
-  const Share<T> share(tile);
-  if (share.query >= tile.queries()) return;
+  const QueryPart<T> own(tile);
+  if (own.query >= tile.queries()) return;
   const Team team(tile.team_bits);
   const int64_t k = job.heaps.k;
   const Heap<T> heap{job.heaps.values + warp_number() * k, job.heaps.items + warp_number() * k, k};
-  const int64_t* exclude = job.exclude + share.query * job.excluded;
+  const int64_t* exclude = job.exclude + own.query * job.excluded;
   const auto worst = [&]() HK_LAMBDA {
     return __shfl_sync(ALL_LANES, lane_number() == 0 ? heap.values[0] : T(0), 0);
   };
   T threshold = worst();
-  share.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
+  own.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
     // The threshold may have risen since the pairs were marked.
     const int64_t column = first + lane_number();
     const bool open = (word >> lane_number() & 1) &&
-                      !(tile.products_of(share.query)[column] < threshold) &&
+                      !(tile.products_of(own.query)[column] < threshold) &&
                       !is_among(exclude, job.excluded, tile.first_item + column);
     deal(__ballot_sync(ALL_LANES, open), team, [&](int bit, bool active) HK_LAMBDA {
-      const T logit = exact_logit(tile, {0, share.query, first + bit});
+      const T logit = exact_logit(tile, {0, own.query, first + bit});
       uint32_t left = __ballot_sync(ALL_LANES, active && team.lane == 0 && !(logit < threshold));
       HK_KEEP_LOOP for (; left; left &= left - 1) {
         const T value = __shfl_sync(ALL_LANES, logit, __ffs(left) - 1);
@@ -135,12 +135,12 @@ HK_KERNEL topk_kernel(HK_ARGUMENTS Selection<T> job) {
   });
 }
 
-const char* screen(const hk_problem* p, const void* thresholds, int64_t* counts) {
+const char* filter(const hk_problem* p, const void* thresholds, int64_t* counts) {
   return with_formulas(p, [&](auto real, auto kind) {
     using T = decltype(real);
-    const Screen<T> job{Tile<T>(p), (const T*)thresholds, (unsigned long long*)counts};
+    const Filter<T> job{Tile<T>(p), (const T*)thresholds, (unsigned long long*)counts};
     const char* failure =
-        launch(screen_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
+        launch(filter_kernel<decltype(kind), T>, job.tile.patches(), p->queue, job);
     if (failure || !counts) return failure;
     return launch(count_kernel<T>, job.tile.queries() * job.tile.parts, p->queue, job);
   });
@@ -149,12 +149,12 @@ const char* screen(const hk_problem* p, const void* thresholds, int64_t* counts)
 }  // namespace
 
 const char* hk_count(const hk_problem* p, const void* threshold, int64_t* counts) {
-  return screen(p, threshold, counts);
+  return filter(p, threshold, counts);
 }
 
 const char* hk_topk(const hk_problem* p, int64_t k, const int64_t* exclude, int64_t excluded,
                     void* values, int64_t* indices) {
-  if (const char* failure = screen(p, ((const hk_tile*)p)->thresholds, nullptr)) return failure;
+  if (const char* failure = filter(p, ((const hk_tile*)p)->thresholds, nullptr)) return failure;
   return with_precision(p->is_double, [&](auto real) {
     using T = decltype(real);
     const Selection<T> job{Tile<T>(p), {(T*)values, indices, k}, exclude, excluded};

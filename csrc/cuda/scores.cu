@@ -28,13 +28,13 @@ HK_KERNEL logits_kernel(HK_ARGUMENTS Scores<T> job) {
 template <class T>
 HK_KERNEL close_logits_kernel(HK_ARGUMENTS Scores<T> job) {
   const Tile<T>& tile = job.tile;
-  const Share<T> share(tile);
-  const int64_t query = share.query;
+  const QueryPart<T> own(tile);
+  const int64_t query = own.query;
   if (query >= tile.queries()) return;
   const Team team(tile.team_bits);
   const int64_t group = query / tile.problem.u.count, row = query % tile.problem.u.count;
   T* out = job.out + query * job.stride;
-  share.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
+  own.for_marked_words([&](int64_t first, uint32_t word) HK_LAMBDA {
     deal(word, team, [&](int bit, bool active) HK_LAMBDA {
       const T logit = exact_logit(tile, {group, row, first + bit});
       if (active && team.lane == 0) out[first + bit] = logit;
@@ -59,15 +59,15 @@ template <class T>
 HK_KERNEL softmax_kernel(HK_ARGUMENTS Sums<T> job) {
   constexpr int HELD = 16;  // logits that a lane holds at once
   const Tile<T>& tile = job.tile;
-  const Share<T> share(tile);
-  if (share.query >= tile.queries()) return;
-  const T* logits = tile.products_of(share.query);
+  const QueryPart<T> own(tile);
+  if (own.query >= tile.queries()) return;
+  const T* logits = tile.products_of(own.query);
   const int64_t items = tile.problem.v.count,
-                skip = job.skip ? job.skip[share.query] - tile.first_item : -1;
+                skip = job.skip ? job.skip[own.query] - tile.first_item : -1;
   const Running before = job.running[warp_number()];
   T top = T(before.top);
   double sum = lane_number() == 0 ? before.sum : 0, total = 0;
-  HK_KEEP_LOOP for (int64_t first = share.part * HELD * WARP; first < items;
+  HK_KEEP_LOOP for (int64_t first = own.part * HELD * WARP; first < items;
                     first += tile.parts * HELD * WARP) {
     const int count = int(smaller(items - first, HELD * WARP));
     const int skipped = skip >= first && skip < first + count ? int(skip - first) : -1;

@@ -1,6 +1,6 @@
 // A tile of dot products, and the two ways in which warps walk over it.
 //
-// An epilogue takes a patch of the tile, and marks the pairs that it cannot settle in a matrix of
+// An epilogue takes a patch of the tile, and marks the pairs that it cannot decide in a matrix of
 // bits. A second kernel follows the marks with the exact formula. So the first needs few registers,
 // and the host never has to learn how many such pairs there are.
 #pragma once
@@ -219,11 +219,11 @@ HK_OUTLINE T exact_logit(const Tile<T>& tile, Pair pair) {
 
 // A warp that takes one of the `parts` of one query's items.
 template <class T>
-struct Share {
+struct QueryPart {
   const Tile<T>& tile;
   const int64_t query, part;
 
-  HK_INLINE explicit Share(const Tile<T>& given)
+  HK_INLINE explicit QueryPart(const Tile<T>& given)
       : tile(given), query(warp_number() / tile.parts), part(warp_number() % tile.parts) {}
 
   template <class Use>

@@ -16,10 +16,13 @@ class Tile(NamedTuple):
     items: slice
 
 
-def tiles(problem: Problem, size: int) -> Iterator[Tile]:
-    """Tiles of at most `size` pairs, the largest first. One with several groups has them whole."""
+def tiles(problem: Problem, size: int, whole_rows: bool = False) -> Iterator[Tile]:
+    """Tiles of at most `size` pairs, the largest first. One with several groups has them whole.
+
+    With `whole_rows`, a tile has all the items if one query's pairs fit.
+    """
     _, queries, items = problem.shape
-    block_m = min(queries, max(math.isqrt(size) // 2, size // items, 1))
+    block_m = min(queries, max(0 if whole_rows else math.isqrt(size) // 2, size // items, 1))
     block_n = min(items, size // block_m)
     steps = (max(size // (block_m * block_n), 1), block_m, block_n)
     slices = (

@@ -11,10 +11,12 @@ from tests.ops.support import (
     HALF,
     SOME_KINDS,
     assert_matches_reference,
+    assert_near,
     assert_same_bits,
     each_dtype,
     learned,
     points,
+    reference,
     table_in,
 )
 from tests.ops.test_retrieval import Functions, check
@@ -52,6 +54,15 @@ def test_results_build_up_over_tiles(device, small_tiles, score, coords):
     assert_matches_reference("poincare_score", u, v, **options)
     assert_matches_reference("poincare_cross_entropy", u, v, label_smoothing=0.1, **options)
     check(Functions, u, v, 7, torch.randint(-1, 310, (41, 60)).to(device), **options)
+
+
+@pytest.mark.parametrize("shape", [(1, 600, 150), (20, 40, 130)], ids=str)
+def test_scores_are_multiplied_in_place_over_several_tiles(device, small_tiles, shape):
+    groups, queries, items = shape
+    u, v = with_close_pairs("ball", groups * queries, groups * items, 2, device=device)
+    u, v = u.view(groups, queries, 2), v.view(groups, items, 2)
+    got = hk.poincare_score(u, v)
+    assert_near(got, reference("poincare_score")(u.double().cpu(), v.double().cpu()), 1e-5)
 
 
 @pytest.mark.parametrize("shape", [(9, 33, 35), (2, 40, 200)], ids=str)

@@ -3,9 +3,10 @@
 csrc/hypkern.h says how the results build up from tile to tile.
 """
 
+import itertools
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -22,8 +23,10 @@ from hypkern.backends.problem import Gradients, NeedsGrad, Problem, SoftmaxSums,
 from hypkern.backends.radial import FIELDS, PartialGradients
 from hypkern.backends.tiling import Tile, tiles, torch_product_error
 
-TILE_BYTES = 32 << 20  # of dot products; the L2 cache of a data-centre card holds them
-_BUSY_WARPS = 4096  # enough to fill a large card
+# Of dot products. With the buffers that go with them, a step stays within 150 MiB.
+TILE_BYTES = 112 << 20
+_PAIRS_PER_MARK_BYTE = 4  # a pair has one bit for its query and one for its item
+_BUSY_WARPS = 8192  # enough to fill a large card
 _SHORTEST_PART = 1024  # items: a word of marks for each lane
 _WARP, _PATCH_QUERIES, _PATCH_ITEMS = 32, 32, 128  # as in csrc/cuda/tile.h
 
@@ -33,34 +36,49 @@ def _pieces(count: int, size: int) -> int:
 
 
 class _Sweep:
-    """The tiles of one problem, and the buffers that they share."""
+    """The tiles of one problem, and the buffers that they share.
 
-    def __init__(self, library: Library, problem: Problem, shortest_part: int = 0) -> None:
+    If `out` [G, B, N] is given, the products go straight into it, so tiles can be far larger. In a
+    tile, `parts` warps share each query, and each has at least `shortest_part` items.
+    """
+
+    def __init__(
+        self, library: Library, problem: Problem, shortest_part: int = 0, out: Tensor | None = None
+    ) -> None:
         self.library, self.problem = library, problem
-        (_, queries, items), width = problem.shape, max(problem.u.shape[-1], _WARP)
+        (_, queries, items), d = problem.shape, max(problem.u.shape[-1], _WARP)
         # A thin tile is smaller, so that its copies of rows and its sums fit the same budget.
-        size = TILE_BYTES // problem.dtype.itemsize * min(queries, items, width) // width
-        self.tiles = list(tiles(problem, max(size, 1)))
-        groups, height, length = (span.stop for span in self.tiles[0])
-        self._products = problem.new_empty(groups * height * length)
-        words = height * _pieces(length, _WARP) + length * _pieces(height, _WARP)
+        size = max(TILE_BYTES // problem.dtype.itemsize * min(queries, items, d) // d, 1)
+        self._out = out if min(queries, items) >= d and items * d <= 4 * size else None
+        if self._out is not None:
+            size = max(TILE_BYTES * _PAIRS_PER_MARK_BYTE, items)
+        self.tiles = list(tiles(problem, size, whole_rows=self._out is not None))
+        groups, block_m, block_n = (axis.stop for axis in self.tiles[0])
+        self._products = problem.new_empty(groups * block_m * block_n if self._out is None else 0)
+        words = block_m * _pieces(block_n, _WARP) + block_n * _pieces(block_m, _WARP)
         self._marks = self._products.new_empty(groups * words, dtype=torch.int32)
-        most = length // max(shortest_part, _SHORTEST_PART)
-        self.parts = max(min(_BUSY_WARPS // (groups * queries), most), 1)
+        most = block_n // max(shortest_part, _SHORTEST_PART)
+        self.parts = max(min(_pieces(_BUSY_WARPS, groups * block_m), most), 1)
         self._product_error = torch_product_error(problem)
 
     def _staged(self, rows: Tensor) -> Tensor:
         return rows.to(self.problem.dtype).contiguous()
 
-    def __iter__(self) -> Iterator[Tile]:
-        """Each tile's place. Meanwhile `tile` and `products` belong to it."""
-        for at in self.tiles:
+    def over(self, places: Iterable[Tile]) -> Iterator[Tile]:
+        """Each of these tiles' places. Meanwhile `tile` and `products` belong to it."""
+        for at in places:
             tile = self.problem.part(*at)
             u, v = self._staged(tile.u), self._staged(tile.v)
             self.tile, self._first_item = tile._replace(u=u, v=v), at.items.start
-            self.products = self._products[: math.prod(tile.shape)].view(tile.shape)
+            if self._out is None:
+                self.products = self._products[: math.prod(tile.shape)].view(tile.shape)
+            else:
+                self.products = self._out[tuple(at)]
             torch.bmm(u, v.mT, out=self.products)  # autocast leaves `out` alone
             yield at
+
+    def __iter__(self) -> Iterator[Tile]:
+        return self.over(self.tiles)
 
     def call(self, name: str, *args: int | bytes, thresholds: Tensor | None = None) -> None:
         """Queue an entry point's kernels for the current tile."""
@@ -75,6 +93,30 @@ class _Sweep:
 
 def _rows(tensor: Tensor | None, queries: slice) -> Tensor | None:
     return None if tensor is None else tensor[queries]
+
+
+def _tile_gradients(
+    sweep: _Sweep, at: Tile, weights: Tensor | SoftmaxWeights, u: Tensor | None, v: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """Add the current tile's part to the rows' gradients `u` and `v`, and give its other sums.
+
+    Those are for each query's terms, c and scale, and for each item's terms and bias.
+    """
+    tile = sweep.tile
+    groups, queries, items = tile.shape
+    u_parts = tile.new_empty(_pieces(items, _PATCH_ITEMS), FIELDS + 2, groups, queries)
+    v_parts = tile.new_empty(_pieces(queries, _PATCH_QUERIES), FIELDS + 1, groups, items)
+    if isinstance(weights, SoftmaxWeights):
+        own = pack_weights(SoftmaxWeights._make(_rows(x, at.queries) for x in weights))
+    else:
+        own = pack_weights(weights[tuple(at)])
+    out = PartialGradients(u, v, u_parts, v_parts, None, None, None)
+    sweep.call("hk_backward", own, pack_gradients(out))
+    if u is not None:
+        u.baddbmm_(sweep.products, tile.v)
+    if v is not None:
+        v.baddbmm_(sweep.products.mT, tile.u)
+    return u_parts.sum(0), v_parts.sum(0)
 
 
 class CudaBackend(CompiledBackend):
@@ -106,7 +148,8 @@ class CudaBackend(CompiledBackend):
         return run_on_device
 
     def scores(self, problem: Problem, out: Tensor) -> list[Tensor]:
-        sweep, out = _Sweep(self.library, self.precompute(problem)), out.view(problem.shape)
+        out = out.view(problem.shape)
+        sweep = _Sweep(self.library, self.precompute(problem), out=out)
         for at in sweep:
             sweep.call("hk_scores", address(out[tuple(at)]))
         return radial.to_save(problem, sweep.problem)
@@ -132,32 +175,38 @@ class CudaBackend(CompiledBackend):
         weights: Tensor | SoftmaxWeights,
         needs: NeedsGrad,
     ) -> Gradients:
-        sweep, like = _Sweep(self.library, radial.restored(problem, saved)), saved[0]
-        u = like.new_zeros(problem.u.shape) if needs.u else None
-        v = like.new_zeros(problem.v.shape) if needs.v else None
-        u_sums = like.new_zeros((FIELDS + 2, *problem.u.shape[:2]))
-        v_sums = like.new_zeros((FIELDS + 1, *problem.v.shape[:2]))
-        for at in sweep:
-            (groups, queries, items), (count, height, length) = at, sweep.tile.shape
-            own_u = None if u is None else u[groups, queries]
-            own_v = None if v is None else v[groups, items]
-            u_parts = like.new_empty((_pieces(length, _PATCH_ITEMS), FIELDS + 2, count, height))
-            v_parts = like.new_empty((_pieces(height, _PATCH_QUERIES), FIELDS + 1, count, length))
-            if isinstance(weights, SoftmaxWeights):
-                own = pack_weights(SoftmaxWeights._make(_rows(x, queries) for x in weights))
-            else:
-                own = pack_weights(weights[tuple(at)])
-            out = PartialGradients(own_u, own_v, u_parts, v_parts, None, None, None)
-            sweep.call("hk_backward", own, pack_gradients(out))
-            u_sums[:, groups, queries].add_(u_parts.sum(0))
-            v_sums[:, groups, items].add_(v_parts.sum(0))
-            if own_u is not None:
-                own_u.baddbmm_(sweep.products, sweep.tile.v)
-            if own_v is not None:
-                own_v.baddbmm_(sweep.products.mT, sweep.tile.u)
+        problem = radial.restored(problem, saved)
+        sweep, zeros, (groups, queries, items) = (
+            _Sweep(self.library, problem),
+            saved[0].new_zeros,
+            problem.shape,
+        )
+        u, v = (
+            zeros(problem.u.shape) if needs.u else None,
+            zeros(problem.v.shape) if needs.v else None,
+        )
+        bias = zeros((groups, items)) if needs.bias else None
+        u_sums, c_of_items = zeros((FIELDS + 2, groups, queries)), zeros(())
+
+        def column(at: Tile) -> tuple[int, int]:
+            return at.groups.start, at.items.start
+
+        # A column of tiles at a time, so that the sums for the items' terms never exist in full.
+        for _, places in itertools.groupby(sorted(sweep.tiles, key=column), column):
+            v_sums: Any = 0
+            for at in sweep.over(places):
+                own_u = None if u is None else u[at.groups, at.queries]
+                own_v = None if v is None else v[at.groups, at.items]
+                of_queries, of_items = _tile_gradients(sweep, at, weights, own_u, own_v)
+                u_sums[:, at.groups, at.queries] += of_queries
+                v_sums = of_items.add_(v_sums)
+            if bias is not None:
+                bias[at.groups, at.items] = v_sums[FIELDS]
+            found = PartialGradients(None, own_v, None, v_sums[:FIELDS], c_of_items, None, None)
+            chained = radial.chain_gradients(self, problem.part(*at), found, needs).c
+            c_of_items = c_of_items if chained is None else chained
         c, scale = (sums.sum() for sums in u_sums[FIELDS:])
-        bias = v_sums[FIELDS].clone() if needs.bias else None
-        found = PartialGradients(u, v, u_sums[:FIELDS], v_sums[:FIELDS], c, scale, bias)
+        found = PartialGradients(u, v, u_sums[:FIELDS], None, c + c_of_items, scale, bias)
         return radial.chain_gradients(self, problem, found, needs)
 
     def topk(self, problem: Problem, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
