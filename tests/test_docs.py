@@ -60,30 +60,42 @@ def test_phgr_commands_run_in_order(page, readers_folder):
         assert result.exit_code == 0, (arguments, result.output)
 
 
-def test_the_new_op_of_the_guide_works(tmp_path):
-    """Follow the guide in a copy, and judge the generated Triton kernel by the reference entry."""
+def test_the_new_op_and_score_of_the_guide_work(tmp_path):
+    """Follow the guide in a copy, and judge the generated Triton kernels by the references."""
     pytest.importorskip("triton")
     for folder in ("hypkern", "reference", "csrc"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.so"))
-    formula, function, entry = blocks(ROOT / "docs" / "contributing.md", "py")
+    formula, function, entry, kind, textbook = blocks(ROOT / "docs" / "contributing.md", "py")
     additions = {
         "hypkern/formulas/ball/basic.py": formula,
         "hypkern/rowwise/basic.py": function,
         "hypkern/__init__.py": "from hypkern.rowwise.basic import to_klein",
         "reference/rows.py": entry,
+        "reference/scores.py": textbook,
     }
     for name, text in additions.items():
         with (tmp_path / name).open("a", encoding="utf-8") as file:
             file.write(f"\n\n{text}\n")
+    kinds, end = tmp_path / "hypkern/formulas/catalogue/kinds.py", "\n)\nKINDS = "
+    kinds.write_text(kinds.read_text("utf-8").replace(end, f"\n{kind},{end}"), "utf-8")
     check = """
         import torch, hypkern
-        from reference import OPS, accuracy
+        from reference import OPS, accuracy, dense
         op, device = OPS["to_klein"], "cuda" if torch.cuda.is_available() else "cpu"
         x = torch.tensor([[0.5, 0], [0.6, -0.7999]], device=device)
         torch.testing.assert_close(op.plain(x)[0], x.new_tensor([0.8, 0]))
         with hypkern.use_backend("triton"):
             errors = accuracy.roundings(op.formula, op.call, [x], x.new_tensor(1.0))
         assert max(each.max() for each in errors.values()) <= accuracy.ALLOWED_ROUNDINGS, errors
+
+        u, v = (0.1 * torch.randn(n, 4, device=device) for n in (3, 40))
+        v[0] = 1.001 * u[0]
+        want = dense.poincare_score(u.double(), v.double(), score="gaussian").float()
+        for backend in ("triton", "torch"):
+            with hypkern.use_backend(backend):
+                torch.testing.assert_close(hypkern.poincare_score(u, v, score="gaussian"), want)
+                found = hypkern.poincare_topk(u, v, 5, score="gaussian")
+                assert torch.equal(found.indices, want.topk(5).indices)
     """
     for arguments in (["-m", "hypkern.codegen"], ["-c", textwrap.dedent(check)]):
         subprocess.run([sys.executable, *arguments], cwd=tmp_path, check=True)
