@@ -48,7 +48,7 @@ from hypkern.rowwise.gyro import (
 from hypkern.rowwise.linear import mobius_linear, mobius_matvec
 from hypkern.rowwise.midpoint import graph_midpoint, weighted_midpoint
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "Catalogue",

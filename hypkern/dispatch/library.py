@@ -144,6 +144,9 @@ def _with_autograd(keys: Any, call: str, tensors: list[Tensor], *numbers: Any) -
     if torch.is_grad_enabled() and any([x.requires_grad for x in tensors]):
         return list(_Function.apply(call, numbers, *tensors))
     with torch_private.below_autograd():
+        # A compiled graph has no use for this function, which would double an operator's cost.
+        if torch.compiler.is_compiling() and not torch.compiler.is_exporting():
+            return torch.ops.hypkern.forward_only(call, tensors, *numbers)
         return _FORWARD.redispatch(
             keys & torch_private.keys_after_autograd, call, tensors, *numbers
         )
@@ -154,6 +157,7 @@ _library = torch.library.Library("hypkern", "FRAGMENT")
 _CALL = "str call, Tensor[] tensors, float[] floats, SymInt[] ints"
 for _schema, _function, _fake in (
     (f"forward({_CALL})", _forward, _fake_forward),
+    (f"forward_only({_CALL})", _forward, _fake_forward),
     (f"backward({_CALL}, Tensor[] saved, Tensor[] grads, bool[] needs)", _backward, _fake_backward),
 ):
     _name = _library.define(f"{_schema} -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag])
