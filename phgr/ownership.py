@@ -8,7 +8,7 @@ from typing import Any
 
 from PIL import Image
 
-from phgr.data.tables import PARQUET
+from phgr.data.layouts import PARQUET
 from phgr.errors import PhgrError
 
 PICTURES = "pictures"

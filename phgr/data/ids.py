@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ def normalise_id(value: Any) -> str:
                 "one. Load the ids as text or integers."
             )
         return str(int(value) if value.is_integer() else value)
+    if isinstance(value, Decimal):
+        return re.sub(r"\.0+$", "", f"{value:f}") if value.is_finite() else ""
     if isinstance(value, bytes):  # as DuckDB spells the binary columns of a Parquet file
         escaped = re.sub(rb"""[^ -~]|['"\\]""", lambda byte: b"\\x%02X" % byte[0][0], value)
         return normalise_id(escaped.decode())

@@ -11,12 +11,15 @@ from phgr.errors import PhgrError
 FILE_ORDER = "none"
 """The value of `time` that says that the rows are already oldest first."""
 
+PARQUET = (".parquet", ".parq", ".pq", ".parquet.gzip", ".parquet.snappy")
+
 Columns = dict[str, list[int]]
 """For each role (user, item, time, step, event, rating), the positions of its columns."""
 
 # Header names, as `plain` spells them. A later group counts only where the earlier ones are absent.
 _USUAL_NAMES = {
     "user": (
+        "customeruniqueid",  # beside it, `customer_id` is new for every order
         "userid user uid customerid customer visitorid reviewerid clientid memberid",
         "householdid householdkey shopperid buyerid customernumber customerno membernumber",
         "sessionid session usersession",
@@ -25,18 +28,19 @@ _USUAL_NAMES = {
     "item": (
         "itemid item iid productid product movieid articleid trackid bookid asin",
         "sku skuid productsku itemsku lineitemsku stockcode productcode itemcode productskuhash",
-        "aid isbn upc ean productname itemname lineitemname itemdescription",
+        "aid isbn upc ean itemnumber productname itemname lineitemname itemdescription",
     ),
     "time": (
         "timestamp unixreviewtime",
         "ts datetime eventtimestamp",
-        "time date eventtime eventdate createdat orderdate",
         "transactiontimestamp orderpurchasetimestamp servertimestampepochms purchasedat orderedat",
-        "tdat invoicedate transactiondate transactiondt transactiontime purchasedate ordertime",
+        "time date eventtime eventdate createdat orderdate ordertime",
+        "tdat invoicedate transactiondate transactiondt transactiontime purchasedate",
     ),
     "event": ("event eventtype eventname action behavior behaviortype", "type"),
     "rating": ("rating overall", "stars starrating score"),
 }
+_MAYBE_TIME_OF_DAY = ("time", "ordertime", "transactiontime")
 _OPTIONS = {"event": "event-column", "rating": "rating-column"}
 
 
@@ -91,6 +95,7 @@ LAYOUTS = {
 def plain(name: str) -> str:
     """A header name without case, punctuation, a unit in brackets or RecBole's `:type`."""
     name = unicodedata.normalize("NFKC", name).casefold().strip()
+    name = name.replace("item #", "item number")  # often a line of an order, so not a plain `item`
     return re.sub(r":(token|float)$|\(.*\)$|\[.*\]$|[\W_]", "", name)
 
 
@@ -133,6 +138,13 @@ class Request:
             choices = (f"--format {x.name} (the user is in column {x.user})" for x in fits)
             raise PhgrError(f"There is no header. Which layout is it: {' or '.join(choices)}?")
         return self._overlay(fits[0]) if fits else None
+
+    def preferring_time_among(self, names: Sequence[str]) -> "Request":
+        """This request with the one usual time column of `names`, unless it has its own."""
+        found = [names[index] for index in _named(names, "time", None)]
+        if self.roles.get("time") or len(found) != 1 or plain(found[0]) in _MAYBE_TIME_OF_DAY:
+            return self
+        return replace(self, roles={**self.roles, "time": found[0]})
 
     def _overlay(self, layout: Layout) -> Layout:
         given: dict[str, Any] = {role: name for role, name in self.roles.items() if name}

@@ -10,11 +10,11 @@ import numpy as np
 
 from phgr.data import sources
 from phgr.data.ids import BLANKS
-from phgr.data.layouts import Request
+from phgr.data.layouts import PARQUET, Request
 from phgr.data.log import Log
 from phgr.data.ranges import offsets_of
 from phgr.data.sources import NESTED, Database, Source, check_size, database, literal, summary_of
-from phgr.data.tables import PARQUET, open_frame, open_parquet
+from phgr.data.tables import open_frame, open_parquet
 from phgr.data.text import open_text
 from phgr.data.times import Notation, check_one_clock, choose_notation
 from phgr.errors import PhgrError

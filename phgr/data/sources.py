@@ -1,19 +1,17 @@
 """What every kind of log is opened as: a table of text in a private DuckDB."""
 
 import re
-import signal
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import duckdb
 
 from phgr.data.layouts import Columns, Layout
 from phgr.errors import PhgrError
+from phgr.scratch import scratch_folder
 
 MAX_BYTES = 8 * 2**30
 MAX_EVENTS = 200_000_000
@@ -45,38 +43,18 @@ class Source:
 
 
 @contextmanager
-def _cleaning_up_on_sigterm() -> Iterator[None]:
-    """Unwind the block before SIGTERM ends the process, unless the program handles it itself."""
-    fatal = signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
-    if not fatal or threading.current_thread() is not threading.main_thread():
-        yield
-        return
-
-    def unwind(number: int, _: Any) -> None:
-        signal.signal(number, signal.SIG_IGN)
-        raise SystemExit(128 + number)
-
-    signal.signal(signal.SIGTERM, unwind)
-    try:
-        yield
-    finally:
-        if signal.signal(signal.SIGTERM, signal.SIG_DFL) == signal.SIG_IGN:
-            signal.raise_signal(signal.SIGTERM)
-
-
-@contextmanager
 def database() -> Iterator[tuple[Database, Path]]:
     """A private DuckDB that stays off the network, and the scratch folder that it spills to."""
-    with _cleaning_up_on_sigterm(), TemporaryDirectory(prefix="phgr-") as scratch:
+    with scratch_folder() as scratch:
         config: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "memory_limit": "2GB",
-            "temp_directory": scratch,
+            "temp_directory": str(scratch),
         }
         with duckdb.connect(config=config) as db:
             db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
             try:
-                yield db, Path(scratch)
+                yield db, scratch
             except RuntimeError as error:
                 if str(error) == "Query interrupted":  # how DuckDB reports Ctrl-C
                     raise KeyboardInterrupt from None

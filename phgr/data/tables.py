@@ -3,6 +3,7 @@
 import glob
 import json
 import re
+from collections.abc import Callable
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,9 @@ import numpy as np
 
 from phgr.data import sources
 from phgr.data.ids import normalise_id
-from phgr.data.layouts import Request
+from phgr.data.layouts import PARQUET, Request
 from phgr.data.sources import NESTED, Database, Locate, Source, check_size, literal, summary_of
 from phgr.errors import PhgrError
-
-PARQUET = (".parquet", ".parq", ".pq", ".parquet.gzip", ".parquet.snappy")
 
 _VERSIONED_TABLE = ("_delta_log", ".hoodie", "metadata/*.metadata.json")
 _NO_PARTITION_VALUE = ("__HIVE_DEFAULT_PARTITION__", "NULL")
@@ -51,16 +50,18 @@ def open_parquet(db: Database, path: Path, request: Request) -> Source:
     folders = {part: part.relative_to(path).parts[:-1] for part in parts}
     keys = {part: dict(x.split("=", 1) for x in folders[part] if "=" in x) for part in parts}
 
-    def listed(files: list[Path]) -> str:
-        return f"[{', '.join(literal(glob.escape(str(file.absolute()))) for file in files)}]"
+    def listed(files: list[Path], spell: Callable[[str], str] = glob.escape) -> str:
+        return f"[{', '.join(literal(spell(str(file.absolute()))) for file in files)}]"
 
     def table(files: list[Path]) -> str:
-        cells = ["*"]  # where a file has a partition's column too, its own comes first and counts
+        # Where a file has a partition's column too, its own comes first and counts.
+        cells = ["* EXCLUDE (phgr_file)"]
+        number = f"enum_code(phgr_file::ENUM({listed(files, str)[1:-1]}))::INT + 1"
         for key in keys[files[0]]:
             found = (keys[file][key] for file in files)
             values = ("NULL" if x in _NO_PARTITION_VALUE else literal(unquote(x)) for x in found)
-            cells.append(f"[{', '.join(values)}][file_index::INT + 1] AS {_quoted(unquote(key))}")
-        read = f"read_parquet({listed(files)}, hive_partitioning=false)"
+            cells.append(f"[{', '.join(values)}][{number}] AS {_quoted(unquote(key))}")
+        read = f"read_parquet({listed(files)}, hive_partitioning=false, filename='phgr_file')"
         return f"(SELECT {', '.join(cells)} FROM {read})"
 
     def locate(row: int) -> str:
@@ -79,6 +80,8 @@ def open_parquet(db: Database, path: Path, request: Request) -> Source:
     except duckdb.InvalidInputException as error:
         raise PhgrError(f"This is not whole Parquet: {summary_of(error)}.") from None
     check_size(sum(sizes), sources.MAX_EVENTS, "rows")
+    if any(keys.values()):  # a `date=` folder is coarser than the files' own times
+        request = request.preferring_time_among([name for name, *_ in schemas[parts[0]][1:]])
     alike = groupby(parts, lambda part: (schemas[part], list(keys[part])))
     source = _typed(db, [table(list(files)) for _, files in alike], request, locate)
     if others:
@@ -203,6 +206,8 @@ def _as_text(cell: str, kind: str) -> str:
         whole = f"{cell} = trunc({cell}) AND abs({cell}) < 2 ** 53"
         other = f"CASE WHEN isfinite({cell}) THEN {cell}::VARCHAR END"
         return f"if({whole}, {cell}::BIGINT::VARCHAR, {other})"
+    if kind.startswith("DECIMAL"):  # Spark reads a database's integers as DECIMAL(38, 10)
+        return rf"regexp_replace({cell}::VARCHAR, '\.0+$', '')"
     return f"{cell}::VARCHAR"
 
 

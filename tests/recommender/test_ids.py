@@ -24,6 +24,7 @@ COLUMNS = {
     "booleans": ([True, False], "bool", ["true", "false"]),
     "bytes": ([b"a", "é".encode(), b"\xff'"], object, ["a", r"\xC3\xA9", r"\xFF\x27"]),
     "mixed": (["A", 7.0, 8], object, ["A", "7", "8"]),
+    "decimals with places": ([Decimal("70.00"), Decimal("7.50")], object, ["70", "7.50"]),
     "decimals": ([Decimal(70), Decimal(7)], object, ["70", "7"]),
     "uuids": ([UUID(int=1)], object, ["00000000-0000-0000-0000-000000000001"]),
     "dates": ([date(2024, 3, 1)], object, ["2024-03-01"]),

@@ -22,6 +22,10 @@ HEADERS = [
     "{Member_number},<Date>,[itemDescription]",
     "event_date,<event_timestamp>,{user_pseudo_id},[item_id],item_name",
     "order_id,{customer_id},email,<order_purchase_timestamp>,[product_id],sku",
+    "Order Number,<Order Date>,{Email (Billing)},[SKU],Item #,Item Name",
+    "{Customer #},[Item #],<Date>",
+    "customer_id,{customer_unique_id},order_item_id,[product_id],<order_purchase_timestamp>",
+    "{customer_id},[sku],date,<transaction_timestamp>",
 ]
 
 
@@ -62,6 +66,7 @@ def test_a_session_with_a_list_of_events(read):
         ("who,item,when", {}, "--user NAME --time NAME"),
         ("who,item,when", {"user": "who"}, "--time NAME"),
         ("who,what,ts", {"item": "what"}, "--user NAME"),
+        ("user,item,order_date,order_time", {}, "--time NAME"),
         ("user,customer,item,date,time", {}, "--user NAME --time NAME"),
         (
             "user,item,when",

@@ -41,6 +41,10 @@ FOLDERS = {
         {"0.parquet": "(1::DOUBLE,7::FLOAT,1)", "1.parquet": f"(1,{2**60 + 1},2)"},
         {"1": ["7", str(2**60 + 1)]},
     ),
+    "decimal ids, then integers": (
+        {"0.parquet": "(1::DECIMAL(38,10),70.00,1)", "1.parquet": "(1,70,2)"},
+        {"1": ["70", "70"]},
+    ),
     "dates, then timestamps": (
         {
             "0.parquet": "('u','A',DATE '2024-01-01')",
@@ -92,6 +96,26 @@ def test_partitions_are_columns_of_text(tmp_path):
         read_log(folder)
     histories = read_log(folder, skip_bad_rows=True).histories()
     assert histories == {"007": ["A", "B"], "7": ["C"], "é/a=b %": ["D"]}
+
+
+def test_a_partition_is_found_whatever_the_names_of_files_and_columns(tmp_path):
+    for user, item in ("uA", "vB"):
+        columns = "item_id, ts, file_index, filename"
+        write(tmp_path / "it's [é]" / f"user_id={user}" / "0.parquet", f"('{item}',1,0,0)", columns)
+    assert read_log(tmp_path).histories() == {"u": ["A"], "v": ["B"]}
+
+
+@pytest.mark.parametrize("name", ["event_time", "created_at", "InvoiceDate"])
+def test_the_time_in_the_files_is_preferred_to_a_date_partition(tmp_path, name):
+    write(tmp_path / "date=2024-01-01" / "0.parquet", f"{B},{A}", f"user_id, item_id, {name}")
+    assert read_log(tmp_path).histories() == {"u": ["A", "B"]}
+    assert read_log(tmp_path, time="date").histories() == {"u": ["B", "A"]}
+
+
+def test_a_time_of_day_does_not_replace_a_date_partition(tmp_path):
+    write(tmp_path / "date=2024-01-01" / "0.parquet", "('u','A',930)", "user_id, item_id, time")
+    with pytest.raises(PhgrError, match=r"--time DATE\+TIME"):
+        read_log(tmp_path)
 
 
 def test_a_folder_above_the_log_is_not_a_column(tmp_path):
