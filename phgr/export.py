@@ -2,12 +2,12 @@
 
 import csv
 import glob
+import logging
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -17,8 +17,9 @@ import numpy as np
 from phgr.data.ranges import owners
 from phgr.data.sources import database, literal, summary_of
 from phgr.errors import PhgrError
-from phgr.ownership import protect_source
+from phgr.ownership import protect_source, source_locations
 from phgr.runs import Run, StrPath
+from phgr.scratch import scratch_folder
 
 if TYPE_CHECKING:
     from phgr.recommender import Recommender
@@ -30,6 +31,9 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=['\s]*[=+\-@＝＋－＠])(?!-\d+$)")
 _MISSING = frozenset({"NA", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
 _EVENTS = "events.csv"
 _EVENT_COLUMNS = ["user_id", "item_id", "position", "part"]
+_TABLE_STARTS = ("user_id,rank,item_id,score", "item_id,x0")
+
+logger = logging.getLogger("phgr")
 
 _RECBOLE_CONFIG = """\
 benchmark_filename: [train, valid, test]
@@ -112,6 +116,11 @@ def write_embeddings(run: Run, path: StrPath, *, overwrite: bool = False) -> int
     columns = {"item_id": "VARCHAR"} | {f"x{axis}": "FLOAT" for axis in range(points.shape[1])}
     rows = ((item, *point) for item, point in zip(items, points, strict=True))
     _write_table(run, path, columns, rows, overwrite)
+    if untrained := np.count_nonzero(run.split.train_popularity() == 0):
+        logger.warning(
+            f"{untrained:,} of the items occur only in held-out events, so their embeddings say "
+            "nothing about them. `phgr refit` trains on all events."
+        )
     return sum(map(str.__ne__, items, log.items))
 
 
@@ -203,12 +212,36 @@ def _write_table(
     run: Run, path: Path, columns: Mapping[str, str], rows: Iterable[Sequence[Any]], overwrite: bool
 ) -> None:
     path = _real(path.parent) / path.name
-    protect_source(run.manifest["source"], run.path, [path])
+    source = run.manifest["source"]
+    protect_source(source, run.path, [path])
+    log_is_elsewhere = source.get("format") == "synthetic" or source_locations(source, run.path)
+    if not log_is_elsewhere and _is_other_table(path):
+        raise PhgrError(
+            f"{path} is a table that phgr did not write, and may be the log that {run.path} was "
+            "trained on. Choose another place for the output."
+        )
     with _drafts(path.parent, [path.name], overwrite) as (draft,):
         if path.suffix.lower() == ".csv":
             _write_csv(draft, list(columns), rows)
         else:
             _write_parquet(draft, columns, rows)
+
+
+def _is_other_table(path: Path) -> bool:
+    """Whether this is a file with several columns, other than those that phgr writes."""
+    if path.is_symlink() or not os.path.isfile(path):
+        return False
+    try:
+        if path.suffix.lower() == ".csv":
+            with path.open(encoding="utf-8-sig", errors="replace") as file:
+                start = file.read(4096)
+        else:
+            with database() as (db, _):
+                table = db.read_parquet(glob.escape(str(path)), hive_partitioning=False)
+                start = ",".join(table.columns)
+    except (OSError, duckdb.Error):
+        return False
+    return bool(re.search(r"[,;\t|]", start)) and not start.startswith(_TABLE_STARTS)
 
 
 @contextmanager
@@ -219,10 +252,10 @@ def _drafts(folder: Path, names: Sequence[str], overwrite: bool) -> Iterator[lis
             raise PhgrError(f"{folder / name} exists. Pass --overwrite, or choose another name.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".phgr-", dir=folder) as scratch:
-            yield [Path(scratch, name) for name in names]
+        with scratch_folder(folder) as scratch:
+            yield [scratch / name for name in names]
             for name in names:
-                Path(scratch, name).replace(folder / name)
+                (scratch / name).replace(folder / name)
     except OSError as error:
         raise PhgrError(f"Cannot write to {folder}: {error.strerror}.") from None
     except duckdb.IOException as error:

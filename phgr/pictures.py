@@ -4,7 +4,6 @@ import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,6 +14,7 @@ from phgr.errors import PhgrError
 from phgr.metrics import HEADLINE, case_metrics
 from phgr.ownership import PICTURES, is_own_picture, picture_metadata
 from phgr.runs import Run, StrPath
+from phgr.scratch import scratch_folder
 
 _MOST_POINTS = 20_000
 
@@ -44,8 +44,8 @@ def draw_run(path: StrPath) -> list[Path]:
             elif applies:
                 figure = Figure(figsize=size, dpi=110, layout="constrained")
                 draw(figure, run)
-                with TemporaryDirectory(prefix=".phgr-", dir=folder) as scratch:
-                    draft = Path(scratch, target.name)
+                with scratch_folder(folder) as scratch:
+                    draft = scratch / target.name
                     figure.savefig(draft, metadata=picture_metadata(target.name))
                     written.append(draft.replace(target))
     except OSError as error:

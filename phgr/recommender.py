@@ -123,12 +123,15 @@ class Recommender:
     ) -> list[Recommendation]:
         """For each item, the `k` other items nearest to it in the ball, scored by minus distance.
 
-        An unknown item gets an empty list, and its id in the answer's `unknown`. `only` and `block`
-        are those of `recommend`.
+        Only items that occur in training have a place in the ball. Any other is never listed; asked
+        about, it gets an empty list and its id in the answer's `unknown`. `only` and `block` are
+        those of `recommend`.
         """
         self.run.require_item_vectors()
         number, candidates = self._item_numbers, self._candidates(only, block)
-        named = _ids(items, "items", number)
+        named, trained = _ids(items, "items", number), self._trained
+        number = {x: number[x] for x in named if x in number and trained[number[x]]}
+        candidates = trained if candidates is None else trained & candidates
         known = [number[item] for item in named if item in number]
         asked = torch.tensor(known, dtype=torch.long, device=self.model.device)
         table = self.model.items.vectors
@@ -235,6 +238,10 @@ class Recommender:
         counts = self.run.split.train_popularity()
         order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
         return np.log(counts[order] / counts.sum()), order
+
+    @cached_property
+    def _trained(self) -> np.ndarray:
+        return self.run.split.train_popularity() > 0
 
     @cached_property
     def _item_numbers(self) -> dict[str, int]:

@@ -151,9 +151,9 @@ def similar(
     answers = list(zip(asked, model.similar(asked, k, **filters), strict=True))
     unknown = [repr(item) for item, answer in answers if answer.unknown]
     if len(unknown) == len(asked):
-        raise PhgrError(f"The run's log has no item {', '.join(unknown) or repr(items)}.")
+        raise PhgrError(f"The run was trained on no item {', '.join(unknown) or repr(items)}.")
     if unknown:
-        say(f"Unknown items, ignored: {', '.join(unknown)}.", "yellow")
+        say(f"Items that the run was not trained on, ignored: {', '.join(unknown)}.", "yellow")
     if as_json:
         print_json([{"item": item} | asdict(answer) for item, answer in answers])
         return

@@ -3,6 +3,9 @@
 import json
 import os
 import shutil
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import duckdb
@@ -66,6 +69,29 @@ def test_the_log_is_known_after_a_copy_a_move_and_a_refit(project, tmp_path):
     assert_refused("lists", tmp_path / "refit", project / "events.csv")
     moved = project.rename(tmp_path / "moved")
     assert_refused("lists", moved, moved / "events.csv")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_run_from_a_dataframe_replaces_no_table_that_may_be_its_log(tmp_path, suffix):
+    log, run, lists = tmp_path / f"[log].{suffix}", tmp_path / "run", tmp_path / f"next.{suffix}"
+    duckdb.sql(f"COPY EVENTS TO '{log}'")
+    train(phgr.read_log(EVENTS), run, model="popularity")
+    assert_refused("lists", run, log)
+    lists.touch()
+    for _ in range(2):
+        call("recommend", run, "--all", "--out", lists, "--overwrite")
+
+
+def test_sigterm_leaves_no_draft_of_an_output(tmp_path):
+    program = """
+import pathlib, signal, sys
+from phgr.export import _drafts
+with _drafts(pathlib.Path(sys.argv[1]), ["next.csv"], False) as (draft,):
+    draft.write_text("half")
+    signal.raise_signal(signal.SIGTERM)
+"""
+    assert subprocess.run([sys.executable, "-c", program, tmp_path]).returncode == -signal.SIGTERM
+    assert os.listdir(tmp_path) == []
 
 
 def test_the_log_of_a_format_1_run_is_known_from_another_folder(tmp_path):

@@ -10,6 +10,7 @@ import torch
 import hypkern
 import phgr
 from phgr import PhgrError
+from phgr.export import write_embeddings
 from phgr.metrics import metrics_from_ranks
 from tests.recommender.training_support import SMALL, batch_of, small_log, train
 
@@ -126,6 +127,16 @@ def test_similar_items_are_the_nearest_others(tmp_path, geometry):
     [filtered] = model.similar([items[3]], 2, only=answer.items[2:], block=answer.items[3:4])
     assert filtered.items == [answer.items[2], answer.items[4]]
     assert model.similar([]) == []
+
+
+def test_an_item_that_was_never_trained_on_is_similar_to_none(tmp_path, caplog):
+    log = phgr.Log.from_histories({"u": "abcax", "v": "bcayb"})
+    model = train(log, tmp_path, **SMALL | {"epochs": 1})
+    old, new = model.similar(["a", "x"])
+    assert (sorted(old.items), new.items, new.unknown) == (["b", "c"], [], ["x"])
+    assert model.similar(["a"], only=["b", "y"])[0].items == ["b"]
+    write_embeddings(model.run, tmp_path / "items.csv")
+    assert "2 of the items occur only in held-out events" in caplog.text
 
 
 @pytest.mark.parametrize(
