@@ -32,7 +32,10 @@ def _split(split: Split, auto: bool) -> str:
             f", as a split in time leaves under {LEAST_CASES} users to judge by or nothing to "
             "learn from; training sees other users' later events, which flatters the metrics"
         )
-    return f"Split: {split.kind}{reason} (`phgr refit` adds the held-out events for deployment)."
+    line = f"Split: {split.kind}{reason} (`phgr refit` adds the held-out events for deployment)."
+    if len(split.valid) < LEAST_CASES:
+        line += f" Users to validate on: only {len(split.valid)}, so the best epoch is uncertain."
+    return line
 
 
 def _repeats(split: Split, auto: bool) -> str:

@@ -31,7 +31,8 @@ def without_trained_targets(source: Run, split: Split) -> Split:
     """Move each user's cut past the baskets that the source trained on, as it knows their answers.
 
     An event counts as trained on if it is its user's n-th with that item, and the source trained
-    on n or more of those.
+    on n or more of those, unless it is later than all of the source's training. A split in time
+    then trains on everyone's events up to the last such one, so that no target precedes it.
     """
     if split.kind == "none":
         return split
@@ -46,13 +47,28 @@ def without_trained_targets(source: Run, split: Split) -> Split:
     pairs = pairs[order]
     nth = np.arange(len(pairs)) - np.searchsorted(pairs, pairs)
     known = order[nth < np.searchsorted(trained, pairs, "right") - np.searchsorted(trained, pairs)]
+    known = known[~_is_later(log, old)[known]]
     train_end = split.train_end.copy()
     np.maximum.at(train_end, owner[known], log.basket_end(known))
+    if split.kind == "global-time" and log.times is not None and len(known):
+        past = np.bincount(owner[log.times <= log.times[known].max()], minlength=log.n_users)
+        train_end = np.maximum(train_end, log.offsets[:-1] + past)
 
     def unseen(targets: Targets) -> Targets:
         return targets[targets.positions >= train_end[targets.users]]
 
     return replace(split, train_end=train_end, valid=unseen(split.valid), test=unseen(split.test))
+
+
+def _is_later(log: Log, old: Split) -> np.ndarray:
+    """Which events are surely later than all of `old`'s training events."""
+    times, old_times = log.times, old.log.times
+    if times is not None and old_times is not None and times.dtype == old_times.dtype:
+        last = old_times[old.train_mask()].max()
+        # Numbers that have grown a hundredfold are likelier to be in another unit.
+        if times.dtype.kind == "M" or times.max() / 100 < old_times.max():
+            return times > last
+    return np.zeros(log.n_events, bool)
 
 
 def _numbers(ids: list[str], among: list[str]) -> np.ndarray:

@@ -1,10 +1,12 @@
 """Nothing that is held out, or still to come, may reach training or a prediction."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
 import phgr
+from phgr.training.warm import without_trained_targets
 from tests.recommender.training_support import (
     SMALL,
     assert_same_arrays,
@@ -76,3 +78,29 @@ def test_a_warm_start_never_scores_what_its_source_trained_on(tmp_path):
 
     with pytest.raises(phgr.PhgrError, match="trained on the events that this split holds out"):
         train(phgr.Log.from_histories(old), tmp_path / "no", warm_start=tmp_path / "all")
+
+
+def timed_log(rows):
+    return phgr.read_log(pd.DataFrame(rows, columns=["user", "item", "ts"]))
+
+
+def test_a_warm_start_in_time_scores_nothing_that_its_source_knows_the_future_of(tmp_path):
+    """Leave-one-out trains on `busy` up to time 91, which is after some of the others' targets."""
+    rows = [("busy", f"b{t}", t) for t in range(94)]
+    rows += [(f"u{t}", *event) for t in range(80, 120) for event in (("x", 0), ("y", 1), ("z", t))]
+    source = train(timed_log(rows), tmp_path, model="popularity", split="leave-one-out").run
+    whole = phgr.split_log(timed_log(rows), "global-time")
+    split = without_trained_targets(source, whole)
+    times = split.log.times
+    assert len(split.valid) < len(whole.valid)
+    assert times[split.train_mask()].max() < times[split.valid.positions].min()
+
+
+@pytest.mark.parametrize(("unit", "start", "cases"), [(1, 6, 2), (1000, 0, 0)])
+def test_a_warm_start_tells_a_later_repeat_from_a_trained_event(tmp_path, unit, start, cases):
+    """The new log holds either only later events, or the same ones in milliseconds."""
+    old = [(user, "ab"[t % 2], 1000 + t) for user in "uv" for t in range(6)]
+    source = train(timed_log(old), tmp_path, model="popularity", split="none").run
+    log = timed_log([(user, item, (t + start) * unit) for user, item, t in old])
+    split = without_trained_targets(source, phgr.split_log(log, "leave-one-out"))
+    assert len(split.valid) == len(split.test) == cases
