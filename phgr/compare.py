@@ -27,6 +27,8 @@ def compare(paths: Sequence[StrPath], part: str = "test") -> dict[str, Any]:
     runs = {path: Run(path) for path in paths if Path(path).is_dir()}
     if len(paths) < 2 or not runs:
         raise PhgrError("Give at least two things to compare, of which one is a run folder.")
+    for run in runs.values():
+        run.require_held_out()
     reference, *others = runs.values()
     protocol = reference.split.protocol()
     for run in others:

@@ -95,7 +95,7 @@ def _facts(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "events per item", spread.format(**summary["item_popularity"])
     yield "top 1% of items", f"{summary['top_percent_share']:.1%} of events"
     yield "repeats", f"{summary['repeat_share']:.1%} of events are of an item the user already had"
-    yield "too short to split", f"{summary['users_too_short_to_split']:,} users, who only train"
+    yield "under three baskets", f"{summary['users_too_short_to_split']:,} users"
     if times := summary["times"]:
         yield "times", f"{times['first']} to {times['last']} ({summary['source']['time_format']})"
         yield "tied times", f"{times['tied_share']:.1%} of events"
