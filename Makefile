@@ -9,9 +9,11 @@ SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
 install: $(VENV)/.installed
 
+# The tests run the baseline library too.
 $(VENV)/.installed: $(SOURCES)
 	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	HYPKERN_INSTRUCTION_SETS=$${HYPKERN_INSTRUCTION_SETS:-auto,default} \
+		$(BIN)/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
 demo: install

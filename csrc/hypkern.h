@@ -115,6 +115,16 @@ HK_API const char* hk_probe();
 
 // Only the CPU library has what follows.
 
+// GOMP_parallel, omp_get_thread_num and omp_get_num_threads. The first is GNU's, and the OpenMP
+// runtimes of LLVM and Intel have it too.
+struct hk_openmp {
+  void (*parallel)(void (*task)(void*), void* data, unsigned threads, unsigned flags);
+  int (*thread)();
+  int (*team_size)();
+};
+
+HK_API void hk_use_openmp(const hk_openmp* runtime);
+
 // Whether a sweep must work out a side's radial terms. It then fills `radial` unless that is null.
 struct hk_prologue {
   int64_t needed;

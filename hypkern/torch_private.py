@@ -37,6 +37,8 @@ assert_async = _find("_assert_async")
 disable_dynamo = _find("_disable_dynamo", torch.compiler.disable)
 below_autograd = _find("_C._AutoDispatchBelowAutograd")
 keys_after_autograd = _find("_C._after_autograd_keyset")
+# The path of the extension module, which links all of torch's native libraries.
+extension_path = _find("_C.__file__")
 _per_sample_weights_backward = _find("ops.aten._embedding_bag_per_sample_weights_backward")
 
 

@@ -74,7 +74,10 @@ def test_a_failed_build_warns_or_fails(tools, tmp_path, required):
     tools({"nvcc": "exit 1"})
     (tmp_path / "csrc" / "cuda").mkdir(parents=True)
     (tmp_path / "csrc" / "cuda" / "rows.cu").touch()
-    environment = os.environ | {"HYPKERN_REQUIRE_CUDA": required, "CXX": "false"}
+    environment = os.environ | {
+        "HYPKERN_REQUIRE_CUDA": required,
+        "HYPKERN_INSTRUCTION_SETS": "none",
+    }
     command = [sys.executable, ROOT / "setup.py", "--quiet", "build_ext"]
     run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert run.returncode == int(required), run.stderr

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <new>
 
 #ifdef __SSE2__
 #include <xmmintrin.h>
 #endif
+
+#include "../hypkern.h"
 
 struct Span {
   int64_t begin, end;
@@ -26,19 +29,27 @@ inline int64_t thread_count(int64_t threads, double work, double least) {
   return int64_t(std::max(1.0, std::min(double(threads), work / least)));
 }
 
-// Runs body(part) for every part. OpenMP's pool is the one that torch uses.
+// The OpenMP runtime that torch uses. The library links none: each compiler would pick its own, and
+// a second pool of threads would spin on the cores that the first one needs.
+extern hk_openmp openmp;
+
+// Runs body(part) for every part. Part i goes to thread i, whose cache torch's ops filled likewise.
 template <class Body>
 void for_each_part(int64_t parts, Body body) {
   if (parts == 1) return body(0);
-  bool exhausted = false;
-#pragma omp parallel for schedule(static, 1) num_threads(parts) reduction(|| : exhausted)
-  for (int64_t part = 0; part < parts; ++part) {
-    try {
-      body(part);
-    } catch (const std::bad_alloc&) {
-      exhausted = true;
+  std::atomic<bool> exhausted{false};
+  auto on_each_thread = [&] {
+    // The team may be smaller than was asked for, as it is inside another parallel region.
+    for (int64_t part = openmp.thread(), team = openmp.team_size(); part < parts; part += team) {
+      try {
+        body(part);
+      } catch (const std::bad_alloc&) {
+        exhausted = true;
+      }
     }
-  }
+  };
+  const auto call = [](void* task) { (*(decltype(on_each_thread)*)task)(); };
+  openmp.parallel(call, &on_each_thread, unsigned(parts), 0);
   if (exhausted) throw std::bad_alloc();
 }
 

@@ -1,18 +1,19 @@
-// The generated row kernels, by name and by number.
+// The generated row kernels, by name and by number. They are compiled in generated/rows_*.cpp.
+#define HK_ROW_PART -1
+#include "../generated/rows.h"
 #include "block.h"
 
-#include "../generated/rows.h"
+namespace kernels {
+#define HK_DECLARE(name) struct name;
+HK_ROW_KERNELS(HK_DECLARE)
+}  // namespace kernels
 
-namespace {
 template <class Kernel, class T>
-void run(Block<T>& block) {
-  Kernel::run(block);
-}
-}  // namespace
+void run_row_kernel(Block<T>& block);
 
 template <class T>
 RowKernel<T> row_kernel(int64_t number) {
-#define HK_ADDRESS(name) run<kernels::name, T>,
+#define HK_ADDRESS(name) run_row_kernel<kernels::name, T>,
   static constexpr RowKernel<T> table[] = {HK_ROW_KERNELS(HK_ADDRESS)};
   return table[number];
 }

@@ -12,6 +12,8 @@
 
 #if defined(__AVX2__)
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #define HK_INLINE inline __attribute__((always_inline))
@@ -102,6 +104,11 @@ template <class T>
 HK_INLINE uint64_t bits(Flags<T> m) {
 #ifdef __AVX2__
   return sizeof(T) == 4 ? _mm256_movemask_ps((__m256)m) : _mm256_movemask_pd((__m256d)m);
+#elif defined(__aarch64__)
+  if constexpr (sizeof(T) == 4)
+    return vaddvq_u32((uint32x4_t)(m & Flags<T>{1, 2, 4, 8}));
+  else
+    return vaddvq_u64((uint64x2_t)(m & Flags<T>{1, 2}));
 #else
   uint64_t found = 0;
   for (int i = 0; i < LANES<T>; ++i) found |= m[i] & (1 << i);
@@ -147,8 +154,8 @@ HK_INLINE Floats<T> shuffle(Floats<T> a, Floats<T> b) {
 template <class T>
 HK_INLINE Floats<T> look_up(Floats<T> table, Integers<T> lanes) {
 #ifdef __clang__
-  Floats<T> found;
-  for (int i = 0; i < LANES<T>; ++i) found[i] = table[lanes[i]];
+  Floats<T> found{};
+  for (int i = 0; i < LANES<T>; ++i) found[i] = table[lanes[i] & (LANES<T> - 1)];
   return found;
 #else
   return __builtin_shuffle(table, lanes);

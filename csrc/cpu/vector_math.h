@@ -66,6 +66,11 @@ HK_INLINE Floats<T> register_sqrt(Floats<T> x) {
     return _mm256_sqrt_ps(x);
   else
     return _mm256_sqrt_pd(x);
+#elif defined(__aarch64__)
+  if constexpr (sizeof(T) == 4)
+    return (Floats<T>)vsqrtq_f32((float32x4_t)x);
+  else
+    return (Floats<T>)vsqrtq_f64((float64x2_t)x);
 #else
   for (int i = 0; i < LANES<T>; ++i) x[i] = std::sqrt(x[i]);
   return x;

@@ -3,6 +3,7 @@
 
 namespace kernels {
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct adam_step {
   // row_in: x, grad, mean
   // scalar_in: square, peak, c, rim, exact, step_size, unbias, beta1, beta2, rest1, rest2, eps, decay
@@ -250,7 +251,9 @@ struct adam_step {
     rows.result(1, s31);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct mobius_add {
   // row_in: x, y
   // scalar_in: c, margin0, margin1, margin2
@@ -343,7 +346,9 @@ struct mobius_add {
     }, s52, s30, s25);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct mobius_add_backward {
   // row_in: x, y, grad_result0
   // scalar_in: c, margin0, margin1, margin2
@@ -448,7 +453,9 @@ struct mobius_add_backward {
     rows.result(0, s57);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct expmap0 {
   // row_in: u
   // scalar_in: c, margin0
@@ -534,7 +541,9 @@ struct expmap0 {
     }, s51, s41);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct expmap0_backward {
   // row_in: u, grad_result0
   // scalar_in: c, margin0
@@ -657,7 +666,9 @@ struct expmap0_backward {
     rows.result(0, s81);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct logmap0 {
   // row_in: y
   // scalar_in: c, margin0
@@ -704,7 +715,9 @@ struct logmap0 {
     }, s26);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct logmap0_backward {
   // row_in: y, grad_result0
   // scalar_in: c, margin0
@@ -800,7 +813,9 @@ struct logmap0_backward {
     rows.result(0, s67);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct expmap {
   // row_in: x, u
   // scalar_in: c, margin0, margin1
@@ -970,7 +985,9 @@ struct expmap {
     }, s102, s83, s85, s86, s64);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct expmap_backward {
   // row_in: x, u, grad_result0
   // scalar_in: c, margin0, margin1
@@ -1279,7 +1296,9 @@ struct expmap_backward {
     rows.result(0, s229);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
 struct logmap {
   // row_in: x, y
   // scalar_in: c, margin0, margin1
@@ -1348,7 +1367,9 @@ struct logmap {
     }, s37, s13, s7);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
 struct logmap_backward {
   // row_in: x, y, grad_result0
   // scalar_in: c, margin0, margin1
@@ -1505,7 +1526,9 @@ struct logmap_backward {
     rows.result(0, s98);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct dist {
   // row_in: x, y
   // scalar_in: c, margin0, margin1
@@ -1594,7 +1617,9 @@ struct dist {
     rows.result(0, s49);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct dist_backward {
   // row_in: x, y
   // scalar_in: c, margin0, margin1, grad_result0
@@ -1759,7 +1784,9 @@ struct dist_backward {
     rows.result(0, s111);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
 struct dist2 {
   // row_in: x, y
   // scalar_in: c, margin0, margin1
@@ -1818,7 +1845,9 @@ struct dist2 {
     rows.result(0, s36);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
 struct dist2_backward {
   // row_in: x, y
   // scalar_in: c, margin0, margin1, grad_result0
@@ -1939,7 +1968,9 @@ struct dist2_backward {
     rows.result(0, s84);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct dist0 {
   // row_in: x
   // scalar_in: c, margin0
@@ -2008,7 +2039,9 @@ struct dist0 {
     rows.result(0, s39);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct dist0_backward {
   // row_in: x
   // scalar_in: c, margin0, grad_result0
@@ -2140,7 +2173,9 @@ struct dist0_backward {
     rows.result(0, s96);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct poincare_inner {
   // row_in: u, v
   // scalar_in: c, margin0, margin1
@@ -2236,7 +2271,9 @@ struct poincare_inner {
     rows.result(0, s73);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct poincare_inner_backward {
   // row_in: u, v
   // scalar_in: c, margin0, margin1, grad_result0
@@ -2465,7 +2502,9 @@ struct poincare_inner_backward {
     rows.result(0, s192);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct project {
   // row_in: x
   // scalar_in: c, margin0
@@ -2524,7 +2563,9 @@ struct project {
     }, s25);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct project_backward {
   // row_in: x, grad_result0
   // scalar_in: c, margin0
@@ -2618,7 +2659,9 @@ struct project_backward {
     rows.result(0, s52);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct mobius_sub {
   // row_in: x, y
   // scalar_in: c, margin0, margin1, margin2
@@ -2714,7 +2757,9 @@ struct mobius_sub {
     }, s52, s30, s25);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct mobius_sub_backward {
   // row_in: x, y, grad_result0
   // scalar_in: c, margin0, margin1, margin2
@@ -2823,7 +2868,9 @@ struct mobius_sub_backward {
     rows.result(0, s60);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct mobius_scalar_mul {
   // row_in: x
   // scalar_in: r, c, margin0, margin1
@@ -2932,7 +2979,9 @@ struct mobius_scalar_mul {
     }, s87, s80);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct mobius_scalar_mul_backward {
   // row_in: x, grad_result0
   // scalar_in: r, c, margin0, margin1
@@ -3167,7 +3216,9 @@ struct mobius_scalar_mul_backward {
     rows.result(1, s205);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct mobius_pointwise_mul {
   // row_in: w, x
   // scalar_in: c, margin0, margin1
@@ -3281,7 +3332,9 @@ struct mobius_pointwise_mul {
     }, s86, s79);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct mobius_pointwise_mul_backward {
   // row_in: w, x, grad_result0
   // scalar_in: c, margin0, margin1
@@ -3531,7 +3584,9 @@ struct mobius_pointwise_mul_backward {
     rows.result(0, s205);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct gyration {
   // row_in: x, y, v
   // scalar_in: c, sign, margin0, margin1
@@ -3637,7 +3692,9 @@ struct gyration {
     }, s24, s48, s53, s39);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct gyration_backward {
   // row_in: x, y, v, grad_result0
   // scalar_in: c, sign, margin0, margin1
@@ -3869,7 +3926,9 @@ struct gyration_backward {
     rows.result(0, s131);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct geodesic {
   // row_in: x, y
   // scalar_in: t, c, margin0, margin1, margin2
@@ -4095,7 +4154,9 @@ struct geodesic {
     }, s147, s128, s16, s17, s130, s105, s32, s131, s103);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct geodesic_backward {
   // row_in: x, y, grad_result0
   // scalar_in: t, c, margin0, margin1, margin2
@@ -4585,7 +4646,9 @@ struct geodesic_backward {
     rows.result(1, s384);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct dist2plane {
   // row_in: x, p, a
   // scalar_in: c, signed, scaled, margin0, margin1
@@ -4698,7 +4761,9 @@ struct dist2plane {
     rows.result(0, s70);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct dist2plane_backward {
   // row_in: x, p, a
   // scalar_in: c, signed, scaled, margin0, margin1, grad_result0
@@ -4922,7 +4987,9 @@ struct dist2plane_backward {
     rows.result(0, s156);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct mobius_relu {
   // row_in: x
   // scalar_in: c, c_out, slope, margin0, margin1
@@ -5042,7 +5109,9 @@ struct mobius_relu {
     }, s90, s83, splat<S>(0.0), s10);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct mobius_relu_backward {
   // row_in: x, grad_result0
   // scalar_in: c, c_out, slope, margin0, margin1
@@ -5294,7 +5363,9 @@ struct mobius_relu_backward {
     rows.result(1, s208);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct plane_terms {
   // row_in: z
   // scalar_in: r, c
@@ -5350,7 +5421,9 @@ struct plane_terms {
     rows.result(1, s32);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct plane_terms_backward {
   // row_in: z, grad_result0
   // scalar_in: r, c, grad_result1, grad_result2
@@ -5466,7 +5539,9 @@ struct plane_terms_backward {
     rows.result(1, s86);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct plane_logits {
   // row_in: product, shift, scale
   // scalar_in: factor, c
@@ -5515,7 +5590,9 @@ struct plane_logits {
     }, s2, s3, s4, splat<S>(0.25), splat<S>(0.0), s10, s9, splat<S>(1.0));
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct plane_logits_backward {
   // row_in: product, shift, scale, grad_result0
   // scalar_in: factor, c
@@ -5657,7 +5734,9 @@ struct plane_logits_backward {
     rows.result(1, s24);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct plane_coordinates {
   // row_in: product, shift, scale
   // scalar_in: factor, c
@@ -5725,7 +5804,9 @@ struct plane_coordinates {
     }, s2, s3, s4, splat<S>(0.25), splat<S>(0.0), s10, s9, splat<S>(1.0), s11, s12, s8, s13);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct plane_coordinates_backward {
   // row_in: product, shift, scale, grad_result0
   // scalar_in: factor, c
@@ -5951,7 +6032,9 @@ struct plane_coordinates_backward {
     rows.result(1, s32);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct linear_start {
   // row_in: x
   // scalar_in: c, margin0
@@ -5999,7 +6082,9 @@ struct linear_start {
     rows.result(0, s26);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct linear_start_backward {
   // row_in: x, grad_result0
   // scalar_in: c, margin0, grad_result1
@@ -6092,7 +6177,9 @@ struct linear_start_backward {
     rows.result(0, s68);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct linear_end {
   // row_in: product
   // scalar_in: factor, c, margin0
@@ -6183,7 +6270,9 @@ struct linear_end {
     }, s52, s42, s5);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct linear_end_backward {
   // row_in: product, grad_result0
   // scalar_in: factor, c, margin0
@@ -6321,7 +6410,9 @@ struct linear_end_backward {
     rows.result(1, s90);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct linear_end_with_bias {
   // row_in: product, bias
   // scalar_in: factor, c, margin0, margin1
@@ -6485,7 +6576,9 @@ struct linear_end_with_bias {
     }, s96, s80, s65, s5, s78);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct linear_end_with_bias_backward {
   // row_in: product, bias, grad_result0
   // scalar_in: factor, c, margin0, margin1
@@ -6752,7 +6845,9 @@ struct linear_end_with_bias_backward {
     rows.result(1, s191);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct lambda_x {
   // row_in: x
   // scalar_in: c, margin0
@@ -6780,7 +6875,9 @@ struct lambda_x {
     rows.result(0, s11);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct lambda_x_backward {
   // row_in: x
   // scalar_in: c, margin0, grad_result0
@@ -6823,7 +6920,9 @@ struct lambda_x_backward {
     rows.result(0, s20);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct inner {
   // row_in: x, u, v
   // scalar_in: c, margin0
@@ -6857,7 +6956,9 @@ struct inner {
     rows.result(0, s13);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct inner_backward {
   // row_in: x, u, v
   // scalar_in: c, margin0, grad_result0
@@ -6916,7 +7017,9 @@ struct inner_backward {
     rows.result(0, s26);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct norm {
   // row_in: x, u
   // scalar_in: c, margin0
@@ -6975,7 +7078,9 @@ struct norm {
     rows.result(0, s26);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct norm_backward {
   // row_in: x, u
   // scalar_in: c, margin0, grad_result0
@@ -7067,7 +7172,9 @@ struct norm_backward {
     rows.result(0, s50);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct scale_tangent {
   // row_in: x, v
   // scalar_in: c, power, margin0
@@ -7106,7 +7213,9 @@ struct scale_tangent {
     }, s18);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct scale_tangent_backward {
   // row_in: x, v, grad_result0
   // scalar_in: c, power, margin0
@@ -7171,7 +7280,9 @@ struct scale_tangent_backward {
     rows.result(0, s35);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct ball_radial {
   // row_in: x
   // scalar_in: c, kind, margin0
@@ -7233,7 +7344,9 @@ struct ball_radial {
     rows.result(4, s36);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct ball_radial_backward {
   // row_in: x, grad_result0
   // scalar_in: c, kind, margin0, grad_result1, grad_result2, grad_result3, grad_result4, grad_result5
@@ -7348,7 +7461,9 @@ struct ball_radial_backward {
     rows.result(0, s90);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct tangent_radial {
   // row_in: x
   // scalar_in: c, kind
@@ -7434,7 +7549,9 @@ struct tangent_radial {
     rows.result(4, s60);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct tangent_radial_backward {
   // row_in: x, grad_result0
   // scalar_in: c, kind, grad_result1, grad_result2, grad_result3, grad_result4, grad_result5
@@ -7594,7 +7711,9 @@ struct tangent_radial_backward {
     rows.result(0, s135);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct lorentz_radial {
   // row_in: x
   // scalar_in: c, kind
@@ -7658,7 +7777,9 @@ struct lorentz_radial {
     rows.result(4, s38);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct lorentz_radial_backward {
   // row_in: x, grad_result0
   // scalar_in: c, kind, grad_result1, grad_result2, grad_result3, grad_result4, grad_result5
@@ -7785,7 +7906,9 @@ struct lorentz_radial_backward {
     rows.result(0, s102);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct polar_rescore {
   // row_in: u, v
   // scalar_in: u_factor, u_norm2, u_inv_gap, u_radius2, u_excess, v_factor, v_norm2, v_inv_gap, v_radius2, v_excess, c, scale, bias, kind
@@ -7954,7 +8077,9 @@ struct polar_rescore {
     rows.result(0, s132);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
 struct polar_rescore_backward {
   // row_in: u, v
   // scalar_in: u_factor, u_norm2, u_inv_gap, u_radius2, u_excess, v_factor, v_norm2, v_inv_gap, v_radius2, v_excess, c, scale, bias, kind, grad_result0
@@ -8322,7 +8447,9 @@ struct polar_rescore_backward {
     rows.result(12, s10);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct ball_rescore {
   // row_in: u, v
   // scalar_in: u_factor, u_norm2, u_inv_gap, u_radius2, u_excess, v_factor, v_norm2, v_inv_gap, v_radius2, v_excess, c, scale, bias, kind
@@ -8432,7 +8559,9 @@ struct ball_rescore {
     rows.result(0, s67);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct ball_rescore_backward {
   // row_in: u, v
   // scalar_in: u_factor, u_norm2, u_inv_gap, u_radius2, u_excess, v_factor, v_norm2, v_inv_gap, v_radius2, v_excess, c, scale, bias, kind, grad_result0
@@ -8641,7 +8770,9 @@ struct ball_rescore_backward {
     rows.result(12, s10);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct ball_pair {
   // row_in: u, v
   // scalar_in: c, scale, bias, kind, margin0, margin1
@@ -8807,7 +8938,9 @@ struct ball_pair {
     rows.result(0, s119);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 6
 struct ball_pair_backward {
   // row_in: u, v
   // scalar_in: c, scale, bias, kind, margin0, margin1, grad_result0
@@ -9172,7 +9305,9 @@ struct ball_pair_backward {
     rows.result(2, s10);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
 struct tangent_pair {
   // row_in: u, v
   // scalar_in: c, scale, bias, kind
@@ -9431,7 +9566,9 @@ struct tangent_pair {
     rows.result(0, s222);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
 struct tangent_pair_backward {
   // row_in: u, v
   // scalar_in: c, scale, bias, kind, grad_result0
@@ -10029,7 +10166,9 @@ struct tangent_pair_backward {
     rows.result(2, s10);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct lorentz_pair {
   // row_in: u, v
   // scalar_in: c, scale, bias, kind
@@ -10249,7 +10388,9 @@ struct lorentz_pair {
     rows.result(0, s183);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct lorentz_pair_backward {
   // row_in: u, v
   // scalar_in: c, scale, bias, kind, grad_result0
@@ -10773,7 +10914,9 @@ struct lorentz_pair_backward {
     rows.result(2, s10);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct to_lorentz {
   // row_in: x
   // scalar_in: c, margin0
@@ -10805,7 +10948,9 @@ struct to_lorentz {
     }, s11);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct to_lorentz_backward {
   // row_in: x, grad_result0
   // scalar_in: c, margin0
@@ -10853,7 +10998,9 @@ struct to_lorentz_backward {
     rows.result(0, s19);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct from_lorentz {
   // row_in: x
   // scalar_in: c, margin0
@@ -10926,7 +11073,9 @@ struct from_lorentz {
     }, s38, s31);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
 struct from_lorentz_backward {
   // row_in: x, grad_result0
   // scalar_in: c, margin0
@@ -11027,7 +11176,9 @@ struct from_lorentz_backward {
     rows.result(0, s59);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct to_hyperboloid {
   // row_in: x
   // scalar_in: c, rim
@@ -11066,7 +11217,9 @@ struct to_hyperboloid {
     rows.result(0, s16);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
 struct to_hyperboloid_backward {
   // row_in: x, grad_result0
   // scalar_in: c, rim, grad_result1
@@ -11132,7 +11285,9 @@ struct to_hyperboloid_backward {
     rows.result(0, s37);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct sum_to_ball {
   // row_in: space
   // scalar_in: height, c, margin0
@@ -11182,7 +11337,9 @@ struct sum_to_ball {
     }, s28, s21);
   }
 };
+#endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
 struct sum_to_ball_backward {
   // row_in: space, grad_result0
   // scalar_in: height, c, margin0
@@ -11253,6 +11410,7 @@ struct sum_to_ball_backward {
     rows.result(1, s41);
   }
 };
+#endif
 
 }
 
@@ -11336,3 +11494,98 @@ struct sum_to_ball_backward {
   X(to_hyperboloid_backward) \
   X(sum_to_ball) \
   X(sum_to_ball_backward)
+
+#define HK_ROW_KERNELS_0(X) \
+  X(norm) \
+  X(norm_backward) \
+  X(ball_radial) \
+  X(ball_radial_backward) \
+  X(tangent_radial) \
+  X(tangent_radial_backward) \
+  X(polar_rescore) \
+  X(polar_rescore_backward)
+
+#define HK_ROW_KERNELS_1(X) \
+  X(expmap) \
+  X(expmap_backward) \
+  X(mobius_relu) \
+  X(mobius_relu_backward) \
+  X(plane_logits) \
+  X(plane_logits_backward) \
+  X(plane_coordinates) \
+  X(plane_coordinates_backward) \
+  X(inner) \
+  X(inner_backward) \
+  X(scale_tangent) \
+  X(scale_tangent_backward) \
+  X(to_lorentz) \
+  X(to_lorentz_backward) \
+  X(sum_to_ball) \
+  X(sum_to_ball_backward)
+
+#define HK_ROW_KERNELS_2(X) \
+  X(dist2) \
+  X(dist2_backward)
+
+#define HK_ROW_KERNELS_3(X) \
+  X(poincare_inner) \
+  X(poincare_inner_backward) \
+  X(dist2plane) \
+  X(dist2plane_backward) \
+  X(plane_terms) \
+  X(plane_terms_backward) \
+  X(linear_end) \
+  X(linear_end_backward) \
+  X(linear_end_with_bias) \
+  X(linear_end_with_bias_backward) \
+  X(lambda_x) \
+  X(lambda_x_backward) \
+  X(ball_rescore) \
+  X(ball_rescore_backward) \
+  X(from_lorentz) \
+  X(from_lorentz_backward)
+
+#define HK_ROW_KERNELS_4(X) \
+  X(expmap0) \
+  X(expmap0_backward) \
+  X(mobius_sub) \
+  X(mobius_sub_backward) \
+  X(linear_start) \
+  X(linear_start_backward) \
+  X(lorentz_radial) \
+  X(lorentz_radial_backward) \
+  X(to_hyperboloid) \
+  X(to_hyperboloid_backward)
+
+#define HK_ROW_KERNELS_5(X) \
+  X(logmap) \
+  X(logmap_backward) \
+  X(tangent_pair) \
+  X(tangent_pair_backward)
+
+#define HK_ROW_KERNELS_6(X) \
+  X(logmap0) \
+  X(logmap0_backward) \
+  X(dist0) \
+  X(dist0_backward) \
+  X(project) \
+  X(project_backward) \
+  X(mobius_pointwise_mul) \
+  X(mobius_pointwise_mul_backward) \
+  X(ball_pair) \
+  X(ball_pair_backward)
+
+#define HK_ROW_KERNELS_7(X) \
+  X(adam_step) \
+  X(mobius_add) \
+  X(mobius_add_backward) \
+  X(dist) \
+  X(dist_backward) \
+  X(mobius_scalar_mul) \
+  X(mobius_scalar_mul_backward) \
+  X(gyration) \
+  X(gyration_backward) \
+  X(geodesic) \
+  X(geodesic_backward) \
+  X(lorentz_pair) \
+  X(lorentz_pair_backward)

@@ -17,6 +17,7 @@ def generated_files() -> dict[str, str]:
     declarations = (ROOT / "csrc" / "hypkern.h").read_text(encoding="utf-8")
     digest = interface.digest(declarations, *headers.values())
     return headers | {
+        **{f"csrc/generated/{name}": text for name, text in cpp.row_part_sources().items()},
         "csrc/generated/version.h": interface.version_header(digest),
         "hypkern/backends/native/generated.py": interface.version_module(digest),
         "hypkern/backends/triton/generated/rows.py": triton.rows_module(),

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import zlib
 from collections.abc import Sequence
 
 from hypkern.codegen.graph import Node, ordered
@@ -19,6 +20,7 @@ _INFIX = {"add": "+", "sub": "-", "mul": "*", "div": "/", "lt": "<", "le": "<="}
 _INFIX |= {"and": "&", "or": "|"}
 _SLOW = ("fast_rsqrt", "fast_log2p1", "polynomial")
 _PREFIX = {"neg": "-", "not": "!"}
+_ROW_PARTS = 8
 
 
 def _number(value: float) -> str:
@@ -106,12 +108,39 @@ def _row_kernel(program: RowProgram) -> list[str]:
     return _block(f"struct {program.kernel.name}", [*layout, *run], "};")
 
 
+def _part_of(kernel: RowKernel) -> int:
+    """It depends on the formula's name alone, so a new kernel moves no other."""
+    return zlib.crc32(kernel.name.removesuffix("_backward").encode()) % _ROW_PARTS
+
+
+def _list_macro(name: str, kernels: list[RowKernel]) -> str:
+    return " \\\n".join([f"#define {name}(X)", *(f"  X({kernel.name})" for kernel in kernels)])
+
+
 def rows_header() -> str:
-    programs = list(row_programs())
-    lines = [line for program in programs for line in (*_row_kernel(program), "")]
-    table = " \\\n".join(f"  X({program.kernel.name})" for program in programs)
-    body = "\n".join(["#pragma once", "", "namespace kernels {", "", *lines, "}"])
-    return f"{HEADER}{body}\n\n#define HK_ROW_KERNELS(X) \\\n{table}\n"
+    """Every row kernel or, where HK_ROW_PART is defined, those of that part."""
+    lines, kernels = ["#pragma once", "", "namespace kernels {", ""], []
+    for program in row_programs():
+        kernels.append(program.kernel)
+        wanted = f"#if !defined(HK_ROW_PART) || HK_ROW_PART == {_part_of(program.kernel)}"
+        lines += [wanted, *_row_kernel(program), "#endif", ""]
+    lines += ["}", "", _list_macro("HK_ROW_KERNELS", kernels), ""]
+    for part in range(_ROW_PARTS):
+        own = [kernel for kernel in kernels if _part_of(kernel) == part]
+        lines += [_list_macro(f"HK_ROW_KERNELS_{part}", own), ""]
+    return HEADER + "\n".join(lines)
+
+
+def row_part_sources() -> dict[str, str]:
+    """A source file for each part of the CPU's row kernels, by its name.
+
+    The parts compile side by side, and a changed formula makes only its own part compile again.
+    """
+    return {
+        f"rows_{part}.cpp": f"{HEADER}#define HK_ROW_PART {part}\n"
+        f'#include "../cpu/row_kernels.h"\n\nHK_ROW_KERNELS_{part}(HK_COMPILE_ROW_KERNEL)\n'
+        for part in range(_ROW_PARTS)
+    }
 
 
 def _tile_function(

@@ -9,15 +9,17 @@ import torch
 
 import hypkern as hk
 from hypkern.backends import choose
+from hypkern.backends.native import cpu_library
 from tests.ops.support import HALF, assert_near, each_dtype
 
-INSTRUCTION_SETS = ["DEFAULT", "AVX2", "AVX512"]
-CAPABILITY = torch.backends.cpu.get_cpu_capability()
-NARROWER = INSTRUCTION_SETS[: INSTRUCTION_SETS.index(CAPABILITY)] if "AVX" in CAPABILITY else []
+WIDEST, *NARROWER = cpu_library.usable_instruction_sets()
 
 
 @pytest.mark.parametrize("instruction_set", NARROWER)
 def test_narrower_instruction_sets_pass_the_op_tests(instruction_set):
+    if not cpu_library.is_built(instruction_set):
+        pytest.skip("its library is not built; `make install` builds it")
+    instruction_set = instruction_set.lower()  # torch ignores the upper case
     env = os.environ | {"ATEN_CPU_CAPABILITY": instruction_set, "HYPKERN_TEST_BACKENDS": "cpu"}
     names = ("accuracy", "cross_entropy", "linear", "retrieval", "rim", "score")
     files = [*(f"tests/ops/test_{name}.py" for name in names), __file__]
@@ -28,8 +30,48 @@ def test_narrower_instruction_sets_pass_the_op_tests(instruction_set):
 
 def test_the_library_matches_the_processor():
     name = os.path.basename(choose("cpu", torch.device("cpu")).library.path)
-    suffix = f"_{CAPABILITY.lower()}" if "AVX" in CAPABILITY else ""
-    assert name.startswith(f"_cpu{suffix}.")
+    asked = os.environ.get("ATEN_CPU_CAPABILITY", WIDEST).upper()
+    assert name.startswith(f"{cpu_library.LIBRARIES[asked]}.")
+
+
+@pytest.mark.parametrize(
+    ("capability", "built", "loaded"),
+    [
+        ("AVX512", "AVX512 AVX2 DEFAULT", "_cpu_avx512"),
+        ("AVX512", "AVX2 DEFAULT", "_cpu_avx2"),
+        ("AVX2", "AVX512 AVX2", "_cpu_avx2"),
+        ("DEFAULT", "AVX2 DEFAULT", "_cpu"),
+        ("SVE256", "DEFAULT", "_cpu"),
+        ("DEFAULT", "AVX512 AVX2", None),
+    ],
+)
+def test_the_widest_library_that_can_run_is_loaded(monkeypatch, capability, built, loaded):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    monkeypatch.setattr(cpu_library, "is_built", lambda name: name in built.split())
+    monkeypatch.setattr(cpu_library, "locate", lambda module: module)
+    if loaded:
+        assert cpu_library.widest_built() == loaded
+    else:
+        with pytest.raises(ImportError, match="HYPKERN_INSTRUCTION_SETS=all"):
+            cpu_library.widest_built()
+
+
+COUNT_THREADS = """
+import os, torch, hypkern
+torch.set_num_threads(3)
+x = torch.zeros(64).expand(16384, 64)
+with hypkern.use_backend("cpu"):
+    for job in (lambda: None, lambda: hypkern.expmap0(x), x.exp):
+        job()
+        print(len(os.listdir("/proc/self/task")))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_the_library_starts_the_threads_that_torch_then_uses():
+    counts = subprocess.check_output([sys.executable, "-c", COUNT_THREADS])
+    at_first, after_ours, after_torch = map(int, counts.split())
+    assert at_first + 2 == after_ours == after_torch
 
 
 @each_dtype(HALF)

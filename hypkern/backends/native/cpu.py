@@ -14,15 +14,12 @@ from torch import Tensor
 from hypkern.backends import radial
 from hypkern.backends.base import CompiledBackend, Launch
 from hypkern.backends.layout import Layout
-from hypkern.backends.native import structs
-from hypkern.backends.native.library import Library, locate
+from hypkern.backends.native import cpu_library, structs
 from hypkern.backends.native.structs import DTYPES, address, pack_gradients, pack_weights
 from hypkern.backends.problem import Gradients, NeedsGrad, Problem, SoftmaxSums, SoftmaxWeights
 from hypkern.formulas.catalogue.prologue import PROLOGUES
 from hypkern.formulas.core.rim import MARGINS
 
-# One library for each instruction set. torch has probed the CPU, and obeys ATEN_CPU_CAPABILITY.
-_LIBRARIES = {"AVX512": "_cpu_avx512", "AVX2": "_cpu_avx2"}
 _HUGE_PAGES_FROM = 4 << 20  # bytes
 _PACKED_FROM = 16  # rows; fewer do not repay packing the right factor
 
@@ -31,8 +28,7 @@ class CpuBackend(CompiledBackend):
     name = "cpu"
 
     def __init__(self) -> None:
-        module = _LIBRARIES.get(torch.backends.cpu.get_cpu_capability(), "_cpu")
-        self.library = library = Library(locate(module), torch.get_num_threads)
+        self.library = library = cpu_library.load()
         library.declare("hk_prefer_huge_pages", ctypes.c_void_p, ctypes.c_int64, returns=None)
         library.declare("hk_multiply", ctypes.c_char_p)
         library.declare("hk_sum_over_edges", ctypes.c_char_p)

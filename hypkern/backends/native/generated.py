@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "38f2fe4e01ef3691"
+VERSION = "ac884d481f930773"

@@ -1,0 +1,5 @@
+// Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit.
+#define HK_ROW_PART 0
+#include "../cpu/row_kernels.h"
+
+HK_ROW_KERNELS_0(HK_COMPILE_ROW_KERNEL)
