@@ -1,9 +1,11 @@
 """Where a run computes: its device, and its place among the ranks under torchrun."""
 
+import importlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -80,6 +82,14 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda", int(os.environ["LOCAL_RANK"]))
 
 
+def open_group(*args: Any) -> None:
+    """`init_process_group`, such that `destroy_process_group` really ends the group's threads."""
+    # This module's default arguments hold the group that is open when it is first imported, which
+    # an optimiser brings about. Gloo's threads then outlive it, and can abort the process at exit.
+    importlib.import_module("torch.distributed.nn.functional")
+    dist.init_process_group(*args)
+
+
 @contextmanager
 def joined(device_name: str) -> Iterator[World]:
     """Use the process group that is open, or open the one that torchrun describes, or go alone."""
@@ -89,7 +99,7 @@ def joined(device_name: str) -> Iterator[World]:
     if opens and device.type == "cuda":
         torch.cuda.set_device(device)
     if opens:
-        dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
+        open_group("nccl" if device.type == "cuda" else "gloo")
     try:
         is_shared = is_open or opens
         yield World(device, dist.get_rank(), dist.get_world_size()) if is_shared else World(device)

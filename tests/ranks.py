@@ -3,10 +3,13 @@
 import os
 import sys
 from datetime import timedelta
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
 import torch.multiprocessing
+
+from phgr.world import open_group
 
 
 def on_ranks(size, folder, function, *args):
@@ -19,8 +22,10 @@ def _rank(rank, size, folder, function, args):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     torch.set_num_threads(1)
     store = (folder / "store").as_uri()
-    dist.init_process_group("gloo", store, timedelta(minutes=5), size, rank)
+    open_group("gloo", store, timedelta(minutes=5), size, rank)
     result = function(*args)
     if rank == 0:
         torch.save(result, folder / "result.pt")
     dist.destroy_process_group()
+    # A thread that is left over aborts the process at exit, but only now and then.
+    assert not any("pt_gloo" in name.read_text() for name in Path("/proc/self/task").glob("*/comm"))
