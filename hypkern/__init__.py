@@ -47,6 +47,7 @@ from hypkern.rowwise.gyro import (
 )
 from hypkern.rowwise.linear import mobius_linear, mobius_matvec
 from hypkern.rowwise.midpoint import graph_midpoint, weighted_midpoint
+from hypkern.rowwise.tangent import edge_inner, tangent_add
 
 __version__ = "0.2.0.dev0"
 
@@ -57,6 +58,7 @@ __all__ = [
     "dist0",
     "dist2",
     "dist2plane",
+    "edge_inner",
     "egrad2rgrad",
     "expmap",
     "expmap0",
@@ -90,6 +92,7 @@ __all__ = [
     "poincare_score_at",
     "poincare_topk",
     "project",
+    "tangent_add",
     "to_lorentz",
     "use_backend",
     "weighted_midpoint",

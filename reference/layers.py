@@ -75,6 +75,11 @@ def _graph_midpoint(x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
     return midpoint_of_sums(summed(factor * x), summed(factor - 1))
 
 
+def _edge_inner(u: Tensor, v: Tensor, edges: Tensor) -> Tensor:
+    x, y = rows.expmap0(u, 1.0), rows.expmap0(v, 1.0)
+    return OPS["poincare_inner"].plain(x.index_select(0, edges[1]), y.index_select(0, edges[0]))
+
+
 def head_loss(loss: Function) -> Function:
     """The loss of `hypkern.nn.CatalogueHead`, by a library's `poincare_cross_entropy`."""
     return lambda u, table, bias, target: loss(
@@ -103,6 +108,9 @@ _OUR_HEAD = head_loss(partial(hypkern.poincare_cross_entropy, reduction="none"))
 _GRAPH, _SEQUENCES = ("point", "edges", "edge weights"), ("sequences",) * 3
 OPS |= {
     "graph_midpoint": Op("layers", _GRAPH, "point", hypkern.graph_midpoint, _graph_midpoint),
+    "edge_inner": Op(
+        "layers", ("tangent", "tangent", "edges"), "scalar", hypkern.edge_inner, _edge_inner
+    ),
     "embedding": Op(
         "layers", ("lookups", "point"), "point", functional.embedding, _PLAIN["embedding"]
     ),

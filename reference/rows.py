@@ -63,6 +63,16 @@ def logmap0(y: Row, c: Number) -> Row:
     return y * (atanh(size) / size)
 
 
+def _bending(u: Row, v: Row, c: Number) -> Number:
+    """About how far the two maps move u and v. In the gradient for c, those moves nearly cancel."""
+    return sum(dot(x, x) ** 0.5 * asinh(c * dot(x, x)) for x in (u, v))
+
+
+@entry("tangent", "tangent", returns="vector", also_rounded=_bending)
+def tangent_add(u: Row, v: Row, c: Number) -> Row:
+    return logmap0(mobius_add(expmap0(u, c), expmap0(v, c), c), c)
+
+
 @entry("point", "tangent", returns="point")
 def expmap(x: Row, u: Row, c: Number) -> Row:
     size = length(u, c)

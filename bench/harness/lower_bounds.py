@@ -27,7 +27,7 @@ class _Passes(torch.autograd.Function):
         return None, None, ctx.backward_pass(grad)
 
 
-def _sum_over_edges(x: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
+def _sum_over_edges(x: Tensor, edges: Tensor, *_: Tensor) -> Tensor:
     """Read one row for each edge in each pass, with none of the sorting that a real sum needs."""
     gather = partial(embedding_bag, edges[0].view(len(x), -1), mode="sum")
     return _Passes.apply(gather, lambda _, grad: gather(grad), x)
@@ -55,6 +55,7 @@ _MOVING_THE_BYTES: dict[str, Callable[..., Tensor]] = {
     "poincare_attention": torch.addcmul,
     "embedding": embedding,
     "graph_midpoint": _sum_over_edges,
+    "edge_inner": lambda u, v, edges: u * _sum_over_edges(v, edges),
 }
 
 

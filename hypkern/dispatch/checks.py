@@ -96,6 +96,12 @@ def integers(name: str, value: Any, device: torch.device) -> None:
         raise TypeError(f"{name} must hold integers, got {value.dtype}")
 
 
+def edges(value: Any, device: torch.device) -> None:
+    integers("edge_index", value, device)
+    if value.ndim != 2 or len(value) != 2:
+        raise ValueError(f"edge_index must have shape [2, E], got {tuple(value.shape)}")
+
+
 def indices(name: str, value: Any, u: Tensor, listed: bool) -> None:
     """`value` holds one index for each row of `u` or, with `listed`, a list of them."""
     integers(name, value, u.device)

@@ -195,9 +195,7 @@ def graph_midpoint(
     checks.scalar("c", c, x.device, per_row=False)
     if x.ndim != 2:
         raise ValueError(f"x must have shape [N, d], got {tuple(x.shape)}")
-    checks.integers("edge_index", edge_index, x.device)
-    if edge_index.ndim != 2 or len(edge_index) != 2:
-        raise ValueError(f"edge_index must have shape [2, E], got {tuple(edge_index.shape)}")
+    checks.edges(edge_index, x.device)
     if weights is None:
         weights = x.new_ones(edge_index.shape[1])
     checks.floats("weights", weights, x.device)

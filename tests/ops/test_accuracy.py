@@ -133,6 +133,7 @@ def argument_choices(name):
         "expmap": ["x step"],
         "geodesic": ["within x y", "beyond x y"],
         "norm": ["x y"],
+        "tangent_add": ["x y"],
         "from_lorentz": ["x", "far"],
         "mobius_matvec": ["m y"],
         "mobius_pointwise_mul": ["u x"],
@@ -194,6 +195,16 @@ def test_expmap_from_the_rim_back_across_the_ball(backend, dtype):
     assert_keeps_promise(FORMULAS["expmap"], hypkern.expmap, args, c, list(pairs))
 
 
+@each_dtype(FULL)
+def test_tangent_add_of_long_vectors(backend, dtype):
+    pairs = {key: LONG_PAIRS[key] for key in ("long", "long and close")}
+    pairs |= {"long and short": (15, 0.01, 2)}
+    pairs |= {"short and long": (0.3, 14, 1), "nearly opposite": (3, 2.9, math.pi - 0.01)}
+    args = hard_rows(pairs, 1.0, dtype, backend, in_ball=False)
+    c = curvature([[1.0]] * len(pairs), args[0])
+    assert_keeps_promise(FORMULAS["tangent_add"], hypkern.tangent_add, list(args), c, list(pairs))
+
+
 def diagonal(u, v, **options):
     return hypkern.poincare_score(u, v, **options).diagonal()
 
@@ -236,6 +247,15 @@ def test_every_score_at_an_index_at_hard_points(fast_backend, score, coords):
 def test_every_score_in_nearly_flat_space(fast_backend, c, score, coords):
     pairs = {key: INNER_PAIRS[key] for key in ("from the origin", "ordinary", "close")}
     check_score(diagonal, pairs, c, torch.float32, fast_backend, score, coords)
+
+
+@pytest.mark.parametrize("c", [0.0, 0.7])
+def test_edge_inner_at_hard_points(backend, c):
+    def own_edge(u, v, c, **_):
+        return hypkern.edge_inner(u, v, torch.arange(len(u), device=u.device).repeat(2, 1), c=c)
+
+    long = {"long": (15, 32, 1), "very long": (45, 60, 2), "long and close": (6, 6.001, 1e-4)}
+    check_score(own_edge, INNER_PAIRS | long, c, torch.float32, backend, coords="tangent")
 
 
 @each_dtype(FULL)

@@ -1,0 +1,41 @@
+"""Attention logits over a list of edges, against the scores of all pairs."""
+
+import pytest
+import torch
+
+import hypkern
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+@pytest.mark.parametrize("heads", [(), (3,)])
+def test_edges_pick_from_the_matrix_of_scores(backend, heads, dtype):
+    u, v = (0.5 * torch.randn(n, *heads, 5, device=backend, dtype=dtype) for n in (4, 7))
+    edges = torch.tensor([[6, 0, 2, 2, 6, 1], [3, 3, 0, 0, 1, 3]], device=backend)
+    inputs = [x.requires_grad_() for x in (u, v, torch.tensor(0.7, device=backend))]
+    got = hypkern.edge_inner(u, v, edges, c=inputs[2])
+    with hypkern.use_backend("torch"):
+        points = [hypkern.expmap0(x.double(), c=inputs[2]) for x in (u[edges[1]], v[edges[0]])]
+        want = hypkern.poincare_inner(*points, c=inputs[2])
+    weights = torch.randn_like(got)
+    torch.testing.assert_close(got, want.to(got.dtype))
+    ours, theirs = (torch.autograd.grad((x * weights).sum(), inputs) for x in (got, want))
+    tolerance = 0.05 if dtype == torch.bfloat16 else 1e-5
+    torch.testing.assert_close(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+def test_no_edges_give_no_scores_and_zero_gradients(backend):
+    u = torch.randn(3, 2, 4, device=backend, requires_grad=True)
+    scores = hypkern.edge_inner(u, u, torch.zeros(2, 0, dtype=torch.long, device=backend))
+    scores.sum().backward()
+    assert scores.shape == (0, 2)
+    assert not u.grad.any()
+
+
+def test_bad_edges_and_shapes_are_refused():
+    u = torch.randn(3, 4)
+    with pytest.raises(IndexError, match=r"edge_index\[0\] holds 3"):
+        hypkern.edge_inner(u, u, torch.tensor([[3], [0]]))
+    with pytest.raises(ValueError, match=r"shape \[2, E\]"):
+        hypkern.edge_inner(u, u, torch.tensor([0, 1]))
+    with pytest.raises(ValueError, match="only in their first axis"):
+        hypkern.edge_inner(u, u[:, None], torch.tensor([[0], [0]]))
