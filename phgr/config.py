@@ -21,7 +21,7 @@ ARCHITECTURE = frozenset(
     {"model", "geometry", "score", "curvature", "scale", "item_bias", "dim", "max_length"}
     | {"global_graph", "local_graph", "long_view", "short_view", "graph_layers", "blocks", "heads"}
 )
-RESUMABLE = frozenset({"epochs", "patience", "checkpoint_steps", "device"})
+RESUMABLE = frozenset({"epochs", "patience", "checkpoint_steps", "device", "compile", "cuda_graph"})
 # The settings that define the task. A run stores what `auto` chose.
 POLICIES = ("split", "repeats", "ties")
 
@@ -84,6 +84,8 @@ class Config:
     checkpoint_steps: int = _number(2000, least=1)
     device: str = _one_of("auto", "cpu", "cuda")
     precision: str = _one_of("fp32", "bf16")
+    compile: bool = False
+    cuda_graph: bool = False
 
     def __post_init__(self) -> None:
         for name in _FIELDS:

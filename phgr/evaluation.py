@@ -1,8 +1,9 @@
 """The one evaluator: every model's targets are ranked against the whole catalogue."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from functools import cached_property
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,43 @@ import torch
 from torch import Tensor
 
 from phgr.data.log import Log
-from phgr.data.ranges import count_up, groups, offsets_of, owners, slices
+from phgr.data.ranges import count_up, groups, offsets_of, slices
 from phgr.data.split import Split, Targets
 from phgr.metrics import Ranks
 from phgr.models import Model
-from phgr.models.batch import Batch
+from phgr.models.batch import Batch, count_pairs, unpack
 from phgr.world import World
 
-_CHUNK_EVENTS = 4096
+_CPU_CHUNK_EVENTS, _GPU_CHUNK_EVENTS = 4096, 32768
 _MOST_EXCLUSIONS = 2**22  # targets times the length of their histories, in one call
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some histories on the device, whole however long they are.
+
+    Attributes:
+        numbers: Which of the `Histories` they are.
+        users: Their user vectors, from the last `max_length` events of each.
+        events: Their items, end to end.
+        tied: As in `Log`, for those events.
+        lengths: Each history's number of events.
+        longest: The largest of those.
+    """
+
+    numbers: np.ndarray
+    users: Tensor
+    events: Tensor
+    tied: Tensor | None
+    lengths: Tensor
+    longest: int
+
+    @cached_property
+    def seen(self) -> Tensor:
+        """`[histories, longest]`: the items of each, padded with -1."""
+        history, place, _ = unpack(self.lengths, len(self.events))
+        seen = self.events.new_full((len(self.lengths), self.longest), -1)
+        return seen.index_put_((history, place), self.events)
 
 
 @dataclass(frozen=True)
@@ -46,31 +75,58 @@ class Histories:
         events = np.fromiter(chain.from_iterable(baskets), np.int64)
         return cls(events, offsets[:-1], offsets[1:], tied)
 
-    def chunks(self, ranks: int = 1) -> list[np.ndarray]:
-        """The histories' numbers, in groups of like length and bounded size."""
+    def encoded(self, model: Model, world: World) -> Iterator[Chunk]:
+        """This rank's histories with their user vectors, in chunks of like length.
+
+        The histories go to the device once, and no chunk waits for the one before. All ranks get
+        as many chunks, some perhaps empty.
+        """
+        parts = [everyones[world.rank :: world.size] for everyones in self.groups(world)]
+        order = np.concatenate([np.zeros(0, np.int64), *parts])
+        lengths = (self.ends - self.starts)[order]
+        positions, offsets = slices(self.starts[order], lengths), offsets_of(lengths)
+        tied = None if self.tied is None else self.tied[positions]
+        tied = tied if tied is not None and tied.any() else None
+        recent = np.minimum(lengths, model.config.max_length)
+        pairs = count_pairs(tied, offsets[1:] - recent, recent)
+
+        device = world.device
+        all_events = torch.from_numpy(self.events[positions]).to(device)
+        all_tied = None if tied is None else torch.from_numpy(tied).to(device)
+        spans = torch.from_numpy(np.stack([lengths, offsets[1:] - recent, recent])).to(device)
+        for numbers, (first, end) in zip(
+            parts, pairwise(offsets_of([*map(len, parts)])), strict=True
+        ):
+            own, events = slice(first, end), slice(offsets[first], offsets[end])
+            whole, starts, read = spans[:, own]
+            history, place, _ = unpack(read, int(recent[own].sum()))
+            at = starts.gather(0, history) + place
+            batch = Batch(
+                all_events.gather(0, at).long(),
+                read,
+                None if all_tied is None else all_tied.gather(0, at),
+                int(pairs[own].sum()),
+                int(recent[own].max(initial=0)),
+            )
+            with torch.no_grad():
+                users = model(batch).index_select(0, batch.last)
+            yield Chunk(
+                numbers,
+                users,
+                all_events[events].long(),
+                None if all_tied is None else all_tied[events],
+                whole,
+                int(lengths[own].max(initial=0)),
+            )
+
+    def groups(self, world: World) -> list[np.ndarray]:
+        """The numbers of all ranks' histories in each chunk."""
         lengths = self.ends - self.starts
         order = np.argsort(lengths, kind="stable")
-        return [order[group] for group in groups(lengths[order], _CHUNK_EVENTS * ranks)]
-
-    def encode(self, model: Model, chunk: np.ndarray) -> Tensor:
-        """The user vectors of these histories, from the last `max_length` events of each."""
-        ends = self.ends[chunk]
-        lengths = np.minimum(ends - self.starts[chunk], model.config.max_length)
-        positions = slices(ends - lengths, lengths)
-        tied = None if self.tied is None else self.tied[positions]
-        batch = Batch(self.events[positions], lengths, model.device, tied)
-        return model(batch).index_select(0, batch.last)
-
-    def seen(self, chunk: np.ndarray, device: torch.device) -> Tensor:
-        """All the items of each of these histories, however old, padded with -1."""
-        starts = self.starts[chunk]
-        lengths = self.ends[chunk] - starts
-        seen = np.full((len(chunk), lengths.max(initial=0)), -1)
-        seen[owners(lengths), count_up(lengths)] = self.events[slices(starts, lengths)]
-        return torch.from_numpy(seen).to(device)
+        events = _CPU_CHUNK_EVENTS if world.device.type == "cpu" else _GPU_CHUNK_EVENTS
+        return [order[group] for group in groups(lengths[order], events * world.size)]
 
 
-@torch.no_grad()
 def rank_targets(
     model: Model, log: Log, targets: Targets, world: World, filters: Sequence[bool]
 ) -> np.ndarray:
@@ -79,29 +135,47 @@ def rank_targets(
     The result has a row for each of `filters`, which says whether those baskets' items are left
     out; a target among them then has rank `inf`. The ranks of `world` share the work.
     """
+    places = device_ranks(model, log, targets, world, filters).cpu().numpy()
+    return np.where(places > 0, places, np.inf)
+
+
+@torch.no_grad()
+def device_ranks(
+    model: Model, log: Log, targets: Targets, world: World, filters: Sequence[bool]
+) -> Tensor:
+    """`rank_targets` on the device, with 0 for `inf`, so that the ranks' parts add up."""
     histories = Histories.of_users(log, targets.users, targets.positions)
-    lengths = histories.ends - histories.starts
+    lengths, everyones = histories.ends - histories.starts, histories.groups(world)
     sizes = log.basket_end(targets.positions) - targets.positions
     columns = offsets_of(sizes)
+
+    # For each target of each chunk: its history's row there, its item, and its column.
+    work = [np.zeros((3, 0), np.int64)]
+    for cases in (group[world.rank :: world.size] for group in everyones):
+        rows, positions = log.basket_events(targets.positions[cases])
+        work.append(np.stack([rows, log.events[positions], slices(columns[cases], sizes[cases])]))
+    uploaded = torch.from_numpy(np.concatenate(work, 1)).to(world.device)
+    _, *shares = uploaded.split([each.shape[1] for each in work], 1)
+
     ranks = torch.zeros(len(filters), columns[-1], dtype=torch.long, device=world.device)
-    for everyones in histories.chunks(world.size):
-        chunk = everyones[world.rank :: world.size].copy()
-        users = histories.encode(model, chunk)
-        seen = histories.seen(chunk, world.device) if any(filters) else None
-        rows, positions = log.basket_events(targets.positions[chunk])
-        work = np.stack([rows, log.events[positions], slices(columns[chunk], sizes[chunk])])
+    for chunk, group, share in zip(histories.encoded(model, world), everyones, shares, strict=True):
         # The number of parts comes from everyone's cases: all ranks must take as many turns.
-        parts = 1 + sizes[everyones].sum() * lengths[everyones].max() // _MOST_EXCLUSIONS
-        for row, target, column in torch.from_numpy(work).to(world.device).tensor_split(parts, 1):
+        parts = int(1 + sizes[group].sum() * lengths[group].max() // _MOST_EXCLUSIONS)
+        for row, target, column in share.tensor_split(parts, 1):
             for found, filtered in zip(ranks, filters, strict=True):
-                exclude = seen[row] if filtered and seen is not None else None
-                rank = model.items.rank(users[row], target, exclude)
-                if exclude is not None:  # 0 stands for a miss, so that the ranks' parts add up
-                    rank = rank * (exclude != target[:, None]).all(1)
-                found[column] = rank
+                found[column] = _rank_in_chunk(model, chunk, row, target, filtered)
     world.sum(ranks)
-    places = ranks.cpu().numpy()
-    return np.where(places > 0, places, np.inf)
+    return ranks
+
+
+def _rank_in_chunk(
+    model: Model, chunk: Chunk, row: Tensor, target: Tensor, filtered: bool
+) -> Tensor:
+    """The place of each `target` in the list for the chunk's history `row`, or 0 if left out."""
+    if not filtered:
+        return model.items.rank(chunk.users[row], target, None)
+    seen = chunk.seen[row]
+    return model.items.rank(chunk.users[row], target, seen) * (seen != target[:, None]).all(1)
 
 
 def evaluate(model: Model, split: Split, world: World) -> tuple[dict[str, Any], dict[str, Ranks]]:

@@ -48,11 +48,17 @@ class Recommender:
         model: The weights, as a torch module.
     """
 
-    def __init__(self, run: Run, device: str = "cpu") -> None:
-        self.run, self._log = run, run.split.log
-        self.model = Model(run.config, self._log.n_items).to(choose_device(device))
-        self.model.load(run.weights())
-        self.model.requires_grad_(False)
+    def __init__(self, run: Run, device: str = "cpu", lazy: bool = False) -> None:
+        """With `lazy`, the weights are read when they are first used."""
+        self.run, self._log, self._device = run, run.split.log, choose_device(device)
+        if not lazy:
+            _ = self.model
+
+    @cached_property
+    def model(self) -> Model:
+        model = Model(self.run.config, self._log.n_items).to(self._device)
+        model.load(self.run.weights())
+        return model.requires_grad_(False)
 
     def recommend(
         self,
@@ -192,11 +198,9 @@ class Recommender:
         shape = len(histories.starts), min(_checked_k(k), search.size)
         scores, items = np.empty(shape, np.float32), np.empty(shape, np.int64)
         excludes = self._excludes_seen(exclude_seen)
-        for chunk in histories.chunks():
-            seen = histories.seen(chunk, self.model.device) if excludes else None
-            with torch.no_grad():
-                users = histories.encode(self.model, chunk)
-            scores[chunk], items[chunk] = search.top(users, k, seen)
+        for chunk in histories.encoded(self.model, World(self.model.device)):
+            seen = chunk.seen if excludes else None
+            scores[chunk.numbers], items[chunk.numbers] = search.top(chunk.users, k, seen)
         return scores, items
 
     def _answers(

@@ -125,11 +125,11 @@ class Run:
             filtered[case[log.events[earlier] == log.events[targets.positions][case]]] = np.inf
         return Ranks(filtered, arrays["unfiltered"], log.basket_events(targets.positions)[0])
 
-    def weights(self) -> Arrays:
+    def weights(self, rows: slice | None = None) -> Arrays:
         """The chosen weights; in a run that was cut short, the best ones so far."""
         if not self.holds(MODEL) and self.holds(CHECKPOINT):
-            return self.arrays(CHECKPOINT, "best.") or self.arrays(MODEL)
-        return self.arrays(MODEL)
+            return self.arrays(CHECKPOINT, "best.", rows) or self.arrays(MODEL, "", rows)
+        return self.arrays(MODEL, "", rows)
 
     def item_vectors(self) -> np.ndarray:
         """`[n_items, dim]` tangent vectors at the origin; `expmap0` gives the items' points."""
@@ -155,13 +155,26 @@ class Run:
         with self._reading(MANIFEST):
             return read_manifest(self.path)[1]
 
-    def arrays(self, name: str, prefix: str = "") -> Arrays:
-        """The arrays of one file whose keys start with `prefix`, without it."""
+    def arrays(self, name: str, prefix: str = "", rows: slice | None = None) -> Arrays:
+        """The arrays of one file whose keys start with `prefix`, without it.
+
+        Of the weights that have one row an item, only `rows` are read, if they are given.
+        """
+
+        def read(file: Any, key: str) -> np.ndarray:
+            if rows is None or not key.removeprefix(prefix).startswith("items."):
+                return file.get_tensor(key)
+            part = file.get_slice(key)
+            if not (shape := part.get_shape()):
+                return file.get_tensor(key)
+            start, stop, _ = rows.indices(shape[0])
+            return part[start:stop] if start < stop else part[:1][:0]  # it refuses an empty slice
+
         with self._reading(name):
             self._verify(name)
             with safe_open(self.path / name, "np") as file:
                 keys = [key for key in file.keys() if key.startswith(prefix)]  # noqa: SIM118
-                return {key.removeprefix(prefix): file.get_tensor(key) for key in keys}
+                return {key.removeprefix(prefix): read(file, key) for key in keys}
 
     def _json(self, name: str) -> Any:
         with self._reading(name):

@@ -1,12 +1,10 @@
 """The paper's portable baselines. Each is Euclidean or Poincaré, by the space that it is given."""
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from phgr.config import Config
-from phgr.data.ranges import count_up
-from phgr.models.batch import Batch, Transitions
+from phgr.models.batch import INCOMING, Batch
 from phgr.models.items import Items
 from phgr.models.layers import INIT_STD, Block, Combine, LastItemAttention, Linear, Space, norm
 
@@ -45,7 +43,7 @@ class SASRec(nn.Module):
         self.blocks = nn.ModuleList(Block(config, by_lag=False) for _ in range(config.blocks))
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
-        positions = self.positions.index_select(0, batch.tensor(batch.positions))
+        positions = self.positions.index_select(0, batch.positions)
         x = batch.drop(self.embedded(self.space.add(items(batch.items), positions)))
         for block in self.blocks:
             x = block(x, batch)
@@ -61,16 +59,8 @@ class GRU4Rec(nn.Module):
         self.combine = Combine(config, 1)
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
-        x = batch.pool(batch.drop(self.embedded(items(batch.items))))
-        # By time step, longest history first: those still running are then the leading rows.
-        positions = count_up(batch.depths)
-        order = np.lexsort((-np.repeat(batch.depths, batch.depths), positions))
-        running = np.bincount(positions, minlength=1).tolist()
-        states = [x.new_zeros(running[0], x.shape[1])]
-        for step in x.index_select(0, batch.tensor(order)).split(running):
-            states.append(self.cell(step, states[-1][: len(step)]))
-        hidden = torch.cat(states[1:]).index_select(0, batch.tensor(np.argsort(order)))
-        return self.combine([batch.drop(batch.spread(hidden))])
+        x = batch.drop(self.embedded(items(batch.items)))
+        return self.combine([batch.drop(batch.recur(self.cell, x, x.shape[1]))])
 
 
 class SRGNN(nn.Module):
@@ -83,11 +73,10 @@ class SRGNN(nn.Module):
         self.readout, self.combine = LastItemAttention(config), Combine(config, 2)
 
     def forward(self, batch: Batch, items: Items) -> Tensor:
-        x, graph = batch.drop(self.embedded(items(batch.items))), batch.transitions
-        ways = [graph.kind == kind for kind in (Transitions.INCOMING, Transitions.OUTGOING)]
-        weights = torch.stack(ways, 1) * graph.weight[:, None]
+        x = batch.drop(self.embedded(items(batch.items)))
+        both_ways = batch.transitions[:, INCOMING:]
         for _ in range(self.steps):
-            x = self.cell(graph.edges.sum(weights, x.repeat(1, 2)), x)
+            x = self.cell(batch.causal.sum(both_ways, x.repeat(1, 2)), x)
         return self.combine([x, batch.drop(self.readout(x, batch.causal))])
 
 

@@ -1,6 +1,9 @@
-"""Histories packed end to end, with no padding, and the graphs over their events."""
+"""Histories packed end to end, and the graphs over their events.
 
-from collections.abc import Sequence
+All of it is worked out on the device, in shapes that the host knows beforehand.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,22 +12,48 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from phgr.data.ranges import count_up, offsets_of, owners, slices
+from phgr.data.ranges import offsets_of
 from phgr.models.graph import Hop
 from phgr.models.noise import Noise
 
+# The columns of `Batch.transitions`.
+SELF, INCOMING, OUTGOING = range(3)
+
+
+def unpack(lengths: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Lay runs of these lengths end to end in `size` slots.
+
+    Gives each slot's run, each slot's place in that run, and each run's first slot. Slots that
+    are left over get place 0 of the last run.
+    """
+    ends, slots = lengths.cumsum(0), torch.arange(size, device=lengths.device)
+    starts, run = ends - lengths, torch.searchsorted(ends, slots, right=True)
+    used, run = run < len(lengths), run.clamp(max=len(lengths) - 1)
+    return run, (slots - starts.gather(0, run)) * used, starts
+
+
+def count_pairs(tied: np.ndarray | None, starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The number of `Batch.causal` edges in each of these runs of events, which end a basket."""
+    if tied is None:
+        return lengths * (lengths + 1) // 2
+    bounds = np.append(np.flatnonzero(~tied), len(tied))
+    basket_ends = offsets_of(np.repeat(bounds[1:], np.diff(bounds)))
+    return basket_ends[starts + lengths] - basket_ends[starts] - starts * lengths
+
 
 class Edges:
-    """Edges between a batch's events, along which `target` hears from `source`.
+    """Edges between a batch's events, along which `target` gets a message from `source`.
 
     Every attention in phgr runs over such a list, so its cost is the number of pairs that matter.
+
+    Attributes:
+        index: `[2, edges]`: the sources, then the targets, which are sorted.
+        offsets: Each event's first incoming edge.
     """
 
-    def __init__(self, target: np.ndarray, source: np.ndarray, batch: "Batch") -> None:
-        """`target` must be sorted."""
-        self.events = len(batch)
-        self.target, self.source = batch.tensor(target), batch.tensor(source)
-        self._offsets = batch.tensor(np.searchsorted(target, np.arange(self.events)))
+    def __init__(self, source: Tensor, target: Tensor, offsets: Tensor) -> None:
+        self.index, self.offsets = torch.stack([source, target]), offsets
+        self.source, self.target = source, target
 
     def ends(self, at_target: Tensor, at_source: Tensor) -> tuple[Tensor, Tensor]:
         """Each edge's row of the first tensor at its target, and of the second at its source."""
@@ -32,180 +61,172 @@ class Edges:
 
     def softmax(self, logits: Tensor) -> Tensor:
         """`[edges, heads]` weights that sum to 1 over each target's edges."""
-        zeros = logits.new_zeros(self.events, logits.shape[1])
-        target = self.target[:, None].expand_as(logits)
-        top = zeros.scatter_reduce(0, target, logits.detach(), "amax", include_self=False)
-        weights = (logits - top.gather(0, target)).exp()
-        return weights / zeros.scatter_add(0, target, weights).gather(0, target)
+        logits = logits.T.float()  # torch scatters much faster along the last axis
+        zeros = logits.new_zeros(len(logits), len(self.offsets))
+        target = self.target.expand_as(logits)
+        top = zeros.scatter_reduce(1, target, logits.detach(), "amax", include_self=False)
+        weights = (logits - top.gather(1, target)).exp()
+        return (weights / zeros.scatter_add(1, target, weights).gather(1, target)).T
 
     def sum(self, weights: Tensor, values: Tensor) -> Tensor:
         """Each event's weighted sum of its sources' values, each head over its own columns."""
-        heads = zip(weights.unbind(1), values.chunk(weights.shape[1], 1), strict=True)
-        sums = [
-            F.embedding_bag(self.source, part, self._offsets, mode="sum", per_sample_weights=weight)
-            for weight, part in heads
-        ]
-        return torch.cat(sums, 1)
-
-
-@dataclass(frozen=True)
-class Transitions:
-    """The local graph: each event's neighbours in the transitions up to that event.
-
-    A transition leads from each item of a basket to each item of the next.
-
-    Attributes:
-        edges: From the event itself, and from the neighbours of every visit so far to its item.
-        kind: For each edge, `SELF`, `INCOMING` or `OUTGOING`.
-        weight: One over the out-degree of the transition's start. Every occurrence of a
-            transition is an edge of its own, so together they weigh count over out-degree.
-    """
-
-    SELF, INCOMING, OUTGOING = range(3)
-
-    edges: Edges
-    kind: Tensor
-    weight: Tensor
+        (edges, heads), (events, width) = weights.shape, values.shape
+        head = torch.arange(heads, device=values.device)[:, None]
+        sums = F.embedding_bag(
+            (self.source * heads + head).flatten(),
+            values.reshape(events * heads, width // heads),
+            (self.offsets + head * edges).flatten(),
+            mode="sum",
+            per_sample_weights=weights.T.flatten(),
+        )
+        return sums.view(heads, events, width // heads).transpose(0, 1).flatten(1)
 
 
 @dataclass
 class Batch:
-    """Histories end to end. Each basket stands for the prefix that ends with it.
+    """Histories end to end. Each event stands for the prefix that ends with its basket.
 
     The edges treat all the events of a basket alike, so their order means nothing.
 
+    A batch may be padded to fixed shapes. It then ends with an empty history, and with at least
+    one event beyond the histories' own. Such an event attends only to itself, and the last one
+    takes the spare edges, so no real event's row depends on padding.
+
     Attributes:
-        events: The item indices.
-        lengths: Each history's number of events, at least 1.
-        tied: Which events are in the basket of the event before. None: each is its own basket.
+        items: `[events]` item indices.
+        lengths: `[histories]` numbers of events.
+        tied: `[events]`, true in the basket of the event before. None: each is its own basket.
+        pairs: The number of `causal` edges: by `count_pairs`, and at least one for each padded
+            event.
+        longest: No history has more events.
         noise: Present in training only.
-        first_event: How many of the step's events are on lower ranks.
-        first_pair: Likewise for `causal` edges.
+        ids: `[events]`: what names each event to `noise`.
         hops: In training, the events' sampled surroundings in the global graph.
     """
 
-    events: np.ndarray
-    lengths: np.ndarray
-    device: torch.device
-    tied: np.ndarray | None = None
+    items: Tensor
+    lengths: Tensor
+    tied: Tensor | None
+    pairs: int
+    longest: int
     noise: Noise | None = None
+    ids: Tensor | None = None
     dropout: float = 0.0
-    first_event: int = 0
-    first_pair: int = 0
     hops: Sequence[Hop] = ()
 
-    def __len__(self) -> int:
-        return len(self.events)
+    def __post_init__(self) -> None:
+        self._events = torch.arange(len(self.items), device=self.items.device)
+        self._history, place, _ = unpack(self.lengths, len(self.items))
+        self._history_start = self._events - place
+        if self.tied is None:
+            self._basket = self._basket_start = self._events
+            self._basket_end = self._events + 1
+        else:
+            self._basket = basket = (~self.tied | (place == 0)).cumsum(0) - 1
+            self._basket_start = torch.searchsorted(basket, basket)
+            self._basket_end = torch.searchsorted(basket, basket, right=True)
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        """Indices on the batch's device."""
-        return torch.as_tensor(array, dtype=torch.long, device=self.device)
+    def __len__(self) -> int:
+        return len(self.items)
 
     def drop(self, x: Tensor) -> Tensor:
         """Dropout of one row an event."""
-        return self.noise.dropout(x, self.dropout, self.first_event) if self.noise else x
+        if self.noise is None or self.ids is None:
+            return x
+        return self.noise.dropout(x, self.dropout, self.ids)
 
     def drop_pairs(self, x: Tensor) -> Tensor:
         """Dropout of one row a `causal` edge."""
-        return self.noise.dropout(x, self.dropout, self.first_pair) if self.noise else x
+        if self.noise is None or self.ids is None:
+            return x
+        source, target = self.causal.source, self.causal.target
+        ids = (self.ids * self.longest - self._history_start).gather(0, target) + source
+        return self.noise.dropout(x, self.dropout, ids)
 
     @cached_property
-    def items(self) -> Tensor:
-        return self.tensor(self.events)
-
-    @cached_property
-    def basket(self) -> np.ndarray:
-        """Each event's basket, numbered through the batch."""
-        if self.tied is None:
-            return np.arange(len(self))
-        return np.cumsum(~self.tied | (count_up(self.lengths) == 0)) - 1
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """Each basket's number of events."""
-        return np.bincount(self.basket)
-
-    @cached_property
-    def depths(self) -> np.ndarray:
-        """Each history's number of baskets."""
-        return self.positions[np.cumsum(self.lengths) - 1] + 1
-
-    @cached_property
-    def positions(self) -> np.ndarray:
+    def positions(self) -> Tensor:
         """The place of each event's basket in its history, from 0."""
-        return self.basket - self.basket[self._history_start]
+        return self._basket - self._basket.gather(0, self._history_start)
 
-    @cached_property
+    @property
     def last(self) -> Tensor:
-        """Each history's last basket."""
-        return self.tensor(np.cumsum(self.depths) - 1)
+        """Each history's last event."""
+        return self.lengths.cumsum(0) - 1
 
     def pool(self, x: Tensor) -> Tensor:
-        """From one row an event, the mean row of each basket."""
-        if len(self.sizes) == len(self):
+        """Each event's row replaced by the mean row of its basket."""
+        if self.tied is None:
             return x
-        return F.embedding_bag(self.tensor(np.arange(len(self))), x, self.tensor(self._bounds[:-1]))
+        sums = torch.zeros_like(x).index_add(0, self._basket, self._shares(x))
+        return sums.index_select(0, self._basket)
 
-    def spread(self, x: Tensor) -> Tensor:
-        """From one row a basket, the row of each event."""
-        return x if len(self.sizes) == len(self) else x.index_select(0, self.tensor(self.basket))
+    def recur(self, cell: Callable[[Tensor, Tensor], Tensor], x: Tensor, width: int) -> Tensor:
+        """Run `state = cell(input, state)` along each history, from zeros of this `width`.
+
+        It takes one step for the mean row of each basket, and gives each event's state after it.
+        """
+        # Longest history first: those that reach step t are then among the leading rows, and
+        # there are at most events / (t + 1) of them.
+        histories, room = len(self.lengths), max(len(self), len(self.lengths))
+        running = [min(histories, room // (t + 1)) for t in range(max(self.longest, 1))]
+        on_device = (room // torch.arange(1, len(running) + 1, device=x.device)).clamp(0, histories)
+        row = self.lengths.argsort(descending=True, stable=True).argsort()
+        first_slot = on_device.cumsum(0) - on_device
+        slot = first_slot.gather(0, self.positions) + row.gather(0, self._history)
+        inputs = x.new_zeros(sum(running), x.shape[1]).index_add(0, slot, self._shares(x))
+        states = [x.new_zeros(histories, width)]
+        for step in inputs.split(running):
+            states.append(cell(step, states[-1][: len(step)]))
+        return torch.cat(states[1:]).index_select(0, slot)
 
     @cached_property
     def causal(self) -> Edges:
-        """Each event hears from its own basket and from the earlier ones of its history."""
-        return Edges(*self._pairs, self)
+        """To each event from its own basket and from the earlier ones of its history."""
+        target, place, offsets = unpack(self._basket_end - self._history_start, self.pairs)
+        return Edges(self._history_start.gather(0, target) + place, target, offsets)
 
     @cached_property
     def lags(self) -> Tensor:
         """For each `causal` edge, how many baskets back its source lies."""
-        target, source = self._pairs
-        return self.tensor(self.basket[target] - self.basket[source])
-
-    @cached_property
-    def transitions(self) -> Transitions:
-        """The local graph of every prefix."""
-        basket, sizes, bounds, itself = self.basket, self.sizes, self._bounds, np.arange(len(self))
-        target, source = self._pairs
-        same = self.events[target] == self.events[source]
-        now, visit = target[same], source[same]
-        entered, left = self.positions[visit] > 0, basket[visit] < basket[now]
-
-        # An event's neighbours are the baskets before and after each visit to its item.
-        before, after = basket[visit[entered]] - 1, basket[visit[left]] + 1
-        incoming, outgoing = (slices(bounds[near], sizes[near]) for near in (before, after))
-        target = np.repeat(np.append(now[entered], now[left]), sizes[np.append(before, after)])
-
-        # A transition leaves the event at `start`. Its item's out-degree at `target` counts the
-        # events that followed each visit to it, from the history's beginning to `target`'s basket.
-        start = np.append(incoming, np.repeat(visit[left], sizes[after]))
-        keys = self.events.astype(np.int64) * len(self)
-        visits = np.sort(keys + itself)
-        followers = offsets_of(np.append(sizes, 0)[basket[visits % max(len(self), 1)] + 1])
-        span = keys[start] + np.stack([self._history_start[target], bounds[basket[target]]])
-        degree = np.diff(followers[np.searchsorted(visits, span)], axis=0)[0]
-
-        target, source = np.append(itself, target), np.concatenate([itself, incoming, outgoing])
-        kind = np.repeat(np.arange(3), [len(self), len(incoming), len(outgoing)])
-        weight = 1 / np.append(np.ones(len(self)), degree)
-        order = np.argsort(target, kind="stable")
-        return Transitions(
-            Edges(target[order], source[order], self),
-            self.tensor(kind[order]),
-            torch.as_tensor(weight[order], dtype=torch.float32, device=self.device),
+        return self._basket.gather(0, self.causal.target) - self._basket.gather(
+            0, self.causal.source
         )
 
     @cached_property
-    def _bounds(self) -> np.ndarray:
-        """Where each basket starts, and then the number of events."""
-        return offsets_of(self.sizes)
+    def transitions(self) -> Tensor:
+        """The local graph of every prefix, as `[edges, 3]` weights of the `causal` edges.
 
-    @cached_property
-    def _history_start(self) -> np.ndarray:
-        """For each event, the first event of its history."""
-        return np.repeat(offsets_of(self.lengths)[:-1], self.lengths)
+        A transition leads from each item of a basket to each item of the next, and weighs one over
+        its start's out-degree in the prefix. An edge is `INCOMING` if its source came just before
+        a visit to its target's item, and `OUTGOING` if just after one. Most edges are neither.
+        """
+        source, target = self.causal.source, self.causal.target
+        first, end, last_event = self._basket_start, self._basket_end, len(self) - 1
+        # The edge from event e to the same target has the number `base + e`.
+        base = (self.causal.offsets - self._history_start).gather(0, target)
 
-    @cached_property
-    def _pairs(self) -> tuple[np.ndarray, np.ndarray]:
-        ends = self._bounds[self.basket + 1]
-        counts = ends - self._history_start
-        return owners(counts), np.repeat(ends - 1, counts) - count_up(counts)
+        def totals(values: Tensor, at_event: Tensor) -> Tensor:
+            return torch.zeros_like(source).scatter_add(0, base + at_event, values.long())
+
+        same = self.items.gather(0, source) == self.items.gather(0, target)
+        visits = totals(same, first.gather(0, source))  # by basket, at its first event
+        is_followed = self.lags > 0
+        is_preceded = self.positions.gather(0, source) > 0
+        after = torch.where(is_followed, end.gather(0, source), source)
+        before = first.gather(0, first.gather(0, source) - is_preceded.long())
+        incoming = visits.gather(0, base + after) * is_followed
+        outgoing = visits.gather(0, base + before) * is_preceded
+
+        # An item's out-degree is summed at the history's first event with that item.
+        earliest = self._events.scatter_reduce(0, target, source.where(same, last_event), "amin")
+        followers = (end - first).gather(0, after) * is_followed
+        degrees = totals(followers, earliest.gather(0, source)).clamp(min=1)
+        of_source, of_target = (
+            degrees.gather(0, base + earliest.gather(0, event)) for event in (source, target)
+        )
+        itself = (source == target).float()
+        return torch.stack([itself, incoming / of_source, outgoing / of_target], 1)
+
+    def _shares(self, x: Tensor) -> Tensor:
+        """Each event's row over the size of its basket."""
+        return x if self.tied is None else x / (self._basket_end - self._basket_start)[:, None]

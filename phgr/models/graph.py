@@ -1,11 +1,10 @@
-"""The global graph of users and items, and bounded samples of it."""
+"""The global graph of users and items, and bounded samples of it. All of it is on the device."""
 
 from typing import NamedTuple
 
-import numpy as np
+import torch
+from torch import Tensor
 
-from phgr.data.ranges import offsets_of
-from phgr.data.split import Split
 from phgr.models.noise import Noise
 
 # Beyond the first hop a sample branches two ways at each user and item, which keeps L layers at
@@ -21,30 +20,32 @@ class Hop(NamedTuple):
         reached: `[M]`, false for an item with no user to hear from; its `items` mean nothing.
     """
 
-    items: np.ndarray
-    reached: np.ndarray
+    items: Tensor
+    reached: Tensor
 
 
 class Graph:
-    """One edge for each training event, so that a draw follows the edges' weights."""
+    """One edge for each training event, so that a draw follows the edges' weights.
 
-    def __init__(self, split: Split) -> None:
-        log = split.log
-        self._events, self._starts, self._lengths = log.events, log.offsets, split.train_lengths
-        self._users = log.n_users
-        self._edges = log.events[split.train_mask()].astype(np.int64) * log.n_users
-        self._edges += np.repeat(np.arange(log.n_users, dtype=np.int32), self._lengths)
-        self._edges.sort()
-        self._item_starts = offsets_of(split.train_popularity())
+    User `u`'s training events are `events[offsets[u]:offsets[u + 1]]`.
+    """
+
+    def __init__(self, events: Tensor, offsets: Tensor, n_items: int) -> None:
+        self._events, self._starts, self._lengths = events, offsets, offsets.diff()
+        self._users = len(self._lengths)
+        users = torch.repeat_interleave(self._lengths, output_size=len(events))
+        self._edges = users.add_(events.long(), alpha=self._users).sort().values
+        firsts = torch.arange(n_items + 1, device=events.device) * self._users
+        self._item_starts = torch.searchsorted(self._edges, firsts)
 
     def sample(
         self,
-        items: np.ndarray,
-        without: np.ndarray | None,
+        items: Tensor,
+        without: Tensor | None,
         branching: tuple[int, int],
         depth: int,
         noise: Noise,
-        first: int,
+        ids: Tensor,
     ) -> list[Hop]:
         """`depth` hops out from each item, nearest first.
 
@@ -52,32 +53,31 @@ class Graph:
             without: For each item, a user who is taken out of the graph at every hop. An example
                 thus learns nothing of its own later events, not even that an edge is missing.
             branching: The number of users an item, and of items a user, in the first hop.
-            first: The row of `items[0]` in the noise.
+            ids: What names each item's draws to `noise`.
         """
         hops = []
-        items = items.astype(np.int64)
         for level in range(depth):
             users, per_user = _DEEP_BRANCHING if level else branching
             start = self._item_starts[items]
             degree = self._item_starts[items + 1] - start
-            gap_start, gap = start, np.zeros_like(start)
+            gap_start, gap = start, torch.zeros_like(start)
             if without is not None:
-                own = items * self._users + without.reshape(-1, *[1] * (items.ndim - 1))
-                gap_start = np.searchsorted(self._edges, own)
-                gap = np.searchsorted(self._edges, own + 1) - gap_start
+                own = items * self._users + without.view(-1, *[1] * (items.ndim - 1))
+                gap_start = torch.searchsorted(self._edges, own)
+                gap = torch.searchsorted(self._edges, own, right=True) - gap_start
             reached = degree > gap
 
-            edge = start[..., None] + _evenly(np.maximum(degree - gap, 1), users, noise, first)
-            edge += (edge >= gap_start[..., None]) * gap[..., None]
+            edge = start[..., None] + _evenly((degree - gap).clamp(min=1), users, noise, ids)
+            edge = edge + (edge >= gap_start[..., None]) * gap[..., None]
             user = self._edges[edge * reached[..., None]] % self._users
             event = self._starts[user][..., None]
-            event = event + _evenly(self._lengths[user], per_user, noise, first)
-            items = self._events[event].astype(np.int64) * reached[..., None, None]
-            hops.append(Hop(items.reshape(-1, users, per_user), reached.ravel()))
+            event = event + _evenly(self._lengths[user], per_user, noise, ids)
+            items = self._events[event].long() * reached[..., None, None]
+            hops.append(Hop(items.view(-1, users, per_user), reached.flatten()))
         return hops
 
 
-def _evenly(sizes: np.ndarray, count: int, noise: Noise, first: int) -> np.ndarray:
+def _evenly(sizes: Tensor, count: int, noise: Noise, ids: Tensor) -> Tensor:
     """`count` evenly spaced picks below each size, from a random start: no needless repeats."""
-    shift = noise.below(sizes, first)
-    return (np.arange(count) * sizes[..., None] + shift[..., None]) // count
+    picks, shift = torch.arange(count, device=sizes.device), noise.below(sizes, ids)
+    return (picks * sizes[..., None] + shift[..., None]) // count

@@ -10,6 +10,9 @@ import hypkern
 import hypkern.distributed
 from phgr.config import Config
 from phgr.models.layers import INIT_STD
+from phgr.models.noise import noise_key
+
+_INIT_ROWS = 4096  # drawn from one seed, so that a rank draws little more than its own
 
 
 class Items(nn.Module):
@@ -19,36 +22,33 @@ class Items(nn.Module):
         vectors: Tangent vectors at the origin; an item's point is exp₀ of its vector.
         bias: Added to each item's score, if the model has one.
         context: What the global graph tells each item, once `Model.freeze` has worked it out.
-        own: The items that this rank holds.
+        own: The items that this rank holds. With `sharded`, every method is a collective.
+        reads: While it is a list, each read of unsharded `vectors` adds its index and its result
+            here. The gradient stops at that result, so that a read takes no pass of the table.
     """
 
     context: Tensor | None
 
-    def __init__(self, config: Config, n_items: int) -> None:
+    def __init__(self, config: Config, n_items: int, sharded: bool) -> None:
         super().__init__()
-        self.n_items, self.own, self.sharded = n_items, range(n_items), False
-        self.vectors = nn.Parameter(torch.empty(n_items, config.dim).normal_(std=INIT_STD))
+        self.n_items, self.sharded = n_items, sharded
+        self.own = hypkern.distributed.shard_range(n_items) if sharded else range(n_items)
+        self.vectors = nn.Parameter(_first_vectors(config, self.own))
         biased = config.item_bias or config.model == "popularity"
-        self.bias = nn.Parameter(torch.zeros(n_items)) if biased else None
+        self.bias = nn.Parameter(torch.zeros(len(self.own))) if biased else None
         self.register_buffer("context", None)
-        self.sparse = config.sampled_negatives > 0
+        self.reads: list[tuple[Tensor, Tensor]] | None = None
         self.geometry: dict[str, Any] = {"c": config.c, "coords": "tangent"}
         self.scoring: dict[str, Any] = self.geometry | {
             "scale": config.scale,
             "score": config.score,
         }
 
-    def shard(self) -> None:
-        """Keep only this rank's rows. From now on every method is a collective."""
-        self.own, self.sharded = hypkern.distributed.shard_range(self.n_items), True
-        for parameter in self.parameters():
-            parameter.data = parameter.data[self.own.start : self.own.stop].clone()
-
     def forward(self, index: Tensor) -> Tensor:
-        """The vectors of these items. The gradient is sparse, so it takes no pass of the table."""
+        """The vectors of these items."""
         if self.sharded:
             return hypkern.distributed.gather_rows(self.vectors, index, sparse_grad=True)
-        return F.embedding(index, self.vectors, sparse=True)
+        return self.mean(index[..., None])
 
     def pick(self, table: Tensor, index: Tensor) -> Tensor:
         """The rows of `bias` or `context` for a list of items."""
@@ -60,8 +60,12 @@ class Items(nn.Module):
         """The mean vector over the last axis of `index`."""
         if self.sharded:
             return self(index).mean(-2)
-        means = F.embedding_bag(index.flatten(0, -2), self.vectors, sparse=self.sparse)
-        return means.unflatten(0, index.shape[:-1])
+        table = self.vectors if self.reads is None else self.vectors.detach()
+        means = F.embedding_bag(index.flatten(0, -2), table, mode="sum") / index.shape[-1]
+        means = means.unflatten(0, index.shape[:-1])
+        if self.reads is not None:
+            self.reads.append((index, means.requires_grad_()))
+        return means
 
     def cross_entropy(self, users: Tensor, target: Tensor, label_smoothing: float) -> Tensor:
         """Each user's exact loss over the whole catalogue, with products in `users`' dtype."""
@@ -84,3 +88,15 @@ class Items(nn.Module):
     @property
     def _ops(self) -> Any:
         return hypkern.distributed if self.sharded else hypkern
+
+
+def _first_vectors(config: Config, own: range) -> Tensor:
+    """These rows of a Gaussian table, which the seed decides however it is sharded."""
+    blocks = range(own.start // _INIT_ROWS, -(-own.stop // _INIT_ROWS))
+    vectors = torch.empty(len(own), config.dim)
+    for block in blocks:
+        generator = torch.Generator().manual_seed(noise_key(config.seed, block, 2))
+        rows, first = torch.randn(_INIT_ROWS, config.dim, generator=generator), block * _INIT_ROWS
+        start, stop = max(first, own.start), min(first + _INIT_ROWS, own.stop)
+        vectors[start - own.start : stop - own.start] = rows[start - first : stop - first]
+    return vectors.mul_(INIT_STD)

@@ -29,33 +29,19 @@ class Space:
 
     def __init__(self, config: Config) -> None:
         self.c = config.c / (4 * config.dim)
-        self._curved_inner = self.c > 0 and config.score == "inner"
+        self._attention_c = self.c if config.score == "inner" else 0.0  # P is D in flat space
 
-    def add(self, x: Tensor, y: Tensor, edges: Edges | None = None) -> Tensor:
-        """x ⊕ y; with `edges`, of x at each one's target and y at its source."""
-        if self.c:
-            x, y = self.point(x), self.point(y)
-        if edges is not None:
-            x, y = edges.ends(x, y)
-        return hypkern.logmap0(hypkern.mobius_add(x, y, c=self.c), c=self.c) if self.c else x + y
+    def add(self, x: Tensor, y: Tensor) -> Tensor:
+        """x ⊕ y."""
+        return hypkern.tangent_add(x, y, c=self.c) if self.c else x + y
 
-    def point(self, x: Tensor) -> Tensor:
-        """exp₀ x."""
-        return hypkern.expmap0(x, c=self.c)
+    def attention(self, query: Tensor, key: Tensor, edge_index: Tensor) -> Tensor:
+        """For each edge, D(its target's query, its source's key) / 4√width.
 
-    def attention(self, query: Tensor, key: Tensor, edges: Edges | None = None) -> Tensor:
-        """D(query, key) / 4√width, which is scaled dot-product attention as c → 0.
-
-        With `edges`, one logit for each of them; without, `query` and `key` broadcast.
+        As c → 0 that is scaled dot-product attention. Rows are `[d]` or `[heads, width]`.
         """
-        if self._curved_inner:
-            query, key = self.point(query), self.point(key)
-        if edges is not None:
-            query, key = edges.ends(query, key)
-        root = math.sqrt(query.shape[-1])
-        if self._curved_inner:
-            return hypkern.poincare_inner(query, key, c=self.c) / (4 * root)
-        return torch.linalg.vecdot(query, key).float() / root  # P / 4, in these coordinates
+        scores = hypkern.edge_inner(query, key, edge_index, c=self._attention_c)
+        return scores / (4 * math.sqrt(query.shape[-1]))
 
 
 class Linear(nn.Module):
@@ -96,7 +82,7 @@ class Block(nn.Module):
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         edges = batch.causal
         query, key = (side(x).unflatten(1, (self.heads, -1)) for side in (self.query, self.key))
-        logits = self.space.attention(query, key, edges)
+        logits = self.space.attention(query, key, edges.index)
         if self.lag_bias is not None:
             logits = logits + self.lag_bias.index_select(0, batch.lags)
         heard = edges.sum(batch.drop_pairs(edges.softmax(logits)), self.value(x))
@@ -114,7 +100,7 @@ class LastItemAttention(nn.Module):
         self.q = Linear(config.dim, 1)
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
-        both = self.space.add(self.last(x), self.other(x), edges)
+        both = self.space.add(*edges.ends(self.last(x), self.other(x)))
         return edges.sum(edges.softmax(self.q(both.sigmoid())), x)
 
 

@@ -14,7 +14,7 @@ from phgr.models.batch import Batch
 from phgr.models.graph import Graph
 from phgr.models.items import Items
 from phgr.models.layers import norm
-from phgr.models.noise import Noise
+from phgr.models.noise import Noise, noise_key
 from phgr.models.phgr import PHGR, GlobalGraph
 
 ENCODERS = {
@@ -33,13 +33,14 @@ _FREEZE_ROWS = 200_000  # sampled items at a time
 class Model(nn.Module):
     """Histories in, tangent user vectors out. The same settings give the same first weights."""
 
-    def __init__(self, config: Config, n_items: int) -> None:
+    def __init__(self, config: Config, n_items: int, sharded: bool = False) -> None:
+        """With `sharded`, each rank of the open process group makes only its own items' rows."""
         super().__init__()
         self.config = config
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(config.seed)
             self.encoder = ENCODERS[config.model](config)
-            self.items = Items(config, n_items)
+        self.items = Items(config, n_items, sharded)
         self.user_norm = norm(config.dim)
 
     @property
@@ -52,7 +53,7 @@ class Model(nn.Module):
         return getattr(self.encoder, "global_graph", None)
 
     def forward(self, batch: Batch) -> Tensor:
-        """The user vector, of norm near 1, for the prefix that ends with each basket.
+        """The user vector, of norm near 1, for the prefix that ends with each event's basket.
 
         An encoder gives a row for each event, and each of a basket's events is as much the last
         one as any other, so their rows are averaged.
@@ -69,28 +70,25 @@ class Model(nn.Module):
         branching = _FROZEN_USERS * config.neighbour_users, config.neighbour_items
         rows = items.n_items * math.prod(branching) * 4 ** (config.graph_layers - 1)
         context = items.context = torch.empty_like(items.vectors)
+        key = torch.full((), noise_key(config.seed), device=self.device)
+        own = torch.arange(items.own.start, items.own.stop, device=self.device)
         # The number of parts comes from the whole catalogue: all ranks must take as many turns.
-        for part in np.array_split(np.arange(len(items.own)), math.ceil(rows / _FREEZE_ROWS)):
-            centres = part + items.own.start
-            first = centres[0] if len(part) else 0
-            hops = graph.sample(
-                centres, None, branching, config.graph_layers, Noise(config.seed), first
-            )
-            context[part] = self.global_graph(
-                torch.from_numpy(centres).to(self.device), hops, items
-            )
+        parts = math.ceil(rows / _FREEZE_ROWS)
+        for centres, out in zip(own.tensor_split(parts), context.tensor_split(parts), strict=True):
+            hops = graph.sample(centres, None, branching, config.graph_layers, Noise(key), centres)
+            out.copy_(self.global_graph(centres, hops, items))
 
-    def own_part(self, name: str, array: np.ndarray) -> Tensor:
-        """This rank's part of a saved array that belongs to the weight called `name`."""
-        if is_per_item(name, array):
-            if len(array) != self.items.n_items:
-                raise PhgrError(f"The saved {name} is not for {self.items.n_items:,} items.")
-            array = array[self.items.own.start : self.items.own.stop]
-        return torch.from_numpy(array).to(self.device, copy=self.items.sharded)
+    @property
+    def own_rows(self) -> slice | None:
+        """The rows of the saved per-item arrays that this rank needs, or None for all."""
+        return slice(self.items.own.start, self.items.own.stop) if self.items.sharded else None
 
     def load(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Take saved weights, which hold whole tables however many ranks wrote them."""
-        state = {name: self.own_part(name, array) for name, array in arrays.items()}
+        """Take saved weights, with `own_rows` of those that have one row an item."""
+        state = {name: torch.from_numpy(array).to(self.device) for name, array in arrays.items()}
+        for name, array in arrays.items():
+            if is_per_item(name, array) and len(array) != len(self.items.own):
+                raise PhgrError(f"The saved {name} is not for {self.items.n_items:,} items.")
         self.items.context = state.get("items.context")
         try:
             self.load_state_dict(state)

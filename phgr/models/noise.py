@@ -1,37 +1,61 @@
-"""Randomness that belongs to an example, whichever rank works on it."""
-
-import math
+"""Randomness that belongs to an example, whichever rank, device or batch it is in."""
 
 import numpy as np
 import torch
 from torch import Tensor
 
 
-class Noise:
-    """The random numbers of one step, as a function of `key` alone.
+def _signed(word: int) -> int:
+    return (word + 2**63) % 2**64 - 2**63
 
-    Each draw is one stream for the whole batch, and a rank skips to its own rows in it. So one
-    rank and many see the same numbers, and a checkpoint needs no generator's state.
+
+# The constants of SplitMix64 (Steele et al., 2014), whose n-th number needs none before it.
+_INCREMENT = _signed(0x9E3779B97F4A7C15)
+_ROUNDS = ((30, _signed(0xBF58476D1CE4E5B9)), (27, _signed(0x94D049BB133111EB)))
+_BETWEEN_DRAWS = 0xD1342543DE82EF95  # starts each draw far from the others in that sequence
+
+
+def noise_key(*numbers: int) -> int:
+    """A key for `Noise` that is unrelated to that of any other numbers."""
+    return _signed(int(np.random.SeedSequence(numbers).generate_state(1, np.uint64)[0]))
+
+
+def _folded(z: Tensor, bits: int) -> Tensor:
+    """z ^ (z >> bits) for unsigned z. torch's shift copies the sign, so a mask follows it."""
+    return z ^ ((z >> bits) & (2 ** (64 - bits) - 1))
+
+
+class Noise:
+    """Random numbers as a hash of a key, the number of the draw and each row's id.
+
+    A row's id names its example, so one rank and many see the same numbers, padding changes none,
+    and a checkpoint needs no generator's state. `key` is an int64 scalar on the device.
     """
 
-    def __init__(self, *key: int) -> None:
-        self._seeds = np.random.SeedSequence(key)
+    def __init__(self, key: Tensor) -> None:
+        self._key, self._draws = key, 0
 
-    def words(self, first: int, rows: int, width: int) -> np.ndarray:
-        """Rows `first` to `first + rows` of the next stream, `width` uint64 values a row."""
-        stream = np.random.PCG64(self._seeds.spawn(1)[0])
-        stream.advance(int(first) * width)
-        return stream.random_raw(rows * width).reshape(rows, width)
+    def words(self, ids: Tensor, width: int) -> Tensor:
+        """The next draw: `width` int64 values of random bits for each id."""
+        self._draws += 1
+        counter = ids[:, None] * width + torch.arange(width, device=ids.device)
+        z = counter * _INCREMENT + (self._key + _signed(self._draws * _BETWEEN_DRAWS))
+        for bits, multiplier in _ROUNDS:
+            z = _folded(z, bits) * multiplier
+        return _folded(z, 31)
 
-    def below(self, bounds: np.ndarray, first: int) -> np.ndarray:
-        """For each of `bounds`, whose first axis runs over the rows, a whole number below it."""
-        words = self.words(first, len(bounds), math.prod(bounds.shape[1:]))
-        return (words >> 1).view(np.int64).reshape(bounds.shape) % bounds
+    def below(self, bounds: Tensor, ids: Tensor) -> Tensor:
+        """For each of `bounds`, whose first axis goes with `ids`, a whole number below it."""
+        words = self.words(ids, bounds.shape[1:].numel()) & (2**63 - 1)
+        return words.view(bounds.shape) % bounds
 
-    def dropout(self, x: Tensor, rate: float, first: int) -> Tensor:
+    def uniform(self, count: int) -> Tensor:
+        """`count` float64 numbers in [0, 1) that belong to the whole step."""
+        words = self.words(torch.zeros_like(self._key)[None], count)[0]
+        return (words & (2**53 - 1)).double() * 2.0**-53
+
+    def dropout(self, x: Tensor, rate: float, ids: Tensor) -> Tensor:
         """Dropout of the matrix `x`, with the rate rounded down to a multiple of 1/256."""
-        threshold = int(rate * 256)
-        rows, width = x.shape
-        draws = self.words(first, rows, -(-width // 8)).view(np.uint8)[:, :width]
-        kept = torch.from_numpy(draws >= threshold).to(x.device)
-        return x * kept.to(x.dtype).mul_(256 / (256 - threshold))
+        threshold, width = int(rate * 256), x.shape[1]
+        draws = self.words(ids, -(-width // 8)).view(torch.uint8)[:, :width]
+        return x * ((draws >= threshold).to(x.dtype) * (256 / (256 - threshold)))

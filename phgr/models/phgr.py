@@ -76,7 +76,7 @@ class GlobalGraph(nn.Module):
         return items.pick(items.context, batch.items)
 
     def forward(self, centres: Tensor, hops: Sequence[Hop], items: Items, level: int = 0) -> Tensor:
-        theirs, reached = (torch.as_tensor(part, device=centres.device) for part in hops[level])
+        theirs, reached = hops[level]
         users = F.layer_norm(items.mean(theirs), items.vectors.shape[1:], eps=NORM_EPS)
         if level + 1 < len(hops):
             further = self(theirs.flatten(), hops, items, level + 1)
@@ -94,8 +94,12 @@ class GlobalLayer(nn.Module):
         self.query, self.value = Linear(config.dim, config.dim), Linear(config.dim, config.dim)
 
     def forward(self, item: Tensor, users: Tensor) -> Tensor:
-        logits = self.space.attention(self.query(self.item_norm(item))[:, None], users)
-        return self.value((logits.softmax(1)[..., None] * users).sum(1))
+        user = torch.arange(users.shape[:2].numel(), device=users.device)
+        edge_index = torch.stack([user, user // users.shape[1]])
+        query = self.query(self.item_norm(item))
+        logits = self.space.attention(query, users.flatten(0, 1), edge_index)
+        weights = logits.view(users.shape[:2]).softmax(1)
+        return self.value((weights[..., None] * users).sum(1))
 
 
 class LocalLayer(nn.Module):
@@ -108,7 +112,8 @@ class LocalLayer(nn.Module):
         self.kind_bias = nn.Parameter(torch.zeros(3))
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
-        graph = batch.transitions
-        logits = self.space.attention(self.query(x), x, graph.edges)
-        logits = logits + graph.weight.log() + self.kind_bias.index_select(0, graph.kind)
-        return self.value(graph.edges.sum(graph.edges.softmax(logits[:, None]), x))
+        edges, weight = batch.causal, (batch.transitions * self.kind_bias.exp()).sum(1)
+        absent = weight == 0
+        logits = self.space.attention(self.query(x), x, edges.index) + (weight + absent).log()
+        attention = edges.softmax(logits.masked_fill(absent, -torch.inf)[:, None])
+        return self.value(edges.sum(attention, x))

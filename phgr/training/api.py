@@ -19,6 +19,7 @@ from phgr.models import Model
 from phgr.pictures import draw_run
 from phgr.recommender import Recommender
 from phgr.runs import Run, StrPath
+from phgr.training.execution import check_execution
 from phgr.training.loop import Loop, Position, Progress, publish
 from phgr.training.report import defeat, describe_task
 from phgr.training.trainer import Trainer
@@ -96,11 +97,12 @@ def train(
     started = earlier if earlier and (out / runs.DATA).exists() else None
     split = started.split if started else _split(log, asked, source)
     config = replace(asked, split=split.kind, repeats=split.repeats)
-    model = Model(config, split.log.n_items)
-    if source:
-        warm_weights(model, split.log, source)
 
     with joined(config.device) as world, ExitStack() as held:
+        check_execution(config, world)
+        model = Model(config, split.log.n_items, sharded=world.size > 1)
+        if source:
+            warm_weights(model, split.log, source)
         world.lead(lambda: None)  # every rank has read the folder before rank 0 changes it
         world.lead(lambda: held.enter_context(runs.locked(out)))
         if not started:
@@ -130,7 +132,7 @@ def train(
     run = Run(out)
     if world.rank == 0 and run.has_metrics and (lost := defeat(run.metrics)):
         rival_logger.warning(lost)
-    return Recommender(run)
+    return Recommender(run, lazy=world.size > 1)
 
 
 def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
@@ -229,7 +231,6 @@ def _advise(config: Config, split: Split) -> None:
 def _count_popularity(model: Model, split: Split, out: Path, world: World) -> None:
     assert model.items.bias is not None
     model.items.vectors.zero_()
-    model.items.bias.copy_(torch.from_numpy(split.train_popularity()).log1p())
-    if world.size > 1:
-        model.items.shard()
+    counts = split.train_popularity()[model.items.own.start : model.items.own.stop]
+    model.items.bias.copy_(torch.from_numpy(counts).log1p())
     publish(model.to(world.device), split, Position(), out, world)

@@ -17,11 +17,12 @@ from phgr.evaluation import evaluate, rank_targets
 from phgr.metrics import CHOSEN_BY, metrics_from_ranks
 from phgr.models import Model
 from phgr.rivals import score_rivals
-from phgr.training.examples import plan_epoch
 from phgr.training.trainer import Trainer, whole_arrays
 from phgr.world import World
 
 logger = logging.getLogger("phgr")
+
+_GPU_STEPS_PER_READ = 64  # of the loss, which is when the host waits for the device
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Progress:
     Attributes:
         epoch: From 1, of at most `epochs`.
         step: The steps done in this epoch, of `steps`.
-        loss: Their mean loss.
+        loss: Their mean loss. On a GPU it is brought up to date every 64 steps.
         record: None until the epoch is validated and saved; then its entry in `curve.json`.
     """
 
@@ -96,19 +97,24 @@ class Loop:
     def _epoch(self) -> None:
         at, config = self.at, self.config
         epoch = len(at.curve) + 1
-        batches = plan_epoch(self.split, config, epoch)
+        trainer, batches = self.trainer, self.trainer.schedule.epoch(epoch)
+        per_read = 1 if self.world.device.type == "cpu" else _GPU_STEPS_PER_READ
+        trainer.loss_sum.fill_(at.loss_sum)
+        loss = at.loss_sum / max(at.step, 1)
         for windows in batches[at.step :]:
             began = time.perf_counter()
-            at.loss_sum += self.trainer.step(windows, at.total_steps)
-            at.seconds += time.perf_counter() - began
+            trainer.step(windows, at.total_steps)
             at.step, at.total_steps = at.step + 1, at.total_steps + 1
-            if at.step % config.checkpoint_steps == 0:
+            saves = at.step % config.checkpoint_steps == 0
+            if saves or at.step % per_read == 0 or at.step in (1, len(batches)):
+                at.loss_sum = trainer.read_loss_sum(at.total_steps)
+                loss = at.loss_sum / at.step
+            at.seconds += time.perf_counter() - began
+            if saves:
                 self._save()
-            self.report(
-                Progress(epoch, config.epochs, at.step, len(batches), at.loss_sum / at.step)
-            )
+            self.report(Progress(epoch, config.epochs, at.step, len(batches), loss))
 
-        valid, loss = self._validate(self.trainer.frozen()), at.loss_sum / at.step
+        valid = self._validate(trainer.frozen())
         if not self.best_valid or valid[CHOSEN_BY] > self.best_valid[CHOSEN_BY]:
             at.best_epoch, self.best_valid = epoch, valid
             self.trainer.keep_as_best()

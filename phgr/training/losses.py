@@ -31,18 +31,21 @@ class SampledSoftmax:
     mean score, which label smoothing needs, are unbiased.
     """
 
-    def __init__(self, popularity: np.ndarray, draws: int, label_smoothing: float) -> None:
+    def __init__(
+        self, popularity: np.ndarray, draws: int, label_smoothing: float, device: torch.device
+    ) -> None:
         chance = (popularity / popularity.sum() + 1 / len(popularity)) / 2
-        self._draws, self._cumulative = draws, np.cumsum(chance)
-        self._smoothing = label_smoothing
+        self._draws, self._smoothing = draws, label_smoothing
+        self._cumulative = torch.from_numpy(np.cumsum(chance)[:-1]).to(device)
         with np.errstate(divide="ignore"):  # a catalogue of one item
-            self._log_inclusion = np.log(-np.expm1(draws * np.log1p(-chance)))
+            log_inclusion = np.log(-np.expm1(draws * np.log1p(-chance)))
+        self._log_weight = torch.from_numpy(-log_inclusion).to(device, torch.float32)
 
     def __call__(self, users: Tensor, target: Tensor, items: Items, noise: Noise) -> Tensor:
-        uniform = noise.words(0, 1, self._draws)[0] / 2.0**64
-        drawn = np.unique(np.searchsorted(self._cumulative[:-1], uniform))
-        sample = torch.as_tensor(drawn, device=users.device)
-        log_weight = -torch.as_tensor(self._log_inclusion[drawn], device=users.device).float()
+        sample = torch.searchsorted(self._cumulative, noise.uniform(self._draws)).sort().values
+        # An item that is drawn again keeps its slot, with no weight.
+        again = F.pad(sample[1:] == sample[:-1], (1, 0))
+        log_weight = self._log_weight[sample].masked_fill(again, -torch.inf)
         wanted = _score_own_rows(users, items(target[:, None]).to(users.dtype), **items.scoring)
         wanted = wanted[:, 0]
         bias = torch.zeros_like(log_weight)

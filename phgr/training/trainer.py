@@ -2,118 +2,129 @@
 
 import copy
 import math
-from typing import NamedTuple
+from contextlib import nullcontext
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from phgr.config import Config
 from phgr.data.split import Split
 from phgr.errors import PhgrError
 from phgr.models import Model
-from phgr.models.batch import Batch
-from phgr.models.graph import Graph
 from phgr.models.model import is_per_item
-from phgr.models.noise import Noise
+from phgr.models.noise import Noise, noise_key
 from phgr.runs import CHECKPOINT, Arrays, Run
-from phgr.training.examples import Windows
+from phgr.training.examples import Capacity, Schedule, Windows
+from phgr.training.execution import StepRunner
+from phgr.training.inputs import Examples, TrainingLog
 from phgr.training.losses import SampledSoftmax, ranking_loss
+from phgr.training.optimiser import TABLE, Optimiser, Reads, RowGradients
 from phgr.world import World
 
 # With sparse updates, averaging is the only pass over the whole table, so it becomes seldom.
 _SPARSE_AVERAGING_STEPS = 16
 
 
-class Examples(NamedTuple):
-    """One rank's share of a step.
-
-    Attributes:
-        batch: The inputs.
-        follows: For each target, the basket of `batch` that it is predicted from.
-        target: The items to predict.
-        first_target: How many of the step's targets are on lower ranks.
-    """
-
-    batch: Batch
-    follows: Tensor
-    target: Tensor
-    first_target: int
-
-
 class Trainer:
     """The weights under training, their running average, and the best average so far.
 
-    Under several ranks each takes a share of every batch and holds a shard of the item table.
-    The steps are those of one process, to rounding.
+    In one process, a step takes two small arrays from the host, has the same shapes every time,
+    and reads nothing back. Under several ranks each takes a share of every batch and holds a shard
+    of the item table. The steps are those of one process, to rounding.
+
+    Attributes:
+        loss_sum: Each step adds its mean loss to this scalar on the device.
     """
 
     def __init__(self, model: Model, split: Split, world: World) -> None:
-        self.config, self.split, self.world = model.config, split, world
-        if world.size > 1:
-            model.items.shard()
-        self.model = model.to(world.device)
+        config, device = model.config, world.device
+        self.config, self.split, self.world = config, split, world
+        self.model = model.to(device)
         self.average = copy.deepcopy(model).requires_grad_(False)
         self.best: Model | None = None
-        self.graph = Graph(split) if model.global_graph else None
+        self.weights: dict[str, Tensor] = dict(model.named_parameters())
+        self.optimiser = Optimiser(self.weights, config)
+        self.loss_sum = torch.zeros((), dtype=torch.float64, device=device)
+
+        self.schedule = Schedule(split, config)
+        self.log = TrainingLog(split, config, device, graph=model.global_graph is not None)
         self.sampled = None
-        if draws := self.config.sampled_negatives:
-            popularity, smoothing = split.train_popularity(), self.config.label_smoothing
-            self.sampled = SampledSoftmax(popularity, draws, smoothing)
-        self.optimisers = _optimisers(model, self.config)
-
-    def step(self, windows: Windows, number: int) -> float:
-        """Take the run's step `number`, counted from 0, and return its loss."""
-        loss = self.backward(windows, number)
-        if not math.isfinite(loss):
-            raise _diverged(f"the loss is {loss} at step {number + 1}")
-        for optimiser in self.optimisers:
-            optimiser.step()
-        self.model.zero_grad()
-        self._update_average(number)
-        return loss
-
-    def backward(self, windows: Windows, number: int) -> float:
-        """Give the weights the gradient of the batch's mean loss, and return that loss."""
-        losses = self._losses(self.examples(windows, number))
-        loss = losses.sum() / windows.count_targets(self.split.log)
-        loss.backward()
-        loss = loss.detach()
-        weights = self.model.named_parameters()
-        copied = [w.grad for name, w in weights if w.grad is not None and not is_per_item(name, w)]
-        self.world.sum(loss, *copied)
-        return loss.item()
-
-    def examples(self, windows: Windows, number: int) -> Examples:
-        """This rank's share of a step's inputs, and the items that follow each basket."""
-        config, log = self.config, self.split.log
-        before, own = windows.share(self.world.rank, self.world.size)
-        positions, noise = own.positions(), Noise(config.seed, number, 1)
-        batch = Batch(
-            log.events[positions],
-            own.lengths,
-            self.world.device,
-            None if log.tied is None else log.tied[positions],
-            noise,
-            config.dropout,
-            first_event=before.lengths.sum(),
-            first_pair=before.count_pairs(log),
+        if draws := config.sampled_negatives:
+            popularity = split.train_popularity()
+            self.sampled = SampledSoftmax(popularity, draws, config.label_smoothing, device)
+        self._capacity = self.schedule.capacity
+        self._run = StepRunner(
+            self.device_step, device, compile=config.compile, capture=config.cuda_graph
         )
-        if self.graph:
-            users = np.repeat(own.users, own.lengths)
-            branching = config.neighbour_users, config.neighbour_items
-            batch.hops = self.graph.sample(
-                batch.events, users, branching, config.graph_layers, noise, batch.first_event
-            )
-        follows, targets = own.targets(log)
-        target = batch.tensor(log.events[targets])
-        return Examples(batch, batch.tensor(follows), target, before.count_targets(log))
+
+    def step(self, windows: Windows, number: int) -> None:
+        """Start the run's step `number`, counted from 0. It does not wait for the device."""
+        if self.world.size > 1:  # the sharded ops exchange their sizes, so padding gains nothing
+            self._capacity = windows.share(self.world.rank, self.world.size).needs()
+        self._run(*self.describe(windows, number, self._capacity))
+        every = min(_SPARSE_AVERAGING_STEPS, 1 + number // 64)
+        if self.sampled and (number + 1) % every == 0:
+            self._update_average(torch.full((), number, device=self.world.device), every)
+
+    def describe(
+        self, windows: Windows, number: int, capacity: Capacity
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The host's part of a step: this rank's windows, and three numbers about all of it."""
+        own = windows.share(self.world.rank, self.world.size)
+        header = noise_key(self.config.seed, number, 1), number, windows.targets.sum()
+        return self.log.describe(own, windows, capacity), np.array(header, np.int64)
+
+    def device_step(self, windows: Tensor, header: Tensor) -> None:
+        """The device's part of a step, from the arrays of `describe`."""
+        key, number, targets = header
+        loss, grads = self.gradients(self.examples(windows, key, self._capacity), targets)
+        self.optimiser.step(grads)
+        self.loss_sum.add_(loss)
+        if not self.sampled:
+            self._update_average(number)
+
+    def examples(self, windows: Tensor, key: Tensor, capacity: Capacity) -> Examples:
+        """This rank's inputs and targets."""
+        return self.log.examples(windows, capacity, self.schedule.longest, Noise(key))
+
+    def gradients(
+        self, examples: Examples, targets: Tensor
+    ) -> tuple[Tensor, dict[str, Tensor | RowGradients]]:
+        """The mean loss over all ranks' `targets`, and each weight's gradient of it."""
+        reads: list[tuple[Tensor, Tensor]] = []
+        self.model.items.reads = reads
+        loss = (self._losses(examples) * examples.real).sum() / targets
+        self.model.items.reads = None
+
+        unused = TABLE if self.sampled and reads else None
+        weights = {name: weight for name, weight in self.weights.items() if name != unused}
+        found = torch.autograd.grad(loss, [*weights.values(), *(rows for _, rows in reads)])
+        grads = dict(zip(weights, found, strict=False))
+        loss = loss.detach()
+        self.world.sum(loss, *(grad for name, grad in grads.items() if not is_per_item(name, grad)))
+
+        if reads:
+            read = Reads([index for index, _ in reads], found[len(weights) :])
+            if self.sampled:
+                return loss, {**grads, TABLE: read.sparse()}
+            grads[TABLE] = read.dense(self.model.items.n_items).add_(grads[TABLE])
+        elif self.sampled:
+            sparse = grads[TABLE].coalesce()
+            return loss, {**grads, TABLE: RowGradients(sparse.indices()[0], sparse.values())}
+        return loss, {**grads}
+
+    def read_loss_sum(self, steps: int) -> float:
+        """Wait for `loss_sum`, after the run's first `steps` steps. Raises if it is not finite."""
+        total = self.loss_sum.item()
+        if not math.isfinite(total):
+            raise _diverged(f"the loss is {total} by step {steps}")
+        return total
 
     def frozen(self) -> Model:
         """The averaged weights, ready to score. Raises if they are not finite."""
         self._check_weights()
-        if self.graph:
-            self.average.freeze(self.graph)
+        if self.log.graph:
+            self.average.freeze(self.log.graph)
         return self.average
 
     def keep_as_best(self) -> None:
@@ -124,14 +135,12 @@ class Trainer:
     def state(self) -> Arrays:
         """On rank 0, everything that `restore` needs, with whole tables."""
         self._check_weights()
-        groups = {
-            "model": dict(self.model.named_parameters()),
+        groups: dict[str, dict[str, Tensor]] = {
+            "model": self.weights,
             "average": dict(self.average.named_parameters()),
             "best": self.best.state_dict() if self.best else {},
+            **self.optimiser.state,
         }
-        for name, weight in self.model.named_parameters():
-            for key, value in self._record(weight).items():
-                groups.setdefault(key, {})[name] = torch.as_tensor(value)
         return {
             f"{group}.{name}": array
             for group, tensors in groups.items()
@@ -140,24 +149,22 @@ class Trainer:
 
     def restore(self, run: Run) -> None:
         """Take up a checkpoint, which any number of ranks may have written."""
-        self.model.load(run.arrays(CHECKPOINT, "model."))
-        self.average.load(run.arrays(CHECKPOINT, "average."))
-        if best := run.arrays(CHECKPOINT, "best."):
+        rows = self.model.own_rows
+        self.model.load(run.arrays(CHECKPOINT, "model.", rows))
+        self.average.load(run.arrays(CHECKPOINT, "average.", rows))
+        if best := run.arrays(CHECKPOINT, "best.", rows):
             self.best = copy.deepcopy(self.average)
             self.best.load(best)
-        weights = dict(self.model.named_parameters())
-        for key in ("step", "exp_avg", "exp_avg_sq"):
-            for name, array in run.arrays(CHECKPOINT, f"{key}.").items():
-                counted = key == "step" and self.sampled and name == "items.vectors"
-                value = int(array) if counted else self.model.own_part(name, array)
-                self._record(weights[name])[key] = value
+        for key, tensors in self.optimiser.state.items():
+            for name, array in run.arrays(CHECKPOINT, f"{key}.", rows).items():
+                tensors[name].copy_(torch.from_numpy(array))
 
     def _losses(self, examples: Examples) -> Tensor:
-        batch, follows, target, first_target = examples
+        batch, follows, target, ids, _ = examples
         config, items, noise = self.config, self.model.items, batch.noise
         assert noise
         lowered = config.precision == "bf16"
-        with torch.autocast(self.world.device.type, torch.bfloat16, enabled=lowered):
+        with _products_in_bfloat16(self.world.device) if lowered else nullcontext():
             users = self.model(batch).index_select(0, follows)
         queries = users.bfloat16() if lowered else users
         if self.sampled:
@@ -165,30 +172,22 @@ class Trainer:
         else:
             losses = items.cross_entropy(queries, target, config.label_smoothing)
         if config.ranking_weight:
-            bounds = np.full((len(target), config.ranking_negatives), items.n_items)
-            negatives = batch.tensor(noise.below(bounds, first_target))
-            ranking = ranking_loss(users, target, negatives, items, config)
+            bounds = target.new_full((len(target), config.ranking_negatives), items.n_items)
+            ranking = ranking_loss(users, target, noise.below(bounds, ids), items, config)
             losses = losses + config.ranking_weight * ranking
         return losses
 
     @torch.no_grad()
-    def _update_average(self, number: int) -> None:
+    def _update_average(self, number: Tensor, steps: int = 1) -> None:
         # Early on the average forgets fast, so that it never lags a short run.
-        decay = min(self.config.average_decay, number / (number + 9))
-        every = min(_SPARSE_AVERAGING_STEPS, 1 + number // 64) if self.sampled else 1
-        if (number + 1) % every == 0:
-            for mean, weight in zip(
-                self.average.parameters(), self.model.parameters(), strict=True
-            ):
-                mean.lerp_(weight, 1 - decay**every)
-
-    def _record(self, weight: Tensor) -> dict:
-        """The optimiser's state for this weight."""
-        sparse = self.sampled and weight is self.model.items.vectors
-        return self.optimisers[1 if sparse else 0].state[weight]
+        decay = (number / (number + 9)).clamp(max=self.config.average_decay)
+        share = 1 - decay**steps
+        for mean, weight in zip(self.average.parameters(), self.weights.values(), strict=True):
+            mean.lerp_(weight, share)
 
     def _check_weights(self) -> None:
-        broken = torch.stack([~w.detach().sum().isfinite() for w in self.model.parameters()]).sum()
+        tensors = [*self.weights.values(), *self.optimiser.state["exp_avg_sq"].values()]
+        broken = torch.stack([~each.detach().sum().isfinite() for each in tensors]).sum()
         self.world.sum(broken)
         if broken:
             raise _diverged("some weights are no longer finite")
@@ -202,18 +201,8 @@ def whole_arrays(tensors: dict[str, Tensor], world: World) -> Arrays:
     }
 
 
-def _optimisers(model: Model, config: Config) -> list[torch.optim.Optimizer]:
-    """AdamW, and SparseAdam for the item vectors if the softmax is sampled."""
-    sparse = [model.items.vectors] if config.sampled_negatives else []
-    decayed: list[Tensor] = []
-    free: list[Tensor] = []
-    for name, weight in model.named_parameters():
-        if not (sparse and weight is sparse[0]):
-            (free if weight.ndim < 2 or name.endswith("bias") else decayed).append(weight)
-    groups: list[dict] = [{"params": decayed}, {"params": free, "weight_decay": 0.0}]
-    rate = config.learning_rate
-    dense = torch.optim.AdamW(groups, rate, weight_decay=config.weight_decay, fused=True)
-    return [dense, torch.optim.SparseAdam(sparse, rate)] if sparse else [dense]
+def _products_in_bfloat16(device: torch.device) -> torch.autocast:
+    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)  # as capture needs
 
 
 def _diverged(symptom: str) -> PhgrError:

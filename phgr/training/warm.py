@@ -12,6 +12,8 @@ from phgr.models import Model
 from phgr.models.model import is_per_item
 from phgr.runs import Run
 
+_BLOCK_ROWS = 2**16  # of the source's item table at a time, so that no rank holds all of it
+
 
 def warm_weights(model: Model, log: Log, source: Run) -> None:
     """Give `model` the source's encoder and the rows of the items that both know, by id."""
@@ -19,11 +21,14 @@ def warm_weights(model: Model, log: Log, source: Run) -> None:
     if (old < 0).all():
         raise PhgrError(f"The log has no item id in common with {source.path}.")
     weights = {name: weight.numpy() for name, weight in model.state_dict().items()}
-    for name, array in source.weights().items():
-        if not is_per_item(name, array):
-            weights[name] = array
-        elif name in weights:
-            weights[name][old >= 0] = array[old[old >= 0]]
+    old = old[model.items.own.start : model.items.own.stop]
+    for start in range(0, source.split.log.n_items, _BLOCK_ROWS):
+        known = (old >= start) & (old < start + _BLOCK_ROWS)
+        for name, array in source.weights(slice(start, start + _BLOCK_ROWS)).items():
+            if not is_per_item(name, array):
+                weights[name] = array
+            elif name in weights:
+                weights[name][known] = array[old[known] - start]
     model.load(weights)
 
 

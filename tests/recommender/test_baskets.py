@@ -10,16 +10,17 @@ import pytest
 import torch
 
 import phgr
-from phgr import Config, Log, PhgrError, split_log
-from phgr.models.batch import Transitions
-from phgr.training.examples import plan_epoch
+from phgr import Log, PhgrError, split_log
+from phgr.models.batch import INCOMING, OUTGOING, SELF
 from tests.recommender.training_support import (
     SMALL,
     assert_same_arrays,
     basket_log,
     batch_of,
     cases_of,
+    examples_of,
     first_windows,
+    local_edges,
     shuffled_within_baskets,
     small_log,
     train,
@@ -142,8 +143,8 @@ def test_a_model_learns_which_basket_follows_which(tmp_path):
 def test_an_encoder_sees_no_order_within_a_basket_and_no_later_basket(name):
     model = trainer_for(small_log(), model=name).frozen()
     history = [[3, 5, 8], 5, [7, 3]]
-    together = model(batch_of([[9, 1], 2], history))[2:]
-    alone = [model(batch_of(history[: n + 1]))[-1] for n in range(3)]
+    together = model(batch_of([[9, 1], 2], history))[3:]
+    alone = [model(batch_of(history[: n + 1]))[-1] for n in (0, 0, 0, 1, 2, 2)]
     torch.testing.assert_close(together, torch.stack(alone))
     torch.testing.assert_close(together, model(batch_of([[8, 3, 5], 5, [3, 7]])))
     assert not torch.allclose(together[-1], model(batch_of([[3, 5, 8], [5, 7], 3]))[-1], atol=1e-3)
@@ -151,36 +152,32 @@ def test_an_encoder_sees_no_order_within_a_basket_and_no_later_basket(name):
 
 def test_local_edges_join_each_item_to_those_of_the_next_basket():
     histories = [[[1, 2], [1, 3, 4], [2], [1, 2]], [[2], [1, 2]]]
-    batch = batch_of(*histories)
-    graph, got, want = batch.transitions, Counter(), Counter()
-    parts = graph.edges.target, graph.edges.source, graph.kind, graph.weight
-    for target, source, kind, weight in zip(*(part.tolist() for part in parts), strict=True):
-        got[target, batch.events[source], kind] += weight
-
+    got, want = local_edges(batch_of(*histories)), Counter()
     events = [(h[: n + 1], item) for h in histories for n in range(len(h)) for item in h[n]]
     for event, (prefix, item) in enumerate(events):
-        want[event, item, Transitions.SELF] = 1
+        want[event, item, SELF] = 1
         moves = [(a, b) for first, second in pairwise(prefix) for a in first for b in second]
         for start, end in moves:
             weight = 1 / sum(a == start for a, _ in moves)
             if end == item:
-                want[event, start, Transitions.INCOMING] += weight
+                want[event, start, INCOMING] += weight
             if start == item:
-                want[event, end, Transitions.OUTGOING] += weight
+                want[event, end, OUTGOING] += weight
     assert got == pytest.approx(want)
 
 
 @pytest.mark.parametrize("max_length", [1, 3, 50])
 def test_an_epoch_predicts_each_training_event_once_from_the_basket_before(max_length):
-    split = split_log(basket_log())
-    log, predicted = split.log, []
-    for windows in plan_epoch(split, Config(max_length=max_length), 1):
+    trainer = trainer_for(basket_log(), max_length=max_length, batch_size=8, global_graph=False)
+    split, log, predicted = trainer.split, trainer.split.log, []
+    position_of = np.flatnonzero(split.train_mask())
+    for windows in trainer.schedule.epoch(2):
         assert windows.lengths.max() <= max_length
-        follows, targets = windows.targets(log)
-        inputs = np.unique(log.basket_number(windows.positions()), return_index=True)
-        baskets = inputs[0][np.argsort(inputs[1])]
-        np.testing.assert_array_equal(baskets[follows] + 1, log.basket_number(targets))
-        assert windows.count_targets(log) == len(targets)
+        batch, follows, target, ids, real = examples_of(trainer, windows, trainer.schedule.capacity)
+        inputs, targets = (position_of[x[real].numpy()] for x in (batch.ids[follows], ids))
+        np.testing.assert_array_equal(log.basket_end(inputs), log.basket_start(targets))
+        np.testing.assert_array_equal(target[real], log.events[targets])
+        assert windows.targets.sum() == len(targets)
         predicted += targets.tolist()
     later = np.arange(log.n_events) >= np.repeat(log.basket_end(log.offsets[:-1]), log.lengths)
     assert sorted(predicted) == np.flatnonzero(split.train_mask() & later).tolist()
@@ -191,13 +188,13 @@ def test_an_example_sees_nothing_of_its_targets_basket():
 
     def user_vectors(log):
         trainer = trainer_for(log)
-        return trainer.model(trainer.examples(first_windows(trainer, [0]), 0).batch)
+        return trainer.model(examples_of(trainer, first_windows(trainer, [0])).batch)
 
     events = log.events.copy()
     events[3] = log.items.index("h")
     before, after = user_vectors(log), user_vectors(with_events(log, events))
     torch.testing.assert_close(after[0], before[0])
-    assert not torch.allclose(after[1], before[1], atol=1e-3)
+    assert not torch.allclose(after[2], before[2], atol=1e-3)
 
 
 def test_a_warm_start_gives_up_a_basket_of_which_its_source_knew_a_part(tmp_path):

@@ -10,6 +10,7 @@ from phgr.training.warm import without_trained_targets
 from tests.recommender.training_support import (
     SMALL,
     assert_same_arrays,
+    examples_of,
     first_windows,
     small_log,
     train,
@@ -55,7 +56,7 @@ def test_an_example_sees_neither_its_target_nor_later_events(layers):
 
     def user_vectors(log):
         trainer = trainer_for(log, graph_layers=layers)
-        return trainer.model(trainer.examples(first_windows(trainer, [user]), 0).batch)
+        return trainer.model(examples_of(trainer, first_windows(trainer, [user])).batch)
 
     before, after = user_vectors(log), user_vectors(altered(log, np.arange(start + 3, end)))
     torch.testing.assert_close(after[:3], before[:3])

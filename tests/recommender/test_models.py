@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,17 +12,19 @@ import torch
 
 import hypkern
 from phgr import Config, Log, read_log, split_log
-from phgr.models.batch import Transitions
+from phgr.models.batch import INCOMING, OUTGOING, SELF
 from phgr.models.graph import Graph
 from phgr.models.layers import Block, Linear, Space
-from phgr.models.noise import Noise
-from phgr.training.examples import plan_epoch
+from phgr.models.noise import Noise, noise_key
+from phgr.training.examples import Schedule
 from phgr.training.losses import SampledSoftmax, ranking_loss
 from phgr.world import World
 from tests.recommender.training_support import (
+    CPU,
     batch_of,
     first_windows,
-    gradients,
+    local_edges,
+    loss_and_gradients,
     small_log,
     trainer_for,
 )
@@ -44,6 +47,10 @@ VARIANTS = [
 ]
 
 
+def noise_of(*numbers):
+    return Noise(torch.tensor(noise_key(*numbers)))
+
+
 @pytest.mark.parametrize("settings", VARIANTS, ids=str)
 def test_a_prefix_scores_the_same_alone_and_in_any_batch(settings):
     model = trainer_for(small_log(), **settings).frozen()
@@ -57,36 +64,31 @@ def test_every_variant_has_its_own_loss_and_uses_all_its_weights():
     losses = set()
     for settings in VARIANTS:
         trainer = trainer_for(small_log(), **settings)
-        losses.add(trainer.backward(first_windows(trainer, range(30)), 0))
-        assert [name for name, grad in gradients(trainer).items() if not grad.any()] == []
+        loss, grads = loss_and_gradients(trainer, first_windows(trainer, range(30)))
+        losses.add(loss)
+        assert [name for name, grad in grads.items() if not grad.any()] == []
     assert len(losses) == len(VARIANTS)
 
 
 def test_local_edges_weigh_their_count_over_the_out_degree_in_the_prefix():
     histories = [[1, 2, 1, 3, 1, 2, 2, 1], [2, 1, 2]]
-    batch = batch_of(*histories)
-    graph, got = batch.transitions, Counter()
-    parts = graph.edges.target, graph.edges.source, graph.kind, graph.weight
-    for target, source, kind, weight in zip(*(part.tolist() for part in parts), strict=True):
-        got[target, batch.events[source], kind] += weight
-
-    want = Counter()
+    got, want = local_edges(batch_of(*histories)), Counter()
     for event, prefix in enumerate(h[: n + 1] for h in histories for n in range(len(h))):
-        want[event, prefix[-1], Transitions.SELF] = 1
+        want[event, prefix[-1], SELF] = 1
         for (start, end), count in Counter(pairwise(prefix)).items():
             weight = count / prefix[:-1].count(start)
             if end == prefix[-1]:
-                want[event, start, Transitions.INCOMING] = weight
+                want[event, start, INCOMING] = weight
             if start == prefix[-1]:
-                want[event, end, Transitions.OUTGOING] = weight
+                want[event, end, OUTGOING] = weight
     assert got == pytest.approx(want)
 
 
 def test_global_neighbours_follow_edge_weights_and_skip_the_own_user():
     log = Log.from_histories({"me": "aabb", "thrice": "aaac", "once": "ad", "apart": "ee"})
-    graph = Graph(split_log(log, "none"))
-    items = np.array([0] * 2000 + [1])
-    (hop,) = graph.sample(items, np.full(2001, log.users.index("me")), (1, 1), 1, Noise(0), 0)
+    graph = Graph(torch.from_numpy(log.events), torch.from_numpy(log.offsets), log.n_items)
+    items, me = torch.tensor([0] * 2000 + [1]), torch.full((2001,), log.users.index("me"))
+    (hop,) = graph.sample(items, me, (1, 1), 1, noise_of(0), torch.arange(2001))
     assert hop.reached.tolist() == [True] * 2000 + [False]
     shares = np.bincount(hop.items[:-1].ravel(), minlength=5) / 2000
     assert shares == pytest.approx([9 / 16 + 1 / 8, 0, 3 / 16, 1 / 8, 0], abs=0.03)
@@ -97,9 +99,9 @@ def test_a_linear_layer_is_a_mobius_product_and_sum():
     layer, x, c = Linear(8, 8, space), torch.randn(5, 8), space.c
     layer.weight.data.normal_(std=0.4)
     layer.bias.data.normal_()
-    product = hypkern.mobius_matvec(layer.weight, space.point(x), c=c)
-    want = hypkern.mobius_add(product, space.point(layer.bias), c=c)
-    torch.testing.assert_close(space.point(layer(x)), want)
+    point = partial(hypkern.expmap0, c=c)
+    product = hypkern.mobius_matvec(layer.weight, point(x), c=c)
+    torch.testing.assert_close(point(layer(x)), hypkern.mobius_add(product, point(layer.bias), c=c))
 
 
 def test_a_flat_block_is_torchs_own_transformer_layer():
@@ -119,10 +121,18 @@ def test_a_flat_block_is_torchs_own_transformer_layer():
 
 def test_dropout_keeps_the_mean_and_a_slice_matches_the_whole():
     x = torch.ones(4000, 11)
-    whole = Noise(1, 2).dropout(x, 0.25, 0)
+    whole = noise_of(1, 2).dropout(x, 0.25, torch.arange(4000))
     assert (whole == 0).float().mean() == pytest.approx(0.25, abs=0.01)
     assert whole.mean() == pytest.approx(1, abs=0.01)
-    assert torch.equal(Noise(1, 2).dropout(x[:7], 0.25, 100), whole[100:107])
+    assert torch.equal(noise_of(1, 2).dropout(x[:7], 0.25, torch.arange(100, 107)), whole[100:107])
+
+
+def test_rows_columns_draws_and_keys_give_unrelated_masks():
+    ids, first = torch.arange(4001), noise_of(1)
+    a, b, c = (n.dropout(torch.ones(4001, 17), 0.5, ids) for n in (first, first, noise_of(2)))
+    masks = torch.cat([a[1:], a[:-1], b[1:], b[:-1], c[1:]], 1)
+    correlations = torch.corrcoef(masks.T) - torch.eye(85)
+    assert correlations.abs().max() < 5 / 4000**0.5
 
 
 @pytest.mark.parametrize("max_length", [1, 3, 50])
@@ -130,7 +140,7 @@ def test_an_epoch_predicts_each_training_event_once(max_length):
     split = split_log(small_log())
     targets = [
         start + 1 + offset
-        for windows in plan_epoch(split, Config(max_length=max_length), 1)
+        for windows in Schedule(split, Config(max_length=max_length)).epoch(1)
         for start, length in zip(windows.starts, windows.lengths, strict=True)
         for offset in range(min(length, max_length))
     ]
@@ -156,8 +166,8 @@ def test_the_ranking_loss_is_a_margin_on_geodesic_distance():
 def test_the_sampled_loss_averages_to_the_exact_one(draws, smoothing, repeats, tolerance):
     trainer = trainer_for(small_log(), scale=0.5)
     items, users, target = trainer.model.items, torch.randn(4, 8) / 4, torch.tensor([0, 5, 9, 30])
-    sampled = SampledSoftmax(trainer.split.train_popularity(), draws, smoothing)
-    got = torch.stack([sampled(users, target, items, Noise(n)).exp() for n in range(repeats)])
+    sampled = SampledSoftmax(trainer.split.train_popularity(), draws, smoothing, CPU)
+    got = torch.stack([sampled(users, target, items, noise_of(n)).exp() for n in range(repeats)])
     want = items.cross_entropy(users, target, smoothing).exp()
     torch.testing.assert_close(got.mean(0), want, rtol=tolerance, atol=0)
 
@@ -174,9 +184,11 @@ def test_a_sampled_step_moves_only_the_rows_that_it_touches():
 
 def test_bfloat16_stays_near_float32():
     low, full = (trainer_for(small_log(), precision=name) for name in ("bf16", "fp32"))
-    losses = [trainer.backward(first_windows(trainer, range(30)), 0) for trainer in (low, full)]
+    losses, grads = zip(
+        *(loss_and_gradients(t, first_windows(t, range(30))) for t in (low, full)), strict=True
+    )
     assert 0 < abs(losses[0] - losses[1]) < 0.02 * losses[1]
-    flat = [torch.cat([g.flatten() for g in gradients(t).values()]) for t in (low, full)]
+    flat = [torch.cat([g.flatten() for g in each.values()]) for each in grads]
     assert torch.cosine_similarity(*flat, dim=0) > 0.99
 
 
@@ -185,7 +197,7 @@ def assert_triton_takes_the_same_step(log, users, **settings):
     for name, device in ("triton", "cuda" if torch.cuda.is_available() else "cpu"), ("cpu", "cpu"):
         with hypkern.use_backend(name):
             trainer = trainer_for(log, World(torch.device(device)), **settings)
-            results.append((trainer.backward(first_windows(trainer, users), 0), gradients(trainer)))
+            results.append(loss_and_gradients(trainer, first_windows(trainer, users)))
     (loss, got), (wanted_loss, want) = results
     assert loss == pytest.approx(wanted_loss, rel=1e-5)
     for name in want:

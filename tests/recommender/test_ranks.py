@@ -13,7 +13,7 @@ from tests.recommender.training_support import (
     SMALL,
     basket_log,
     first_windows,
-    gradients,
+    loss_and_gradients,
     small_log,
     train,
     trainer_for,
@@ -37,8 +37,8 @@ def take_steps():
     with joined("cpu") as world:
         for log, settings, users in STEPS:
             trainer = trainer_for(log(), world, **settings)
-            loss = trainer.backward(first_windows(trainer, users), 0)
-            results.append((loss, whole_arrays(gradients(trainer), world)))
+            loss, grads = loss_and_gradients(trainer, first_windows(trainer, users))
+            results.append((loss, whole_arrays(grads, world)))
     return results
 
 

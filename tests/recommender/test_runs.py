@@ -123,7 +123,7 @@ def test_what_a_killed_write_left_is_cleared_away(copy):
 
 
 def test_a_non_finite_loss_stops_with_a_message(tmp_path):
-    with pytest.raises(PhgrError, match=r"the loss is (nan|inf) at step \d+.*learning_rate"):
+    with pytest.raises(PhgrError, match=r"the loss is (nan|inf) by step \d+.*learning_rate"):
         train(small_log(), tmp_path, learning_rate=1e30, **SMALL)
     assert not (tmp_path / runs.CHECKPOINT).exists()
 
@@ -132,9 +132,8 @@ def test_non_finite_weights_are_never_saved(copy, monkeypatch):
     before, step = (copy / runs.CHECKPOINT).read_bytes(), Trainer.step
 
     def poisoned(self, *args):
-        loss = step(self, *args)
+        step(self, *args)
         self.model.items.vectors.data[0, 0] = np.nan
-        return loss
 
     monkeypatch.setattr(Trainer, "step", poisoned)
     with pytest.raises(PhgrError, match="no longer finite"):

@@ -1,5 +1,6 @@
 """Small logs and trainers for the tests of models, training and runs."""
 
+from collections import Counter
 from dataclasses import replace
 from functools import partial
 
@@ -9,8 +10,10 @@ import torch
 import phgr
 from phgr import Config, split_log, synthetic_log
 from phgr.models import Model
-from phgr.models.batch import Batch
+from phgr.models.batch import Batch, count_pairs
+from phgr.models.model import is_per_item
 from phgr.training.examples import Windows
+from phgr.training.optimiser import RowGradients
 from phgr.training.trainer import Trainer
 from phgr.world import World
 
@@ -50,6 +53,10 @@ def trainer_for(log, world=None, **settings):
     for weight in model.parameters():
         # Less for a wide model, whose states would otherwise be thrown onto the rim.
         weight.data += 1.6 / model.config.dim * torch.randn(weight.shape, generator=generator)
+    if world and world.size > 1:
+        whole, model = model.state_dict(), Model(model.config, log.n_items, sharded=True)
+        rows = {k: model.own_rows if is_per_item(k, w) else ... for k, w in whole.items()}
+        model.load({name: weight[rows[name]].numpy() for name, weight in whole.items()})
     return Trainer(model, split_log(log, "leave-one-out"), world or World(CPU))
 
 
@@ -59,7 +66,7 @@ def first_windows(trainer, users):
     starts = split.log.offsets[users]
     longest = np.minimum(split.input_lengths[users], trainer.config.max_length)
     lengths = split.log.basket_start(starts + longest) - starts
-    return Windows(users, starts, lengths)[lengths > 0]
+    return Windows.of(split.log, users, starts, lengths).pick(lengths > 0)
 
 
 def batch_of(*histories):
@@ -68,11 +75,35 @@ def batch_of(*histories):
     baskets = [basket for history in nested for basket in history]
     tied = np.concatenate([np.arange(len(basket)) > 0 for basket in baskets])
     lengths = np.array([sum(map(len, history)) for history in nested])
-    return Batch(np.concatenate(baskets), lengths, CPU, tied)
+    pairs = int(count_pairs(tied, np.cumsum(lengths) - lengths, lengths).sum())
+    tensors = map(torch.from_numpy, (np.concatenate(baskets), lengths, tied))
+    return Batch(*tensors, pairs, int(lengths.max()))
 
 
-def gradients(trainer):
-    return {name: w.grad.to_dense().cpu() for name, w in trainer.model.named_parameters()}
+def examples_of(trainer, windows, capacity=None):
+    """This rank's examples in step 0, by default with the least padding."""
+    capacity = capacity or windows.share(trainer.world.rank, trainer.world.size).needs()
+    arrays = trainer.describe(windows, 0, capacity)
+    described, header = (torch.from_numpy(array).to(trainer.world.device) for array in arrays)
+    return trainer.examples(described, header[0], capacity)
+
+
+def loss_and_gradients(trainer, windows, capacity=None):
+    examples = examples_of(trainer, windows, capacity)
+    loss, grads = trainer.gradients(examples, int(windows.targets.sum()))
+    for name, grad in grads.items():
+        if isinstance(grad, RowGradients):
+            grads[name] = torch.zeros_like(trainer.weights[name]).index_copy(0, *grad)
+    return loss.item(), {name: grads[name].cpu() for name in trainer.weights}
+
+
+def local_edges(batch):
+    """The weight of each (event, neighbouring item, kind of edge) in the local graph."""
+    found, edges = Counter(), batch.causal
+    for edge, kind in batch.transitions.nonzero().tolist():
+        key = int(edges.target[edge]), int(batch.items[edges.source[edge]]), kind
+        found[key] += float(batch.transitions[edge, kind])
+    return found
 
 
 def assert_same_arrays(got, want):
