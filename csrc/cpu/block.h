@@ -6,6 +6,8 @@
 // block is then one Scalar, and a pass takes each of its registers for a row of one vector.
 #pragma once
 
+#include <algorithm>
+
 #include "../hypkern.h"
 #include "vector_math.h"
 
@@ -39,6 +41,22 @@ struct Block {
     across ? add_across(totals, partial, Sums, d) : add_up((T*)totals, partial, Sums, count);
   }
 
+  // The largest of 0 and each row's terms. It runs seldom, so a plain loop combines the lanes.
+  template <int Sums, class Body, class... Scalars>
+  HK_INLINE void maximum(Scalar (&totals)[Sums], Body body, Scalars... given) {
+    const Scalar by_row[] = {given..., Scalar{}};
+    Chunk partial[Sums][ROWS];
+    walk<Sums, sizeof...(given)>(partial, body, by_row);
+    for (int i = 0; i < Sums; ++i) {
+      T found[ROWS] = {};
+      const T* lanes = (const T*)partial[i];
+      for (int row = 0; row < count; ++row)
+        for (int k = 0; k < (across ? d : Chunk::size); ++k)
+          found[row] = std::max(found[row], lanes[across ? k * ROWS + row : row * Chunk::size + k]);
+      totals[i] = Scalar::load(found);
+    }
+  }
+
   template <class Body, class... Scalars>
   HK_INLINE void write(Body body, Scalars... given) {
     const Scalar by_row[] = {given..., Scalar{}};
@@ -68,6 +86,9 @@ struct Block {
     }
     HK_INLINE void add(int i, Chunk term) const {
       sums[i] = Tail ? math::where(mask, sums[i] + term, sums[i]) : sums[i] + term;
+    }
+    HK_INLINE void keep_larger(int i, Chunk term) const {
+      sums[i] = math::max(sums[i], Tail ? math::where(mask, term, sums[i]) : term);
     }
   };
 

@@ -115,12 +115,22 @@ struct Passes {
     }
   }
 
+  template <int Sums, class Body, class... Scalars>
+  HK_INLINE void maximum(T (&totals)[Sums], Body body, Scalars... given) {
+    walk<Sums, true>(totals, body, given...);
+    HK_KEEP_LOOP for (int offset = 1; offset < team.size; offset *= 2) {
+      HK_UNROLL for (int i = 0; i < Sums; ++i) totals[i] =
+          larger(totals[i], __shfl_xor_sync(ALL_LANES, totals[i], offset));
+    }
+  }
+
   template <class Body, class... Scalars>
   HK_INLINE void write(Body body, Scalars... given) {
     if (operands().writes()) walk<0>(nullptr, body, given...);
   }
 
  private:
+  static HK_INLINE T larger(T a, T b) { return a < b ? b : a; }
   HK_INLINE Operands& operands() { return static_cast<Operands&>(*this); }
 
   // A pass's body runs once for each column e of a quad. The first loads and the last stores.
@@ -145,9 +155,12 @@ struct Passes {
     HK_INLINE void add(int i, T term) {
       sums[i] = e == 0 ? term : e < count ? sums[i] + term : sums[i];
     }
+    HK_INLINE void keep_larger(int i, T term) {
+      sums[i] = e == 0 ? term : e < count ? larger(sums[i], term) : sums[i];
+    }
   };
 
-  template <int Sums, class Body, class... Scalars>
+  template <int Sums, bool Maxima = false, class Body, class... Scalars>
   HK_INLINE void walk(T* totals, Body body, Scalars... given) {
     const T scalars[] = {given..., T(0)};
     const int64_t start = QUAD * team.lane, end = InStep && Sums == 0 ? d + start : d;
@@ -155,7 +168,8 @@ struct Passes {
       At<Sums> at(operands(), column, int(smaller(d - column, QUAD)));
       HK_UNROLL for (int e = 0; e < QUAD; ++e) at.e = e, body(at, scalars);
       if constexpr (Sums > 0) {
-        HK_UNROLL for (int i = 0; i < Sums; ++i) totals[i] += at.sums[i];
+        HK_UNROLL for (int i = 0; i < Sums; ++i) totals[i] =
+            Maxima ? larger(totals[i], at.sums[i]) : totals[i] + at.sums[i];
       }
     }
   }

@@ -73,12 +73,13 @@ def _print_pass(step: Pass, outer: _Scope, number: int) -> None:
             inner.bind(current, f"at.load({current.data.removeprefix('row')})")
         else:
             inner.evaluate(current)
-    inner.lines += [f"at.add({i}, {inner.names[n.args[0]]});" for i, n in enumerate(step.sums)]
+    take, reduce = ("keep_larger", "maximum") if step.finds_maxima else ("add", "sum")
+    inner.lines += [f"at.{take}({i}, {inner.names[n.args[0]]});" for i, n in enumerate(step.sums)]
     inner.lines += [f"at.store({i}, {inner.names[n]});" for i, n in enumerate(step.stores)]
     if step.sums:
         outer.lines.append(f"S sums{number}[{len(step.sums)}] = {{}};")
         outer.names |= {total: f"sums{number}[{i}]" for i, total in enumerate(step.sums)}
-    call = f"rows.sum(sums{number}, " if step.sums else "rows.write("
+    call = f"rows.{reduce}(sums{number}, " if step.sums else "rows.write("
     if step.guard is not None:
         call = f"if (rows.any({outer.names[step.guard]})) {call}"
     head = f"{call}[](auto& at, const auto* k) HK_LAMBDA"

@@ -13,6 +13,7 @@ from hypkern.codegen.graph import Node, make, node, ordered
 
 Combination = dict[Node, Node]  # row → its coefficient
 _CONSTANT = {"input", "constant", "by_precision", "detach", "lt", "le", "and", "or", "not"}
+_CONSTANT |= {"row_max"}
 
 
 def _partial(current: Node, position: int) -> Node:

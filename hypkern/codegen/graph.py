@@ -5,6 +5,7 @@ from typing import Any
 
 from hypkern.formulas.core.primitives import Symbol
 
+REDUCTIONS = ("row_sum", "row_max")
 _NODES: dict[tuple[Any, ...], "Node"] = {}
 
 
@@ -99,7 +100,7 @@ class Node(Symbol):
 def make(op: str, *operands: Any, data: Any = None, is_row: bool = False) -> Node:
     """The one node for this operation on these operands."""
     args = tuple(map(node, operands))
-    is_row = is_row or (op != "row_sum" and any(arg.is_row for arg in args))
+    is_row = is_row or (op not in REDUCTIONS and any(arg.is_row for arg in args))
     identities = [id(arg) for arg in args]
     key = (op, repr(data), is_row, *(sorted(identities) if op in ("add", "mul") else identities))
     return _NODES.setdefault(key, Node(op, args, data, is_row))

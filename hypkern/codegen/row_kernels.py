@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from hypkern.codegen.derivative import gradients
-from hypkern.codegen.graph import Node, forget, ordered, symbol, values_only
+from hypkern.codegen.graph import REDUCTIONS, Node, forget, ordered, symbol, values_only
 from hypkern.formulas.core.row_formula import RowKernel, row_kernels
 
 
@@ -15,8 +15,12 @@ class Pass:
     guard: Node | None  # skip the pass, leaving its sums 0, if this mask holds for no row
     scalars: list[Node]  # the scalars that the body reads
     body: list[Node]  # row nodes in order, inputs included
-    sums: list[Node] = field(default_factory=list)  # `row_sum` nodes: each sums its first argument
+    sums: list[Node] = field(default_factory=list)  # reductions, all of one kind
     stores: list[Node] = field(default_factory=list)  # the kernel's row outputs, in order
+
+    @property
+    def finds_maxima(self) -> bool:
+        return any(each.op == "row_max" for each in self.sums)
 
 
 @dataclass
@@ -70,19 +74,20 @@ def _schedule(kernel: RowKernel) -> RowProgram:
     depth: dict[Node, int] = {}  # the number of passes that a node waits for
     for current in nodes:
         waits = max((depth[arg] for arg in current.args), default=0)
-        depth[current] = waits + (current.op == "row_sum")
+        depth[current] = waits + (current.op in REDUCTIONS)
 
     steps: list[Node | Pass] = []
     for level in range(max(depth.values()) + 1):
         ready = [n for n in nodes if depth[n] == level and not n.is_row]
-        by_guard: dict[Node | None, list[Node]] = {}
-        for total in (n for n in ready if n.op == "row_sum"):
-            by_guard.setdefault(total.args[1] if total.args[1:] else None, []).append(total)
-        for guard, sums in by_guard.items():
+        passes: dict[tuple[str, Node | None], list[Node]] = {}
+        for total in (n for n in ready if n.op in REDUCTIONS):
+            guard = total.args[1] if total.args[1:] else None
+            passes.setdefault((total.op, guard), []).append(total)
+        for (_, guard), sums in passes.items():
             summing = _pass([total.args[0] for total in sums], guard)
             summing.sums = sums
             steps.append(summing)
-        steps += [n for n in ready if n.op != "row_sum"]
+        steps += [n for n in ready if n.op not in REDUCTIONS]
 
     is_row = [slot == "row" for slot in kernel.outputs]
     stores = [output for output, row in zip(outputs, is_row, strict=True) if row]

@@ -98,8 +98,13 @@ def _print_pass(step: Pass, scope: _Scope) -> None:
     for total in step.sums:
         name = names[total] = next(scope.fresh)
         before.append(f"{name}_terms = tl.full((walk.height, walk.width), 0, walk.dtype)")
-        scope.lines.append(f"{name}_terms += columns.unpadded({names[total.args[0]]}, start, walk)")
-        after.append(f"{name} = columns.total({name}_terms, walk)")
+        term = f"columns.unpadded({names[total.args[0]]}, start, walk)"
+        if step.finds_maxima:
+            scope.lines.append(f"{name}_terms = tl.maximum({name}_terms, {term})")
+            after.append(f"{name} = tl.max({name}_terms, 1, keep_dims=True)")
+        else:
+            scope.lines.append(f"{name}_terms += {term}")
+            after.append(f"{name} = columns.total({name}_terms, walk)")
         skipped.append(f"{name} = tl.full((walk.height, 1), 0, walk.dtype)")
     for i, stored in enumerate(step.stores):
         scope.lines.append(f"columns.write(outputs[{i}], at, start, {names[stored]}, walk)")

@@ -84,8 +84,8 @@ def mobius_relu(
 
 def _against_planes(
     x: Tensor, weight: Tensor, offset: Tensor | None, c: Tensor | float
-) -> tuple[Tensor | float, ...]:
-    """The arguments of `formulas.plane_logits`."""
+) -> tuple[tuple[Tensor | float, ...], Tensor]:
+    """The arguments of `formulas.plane_logits`, and each plane's reach."""
     checks.floats("x", x)
     checks.floats("weight", weight, x.device)
     checks.same_width(("x", "weight"), (x, weight))
@@ -99,9 +99,9 @@ def _against_planes(
     c = c.reshape(()) if isinstance(c, Tensor) and c.ndim else c
     wide = compute_dtype(torch.promote_types(x.dtype, weight.dtype))
     along = weight.new_zeros(len(weight), 1) if offset is None else offset.unsqueeze(1)
-    normals, shift, scale = apply(_TERMS, weight.to(wide), along, c)
+    normals, shift, scale, reach = apply(_TERMS, weight.to(wide), along, c)
     products = matmul(x.to(wide), normals.mT)
-    return products, shift, scale, lambda_x(x, c=c).unsqueeze(-1), c
+    return (products, shift, scale, lambda_x(x, c=c).unsqueeze(-1), c), reach
 
 
 def poincare_mlr(
@@ -122,7 +122,7 @@ def poincare_mlr(
         >>> hypkern.nn.functional.poincare_mlr(torch.tensor([0.5, 0.0]), torch.eye(2))
         tensor([2.1972, 0.0000])
     """
-    return apply(_LOGITS, *_against_planes(x, weight, offset, c))
+    return apply(_LOGITS, *_against_planes(x, weight, offset, c)[0])
 
 
 def poincare_linear(
@@ -137,9 +137,10 @@ def poincare_linear(
         >>> hypkern.nn.functional.poincare_linear(torch.tensor([0.5, 0.0]), torch.eye(2))
         tensor([0.8000, 0.0000])
     """
-    arguments = _against_planes(x, weight, offset, c)
+    arguments, reach = _against_planes(x, weight, offset, c)
+    reach = reach.detach().amax() if len(weight) else reach.new_zeros(())
     to_ball = _FROM_LORENTZ[torch.promote_types(x.dtype, weight.dtype)]
-    return apply(to_ball, apply(_COORDINATES, *arguments), arguments[-1])
+    return apply(to_ball, apply(_COORDINATES, *arguments, reach), arguments[-1])
 
 
 def _softmax(scores: Tensor) -> Tensor:

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "577862b07928b903"
+VERSION = "2a2228cc1ddbd128"

@@ -10,12 +10,15 @@ from hypkern.formulas.core.primitives import (
     by_precision,
     clamp_max,
     clamp_min,
+    detach,
     dot,
     exp,
     fast_log2p1,
     fast_rsqrt,
     fast_sqrt,
     known_derivative,
+    log,
+    row_max,
     sqrt,
     where,
 )
@@ -37,17 +40,38 @@ def mobius_relu(x: Point, c: Scalar, c_out: Scalar, slope: Setting, margin: Marg
     return clamp_inside(from_origin(log_factor(x, c), kept, dot(kept, kept), c_out), c_out, margin)
 
 
-@RowFormula
-def plane_terms(z: Row, r: Scalar, c: Scalar) -> tuple[Row, Scalar, Scalar]:
-    """For the plane that is normal to z at expmap0(r ẑ): ẑ cosh 2√c r, sinh(2√c r)/√c and 2‖z‖."""
-    length = safe_sqrt(dot(z, z))
-    shift = 2 * r * sinh_ratio(4 * c * r * r)
-    return sqrt(1 + c * shift * shift) / where(length > 0, length, 1.0) * z, shift, 2 * length
-
-
 def _root_of(c: Tensor) -> Tensor:
     """√c for the closed forms, which a c near 0 never takes."""
     return sqrt(clamp_min(c, by_precision(c, 1e-30, 1e-290)))
+
+
+# A hyperplane at the offset r enters its logit through a shift, sinh(2√c r)/√c, which overflows.
+# But a plane that lies far beyond every point only gets further from all of them alike. So past
+# a cap the shift grows linearly: the plane is held at the cap, and the rest is plain distance.
+def _shift_cap(c: Tensor) -> tuple[Tensor, float]:
+    """The cap, at 2√c r = 25 in float32 and 60 in float64, and the shift's slope in 2r there."""
+    slope = by_precision(c, 2.0**35, 2.0**85)
+    return detach(slope / _root_of(c)), slope
+
+
+def _capped(shift: Tensor, c: Tensor) -> Tensor:
+    cap, _ = _shift_cap(c)
+    return clamp_min(clamp_max(shift, cap), -cap)
+
+
+@RowFormula
+def plane_terms(z: Row, r: Scalar, c: Scalar) -> tuple[Row, Scalar, Scalar, Scalar]:
+    """For the plane that is normal to z at expmap0(r ẑ): ẑ cosh 2√c r, shift, 2‖z‖ and reach.
+
+    By the triangle inequality, √c times the logit of a point x is at most reach · log 2λₓ.
+    """
+    length, root_c, (cap, slope) = safe_sqrt(dot(z, z)), _root_of(c), _shift_cap(c)
+    beyond = 2 * abs(r) - log(2 * root_c * cap) / root_c
+    near, far = where(beyond > 0, 0.0, 2 * r), cap + slope * beyond
+    shift = where(beyond > 0, where(r < 0, -far, far), near * sinh_ratio(c * near * near))
+    held = _capped(shift, c)
+    normal = sqrt(1 + c * held * held) / where(length > 0, length, 1.0) * z
+    return normal, shift, 2 * length, detach(2 * length * (1 + 2 * root_c * abs(r)))
 
 
 @RowFormula
@@ -56,24 +80,38 @@ def plane_logits(product: Row, shift: Row, scale: Row, factor: Scalar, c: Scalar
 
     This is q · `arsinh_ratio`(c q²) with no division, as it runs on every element.
     """
-    q = factor * product - (factor - 1) * shift
-    s = c * (q * q)
-    small, unit = s < SERIES_BELOW, math.log(2) / _root_of(c)
-    large = where(small, 1.0, s)
-    bits = fast_log2p1(fast_sqrt(large) + fast_sqrt(1 + large) - 1)
-    bits = known_derivative(
-        bits, large, 0.5 / math.log(2) * fast_rsqrt(large) * fast_rsqrt(1 + large)
-    )
-    series = q * arsinh_series(where(small, s, 0.0))
-    return scale * where(small, series, where(q < 0, -unit, unit) * bits)
+    held, root_c = _capped(shift, c), _root_of(c)
+    q = factor * product - (factor - 1) * held
+    s, size = c * q * q, root_c * abs(q)
+    small, inverse_cosh = s < SERIES_BELOW, fast_rsqrt(1 + s)
+    bits = fast_log2p1(size + fast_sqrt(1 + s) - 1)
+    bits = known_derivative(bits, size, 1 / math.log(2) * inverse_cosh)
+    series, unit = q * arsinh_series(where(small, s, 0.0)), math.log(2) / root_c
+    rest = (shift - held) * (1 / _shift_cap(c)[1])
+    return scale * (where(small, series, where(q < 0, -unit, unit) * bits) - rest)
 
 
 @RowFormula
-def plane_coordinates(product: Row, shift: Row, scale: Row, factor: Scalar, c: Scalar) -> Row:
-    """The space part of the point whose distances from the coordinate planes are the logits."""
-    v = plane_logits(product, shift, scale, factor, c)
-    s = c * (v * v)
-    small, root_c = s < SERIES_BELOW, _root_of(c)
-    cap = by_precision(c, 40.0, 300.0)  # a point this far out lies on the margin anyway
-    grown = exp(clamp_min(clamp_max(root_c * v, cap), -cap))
-    return where(small, v * sinh_series(where(small, s, 0.0)), 0.5 / root_c * (grown - 1 / grown))
+def plane_coordinates(
+    product: Row, shift: Row, scale: Row, factor: Scalar, c: Scalar, reach: Setting
+) -> Row:
+    """The space part of the point whose distances from the coordinate planes are the logits v.
+
+    It is sinh(√c v)/√c. Where √c|v| passes a cap the point lies on the margin and only its
+    direction matters, so all |v| of the row are lowered by one amount, as in a softmax.
+    `reach` is the largest of those that `plane_terms` gave.
+    """
+    v, root_c = plane_logits(product, shift, scale, factor, c), _root_of(c)
+    cap = by_precision(c, 30.0, 40.0)
+    largest = row_max(abs(v), reach * log(2 * factor) > cap)  # most rows skip this pass
+    over = c * largest * largest > cap * cap
+    size = where(v < 0, -v, v) - where(over, largest, 0.0)  # `abs` would have no gradient at 0
+    size = clamp_min(size + where(over, detach(cap / root_c), 0.0), 0.0)
+
+    s = c * size * size
+    small = s < SERIES_BELOW
+    grown = exp(clamp_max(root_c * size, 2 * cap))  # a huge logit's rounding may pass the cap
+    found = where(
+        small, size * sinh_series(where(small, s, 0.0)), 0.5 / root_c * (grown - 1 / grown)
+    )
+    return where(v < 0, -found, found)

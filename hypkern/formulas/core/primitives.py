@@ -42,6 +42,12 @@ def row_sum(row: Tensor, only_if: Tensor | None = None) -> Tensor:
     return row.sum(-1, keepdim=True)
 
 
+@primitive
+def row_max(row: Tensor, only_if: Tensor | None = None) -> Tensor:
+    """The largest of 0 and a row's elements, with no gradient. `only_if` is as in `row_sum`."""
+    return torch.nn.functional.pad(row.detach(), (0, 1)).amax(-1, keepdim=True)
+
+
 def dot(a: Tensor, b: Tensor, only_if: Tensor | None = None) -> Tensor:
     return row_sum(a * b, only_if)
 
