@@ -104,8 +104,8 @@ def test_each_row_is_lowered_by_its_own_amount(backend):
     x = torch.linspace(0, 0.99, 37)[:, None] * torch.nn.functional.normalize(torch.randn(37, 3))
     for planes in (3, 21):
         weight = 4 * torch.randn(planes, 3)
-        logits = functional.poincare_mlr(x.double().to(backend), weight.double().to(backend)).cpu()
-        space = logits.sinh()
+        length, factor = weight.double().norm(dim=1), 2 / (1 - x.double().square().sum(1, True))
+        space = torch.sinh(2 * length * torch.asinh(factor * (x @ weight.T) / length))
         want = space / (1 + (1 + space.square().sum(1, keepdim=True)).sqrt())
         found = functional.poincare_linear(x.to(backend), weight.to(backend))
         torch.testing.assert_close(found.cpu(), want.float(), atol=2e-4, rtol=0)
