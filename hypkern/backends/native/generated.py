@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "2a2228cc1ddbd128"
+VERSION = "f317bc68a109b1bd"

@@ -71,7 +71,7 @@ def plane_terms(z: Row, r: Scalar, c: Scalar) -> tuple[Row, Scalar, Scalar, Scal
     shift = where(beyond > 0, where(r < 0, -far, far), near * sinh_ratio(c * near * near))
     held = _capped(shift, c)
     normal = sqrt(1 + c * held * held) / where(length > 0, length, 1.0) * z
-    return normal, shift, 2 * length, detach(2 * length * (1 + 2 * root_c * abs(r)))
+    return normal, shift, 2 * length, 2 * length * (1 + 2 * root_c * abs(r))
 
 
 @RowFormula
