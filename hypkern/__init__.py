@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-from hypkern import nn, optim
+from hypkern import lorentz, nn, optim
 from hypkern.backends import backend_for, use_backend
 from hypkern.catalogue.catalogue import Catalogue
 from hypkern.catalogue.functions import (
@@ -28,6 +28,7 @@ from hypkern.rowwise.basic import (
     poincare_inner,
     project,
 )
+from hypkern.rowwise.cones import exterior_angle, half_aperture
 from hypkern.rowwise.gyro import (
     dist2plane,
     egrad2rgrad,
@@ -62,14 +63,17 @@ __all__ = [
     "egrad2rgrad",
     "expmap",
     "expmap0",
+    "exterior_angle",
     "from_lorentz",
     "geodesic",
     "graph_midpoint",
     "gyration",
+    "half_aperture",
     "inner",
     "lambda_x",
     "logmap",
     "logmap0",
+    "lorentz",
     "mobius_add",
     "mobius_linear",
     "mobius_matvec",

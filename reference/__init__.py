@@ -1,13 +1,13 @@
 """The right answers, computed without hypkern's code, for the tests and the benchmarks.
 
-`OPS` is the one table of ops. `rows`, `catalogue` and `layers` hold its entries, and `scores` the
-kinds of score. `accuracy` judges an op against its formula in mpmath, and `dense` gives float64
-answers for whole catalogues.
+`OPS` is the one table of ops. `rows`, `catalogue`, `layers` and `lorentz` hold its entries, and
+`scores` the kinds of score. `accuracy` judges an op against its formula in mpmath, and `dense`
+gives float64 answers for whole catalogues.
 """
 
 from types import SimpleNamespace
 
-from reference import catalogue, dense, layers
+from reference import catalogue, dense, layers, lorentz
 from reference.scores import COORDS, SCORES, score_formula
 from reference.table import OPS, family
 
@@ -24,6 +24,7 @@ __all__ = [
     "dense",
     "family",
     "layers",
+    "lorentz",
     "plain",
     "score_formula",
 ]

@@ -67,6 +67,8 @@ def roundings(
     value_unit = _rounding(value, out.dtype) + torch.einsum("rmi,ri->rm", jacobian.abs(), nudge)
 
     smooth = weight * (value != 0) if formula.kink_at_zero else weight
+    if formula.kink_at_zero_of:
+        smooth = weight * (_per_row(formula.kink_at_zero_of, shapes, point, order=0)[0] != 0)
     grad = torch.einsum("rm,rmi->ri", smooth, jacobian)
     curving = torch.einsum("rm,rmij->rij", smooth, hessian)
     grad_unit = torch.einsum("rij,rj->ri", curving.abs(), nudge)

@@ -22,6 +22,10 @@ class Formula:
     """A result inside the rim's margin is exempt."""
     kink_at_zero: bool = False
     """The gradient is 0 where the value is 0."""
+    kink_at_zero_of: Function | None = None
+    """A quantity that is 0 where the op has no gradient, and gives 0 in its place."""
+    needs_curvature: bool = False
+    """The op is not defined at c = 0."""
     also_rounded: Function | None = None
     """A quantity of which one rounding is allowed on top."""
     ranks: tuple[int, ...] = (1, 1, 1)
@@ -35,8 +39,9 @@ class Op:
     family: str
     """One of "rows", "catalogue" and "layers"."""
     arguments: tuple[str, ...]
-    """The kind of each positional argument. A row op takes a "point" in the ball, a "tangent"
-    (any vector), a "factor" (one number for each row) or a "matrix"."""
+    """The kind of each positional argument. A row op takes a "point" in the ball, the "space" part
+    of a point of the hyperboloid, a "tangent" (any vector), a "factor" (one number for each row)
+    or a "matrix"."""
     returns: str
     """A "point", a "vector" or a "scalar" for each row."""
     call: Function

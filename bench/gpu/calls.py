@@ -110,6 +110,7 @@ _MAKERS: dict[str, Callable[[_Inputs], Any]] = {
     "catalogue.v": _Inputs.table,
     "catalogue.bias": lambda m: m.numbers(m.items),
     "nn.embedding.weight": _Inputs.table,
+    "lorentz.linear.weight": lambda m: torch.cat([m.points(m.d)[:, :1], m.points(m.d)], 1),
     "poincare_contrastive_loss.v": lambda m: m.points(m.rows),
 }
 

@@ -115,7 +115,7 @@ class Case:
         """How many pairs of rows the op compares; 0 if it takes each row alone."""
         rows, items, d = self.shape
         others = {"index": INDEX_COLUMNS, "matrix": d, "normals": d, "queries": QUERIES}
-        others |= {"weights": min(QUERIES, rows), "sequences": SEQUENCE}
+        others |= {"weights": min(QUERIES, rows), "sequences": SEQUENCE, "wide matrix": d}
         batches = inputs.BATCHES if self.variant == "batched" else 1
         return batches * rows * next((others[k] for k in self.kinds if k in others), items)
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from reference import SCORES
+from reference import SCORES, plain
 
 TOP_K, INDEX_COLUMNS, BATCHES, CLUSTERS = 20, 128, 256, 50
 DEGREE, SEQUENCE, QUERIES = 16, 128, 256
@@ -31,7 +31,7 @@ VARIANTS = {
 } | {name: f'`score="{name}"`' for name in SCORES if name != "inner"}
 """The ways in which a case can differ from the usual one, besides its size and dtype."""
 
-PER_ROW = ("point", "tangent", "factor", "target", "index")
+PER_ROW = ("point", "space", "tangent", "factor", "target", "index")
 """The kinds of argument that hold one entry for each row of a row op or catalogue op."""
 # The number of centres that directions gather around, and their distance from a centre.
 _GATHERED = {"clustered": (CLUSTERS, 1 / 3), "collapsed": (1, 0.175), "cone": (1, 0.1)}
@@ -62,7 +62,9 @@ def make(
     clusters, spread = _GATHERED.get(variant, (0, 0.0))
     centres = normalize(torch.randn(clusters, d, **seeded))
 
-    def points(count: int, trained_mean: float, trained_deviation: float) -> Tensor:
+    def points(
+        count: int, trained_mean: float, trained_deviation: float, ball: bool = in_ball
+    ) -> Tensor:
         x = vectors(count)
         if not variant:
             return x
@@ -71,7 +73,7 @@ def make(
             x = normalize(centres[indices(count, below=clusters)] + spread * x)
         if variant == "trained":
             norms = trained_mean + trained_deviation * torch.randn(count, 1, **seeded)
-            return x * (norms.tanh() if in_ball else norms)
+            return x * (norms.tanh() if ball else norms)
         moved = {"origin": 1e-4 * norms, "rim": 1 - 1e-3 * norms, "collapsed": 0.5 + norms / 50}
         return x * moved.get(variant, norms)
 
@@ -83,6 +85,7 @@ def make(
     makers: dict[str, Callable[[], Any]] = {
         "point": lambda: points(rows, 1.0, 0.1),
         "table": lambda: points(items, 0.55, 0.03),
+        "space": lambda: plain.to_lorentz(points(rows, 1.0, 0.1, True)),
         "tangent": lambda: vectors(rows, 0.2),
         "factor": lambda: uniform(rows, 1),
         "matrix": lambda: vectors(d),
@@ -96,6 +99,7 @@ def make(
         "lookups": lambda: indices(rows),
         "bias": lambda: vectors(1, 0.3)[0],
         "normals": lambda: vectors(d, 0.3),
+        "wide matrix": lambda: torch.cat([uniform(d, 1) - 0.5, vectors(d)], 1),
         "offset": lambda: uniform(d) - 0.5,
         "sequences": lambda: vectors(rows).view(-1, math.gcd(rows, SEQUENCE), d),
         "queries": lambda: vectors(QUERIES),
@@ -111,7 +115,7 @@ def is_float(x: object) -> bool:
 
 
 def _laid_out(args: list, kinds: Sequence[str], variant: str) -> list:
-    wide = ("point", "table", "tangent", "queries", "sequences")
+    wide = ("point", "space", "table", "tangent", "queries", "sequences")
     positions = [i for i, kind in enumerate(kinds) if kind in wide]
     for i in positions:
         x = args[i]

@@ -52,7 +52,9 @@ _MOVING_THE_BYTES: dict[str, Callable[..., Tensor]] = {
     "poincare_cdist": _write_scores,
     "poincare_score_at": lambda u, v, index, *_: u * embedding_bag(index, v, mode="sum"),
     "weighted_midpoint": lambda x, weights: _read(weights),
+    "lorentz_centroid": lambda x, weights: _read(weights),
     "poincare_attention": torch.addcmul,
+    "lorentz_attention": torch.addcmul,
     "embedding": embedding,
     "graph_midpoint": _sum_over_edges,
     "edge_inner": lambda u, v, edges: u * _sum_over_edges(v, edges),
@@ -63,7 +65,7 @@ def moving_the_bytes(case: Case) -> Callable[..., Tensor] | None:
     """A torch op that reads and writes as much as the case must; None if products take the time."""
     if case.name in _MOVING_THE_BYTES or case.shape.items or case.name == "head_loss":
         return _MOVING_THE_BYTES.get(case.name)
-    rows = [i for i, kind in enumerate(case.kinds) if kind in ("point", "tangent")]
+    rows = [i for i, kind in enumerate(case.kinds) if kind in ("point", "space", "tangent")]
     elementwise: Any = [torch.relu, torch.mul, torch.addcmul][len(rows) - 1]
     op = _read if reference.OPS[case.name].returns == "scalar" else elementwise
     return op if len(rows) == len(case.kinds) else lambda *args: op(*[args[i] for i in rows])
@@ -71,7 +73,9 @@ def moving_the_bytes(case: Case) -> Callable[..., Tensor] | None:
 
 def product_flops(case: Case, direction: str) -> int:
     """The arithmetic of the case's matrix products. A backward pass has two for each forward."""
-    products = {"poincare_attention": 2, "poincare_score_at": 0}.get(case.name, 1)
+    products = {"poincare_attention": 2, "lorentz_attention": 2, "poincare_score_at": 0}.get(
+        case.name, 1
+    )
     return 2 * case.pairs * case.shape.d * products * (3 if direction == BOTH else 1)
 
 

@@ -3,6 +3,5353 @@
 
 namespace kernels {
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct lorentz_time {
+  // row_in: x
+  // scalar_in: c
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = splat<S>(1.0) / s2;
+    S sums7[1] = {};
+    rows.sum(sums7, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s4 = s3 + sums7[0];
+    const auto s5 = math::sqrt(s4);
+    rows.result(0, s5);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct lorentz_time_backward {
+  // row_in: x
+  // scalar_in: c, grad_result0
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(1);
+    const auto s1 = rows.scalar(0);
+    const auto s2 = s1 < splat<S>(0.0);
+    const auto s3 = math::where(s2, splat<S>(NAN), s1);
+    const auto s4 = splat<S>(1.0) / s3;
+    const auto s5 = s4 * s4;
+    const auto s6 = -s5;
+    S sums11[1] = {};
+    rows.sum(sums11, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s7 = s4 + sums11[0];
+    const auto s8 = math::sqrt(s7);
+    const auto s9 = splat<S>(0.5) / s8;
+    const auto s10 = s0 * s9;
+    const auto s11 = s10 + s10;
+    const auto s12 = s10 * s6;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s11);
+    rows.result(0, s12);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
+struct lorentz_expmap0 {
+  // row_in: u
+  // scalar_in: c
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    S sums8[1] = {};
+    rows.sum(sums8, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s3 = s2 * sums8[0];
+    const auto s4 = s3 < splat<S>(0.25);
+    const auto s5 = math::where(s4, s3, splat<S>(0.0));
+    const auto s6 = is_double<S> ? horner(s5, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s5, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s7 = math::where(s4, splat<S>(1.0), s3);
+    const auto s8 = math::sqrt(s7);
+    const auto s9 = math::exp(s8);
+    const auto s10 = -s8;
+    const auto s11 = math::exp(s10);
+    const auto s12 = s9 - s11;
+    const auto s13 = splat<S>(2.0) * s8;
+    const auto s14 = s12 / s13;
+    const auto s15 = math::where(s4, s6, s14);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s15);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
+struct lorentz_expmap0_backward {
+  // row_in: u, grad_result0
+  // scalar_in: c
+  // row_out: grad_u
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    S sums9[2] = {};
+    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s3 = s2 * sums9[0];
+    const auto s4 = s3 < splat<S>(0.25);
+    const auto s5 = math::where(s4, s3, splat<S>(0.0));
+    const auto s6 = is_double<S> ? horner(s5, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s5, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s7 = math::where(s4, splat<S>(1.0), s3);
+    const auto s8 = math::sqrt(s7);
+    const auto s9 = math::exp(s8);
+    const auto s10 = -s8;
+    const auto s11 = math::exp(s10);
+    const auto s12 = s9 - s11;
+    const auto s13 = splat<S>(2.0) * s8;
+    const auto s14 = s12 / s13;
+    const auto s15 = math::where(s4, s6, s14);
+    const auto s16 = math::where(s4, splat<S>(0.0), sums9[1]);
+    const auto s17 = splat<S>(1.0) / s13;
+    const auto s18 = s14 * s17;
+    const auto s19 = -s18;
+    const auto s20 = s16 * s19;
+    const auto s21 = s20 * splat<S>(2.0);
+    const auto s22 = s16 * s17;
+    const auto s23 = -s22;
+    const auto s24 = s23 * s11;
+    const auto s25 = -s24;
+    const auto s26 = s21 + s25;
+    const auto s27 = s22 * s9;
+    const auto s28 = s26 + s27;
+    const auto s29 = splat<S>(0.5) / s8;
+    const auto s30 = s28 * s29;
+    const auto s31 = math::where(s4, splat<S>(0.0), s30);
+    const auto s32 = math::where(s4, sums9[1], splat<S>(0.0));
+    const auto s33 = is_double<S> ? horner(s5, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s5, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s34 = s32 * s33;
+    const auto s35 = math::where(s4, s34, splat<S>(0.0));
+    const auto s36 = s31 + s35;
+    const auto s37 = s36 * s2;
+    const auto s38 = s37 + s37;
+    const auto s39 = s36 * sums9[0];
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s15, s38);
+    rows.result(0, s39);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
+struct lorentz_logmap0 {
+  // row_in: x
+  // scalar_in: c
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    S sums7[1] = {};
+    rows.sum(sums7, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s3 = s2 * sums7[0];
+    const auto s4 = s3 < splat<S>(0.25);
+    const auto s5 = math::where(s4, s3, splat<S>(0.0));
+    const auto s6 = is_double<S> ? horner(s5, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s5, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s7 = math::where(s4, splat<S>(1.0), s3);
+    const auto s8 = math::sqrt(s7);
+    const auto s9 = splat<S>(1.0) + s7;
+    const auto s10 = math::sqrt(s9);
+    const auto s11 = s8 + s10;
+    const auto s12 = math::log(s11);
+    const auto s13 = splat<S>(1.0) / s8;
+    const auto s14 = s12 * s13;
+    const auto s15 = math::where(s4, s6, s14);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s15);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
+struct lorentz_logmap0_backward {
+  // row_in: x, grad_result0
+  // scalar_in: c
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    S sums8[2] = {};
+    rows.sum(sums8, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s3 = s2 * sums8[0];
+    const auto s4 = s3 < splat<S>(0.25);
+    const auto s5 = math::where(s4, s3, splat<S>(0.0));
+    const auto s6 = is_double<S> ? horner(s5, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s5, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s7 = math::where(s4, splat<S>(1.0), s3);
+    const auto s8 = math::sqrt(s7);
+    const auto s9 = splat<S>(1.0) + s7;
+    const auto s10 = math::sqrt(s9);
+    const auto s11 = s8 + s10;
+    const auto s12 = math::log(s11);
+    const auto s13 = splat<S>(1.0) / s8;
+    const auto s14 = s12 * s13;
+    const auto s15 = math::where(s4, s6, s14);
+    const auto s16 = math::where(s4, splat<S>(0.0), sums8[1]);
+    const auto s17 = s16 * s13;
+    const auto s18 = splat<S>(1.0) / s11;
+    const auto s19 = s17 * s18;
+    const auto s20 = splat<S>(0.5) / s10;
+    const auto s21 = s19 * s20;
+    const auto s22 = s16 * s12;
+    const auto s23 = s13 * s13;
+    const auto s24 = -s23;
+    const auto s25 = s22 * s24;
+    const auto s26 = s25 + s19;
+    const auto s27 = splat<S>(0.5) / s8;
+    const auto s28 = s26 * s27;
+    const auto s29 = s21 + s28;
+    const auto s30 = math::where(s4, splat<S>(0.0), s29);
+    const auto s31 = math::where(s4, sums8[1], splat<S>(0.0));
+    const auto s32 = is_double<S> ? horner(s5, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873, 0.07736652374267579, -0.07462048972094501, 0.07214633555247867, -0.06990215230372644, 0.06785451349886981, -0.06597639750024037, 0.06424569708886682, -0.06264413056599621, 0.061156432985160616, -0.059769746423287785, 0.05847315404056038, -0.05725731959967832, 0.0561142054106874, -0.055036849342753456, 0.054019186845472356) : horner(s5, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873);
+    const auto s33 = s31 * s32;
+    const auto s34 = math::where(s4, s33, splat<S>(0.0));
+    const auto s35 = s30 + s34;
+    const auto s36 = s35 * s2;
+    const auto s37 = s36 + s36;
+    const auto s38 = s35 * sums8[0];
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s15, s37);
+    rows.result(0, s38);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct lorentz_dist0 {
+  // row_in: x
+  // scalar_in: c
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    const auto s4 = by_precision<S>(1e-37, 1e-307);
+    S sums9[1] = {};
+    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s5 = s2 * sums9[0];
+    const auto s6 = s5 < splat<S>(0.25);
+    const auto s7 = sums9[0] < s3;
+    const auto s8 = math::where(s6, s5, splat<S>(0.0));
+    const auto s9 = is_double<S> ? horner(s8, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s8, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s10 = math::where(s6, splat<S>(1.0), s5);
+    const auto s11 = math::sqrt(s10);
+    const auto s12 = splat<S>(1.0) + s10;
+    const auto s13 = math::sqrt(s12);
+    const auto s14 = s11 + s13;
+    const auto s15 = math::log(s14);
+    const auto s16 = math::where(s6, splat<S>(1.0), s2);
+    const auto s17 = math::sqrt(s16);
+    const auto s18 = s15 / s17;
+    S sums24[1] = {};
+    if (rows.any(s7)) rows.sum(sums24, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = math::abs(r0);
+      at.add(0, r1);
+    });
+    const auto s19 = sums24[0] + s4;
+    const auto s20 = math::where(s7, s19, splat<S>(1.0));
+    S sums27[1] = {};
+    if (rows.any(s7)) rows.sum(sums27, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 / k[0];
+      const auto r2 = r1 * r1;
+      at.add(0, r2);
+    }, s19);
+    const auto s21 = math::where(s7, sums27[0], sums9[0]);
+    const auto s22 = s21 <= splat<S>(0.0);
+    const auto s23 = math::where(s22, splat<S>(1.0), s21);
+    const auto s24 = math::sqrt(s23);
+    const auto s25 = math::where(s22, splat<S>(0.0), s24);
+    const auto s26 = s20 * s25;
+    const auto s27 = s26 * s9;
+    const auto s28 = math::where(s6, s27, s18);
+    rows.result(0, s28);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct lorentz_dist0_backward {
+  // row_in: x
+  // scalar_in: c, grad_result0
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-30, 1e-290);
+    const auto s1 = by_precision<S>(1e-37, 1e-307);
+    const auto s2 = rows.scalar(0);
+    const auto s3 = s2 < splat<S>(0.0);
+    const auto s4 = math::where(s3, splat<S>(NAN), s2);
+    const auto s5 = rows.scalar(1);
+    S sums11[1] = {};
+    rows.sum(sums11, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s6 = sums11[0] < s0;
+    const auto s7 = s4 * sums11[0];
+    const auto s8 = s7 < splat<S>(0.25);
+    const auto s9 = math::where(s8, s5, splat<S>(0.0));
+    const auto s10 = math::where(s8, s7, splat<S>(0.0));
+    const auto s11 = is_double<S> ? horner(s10, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s10, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s12 = s9 * s11;
+    const auto s13 = math::where(s8, splat<S>(0.0), s5);
+    const auto s14 = math::where(s8, splat<S>(1.0), s4);
+    const auto s15 = math::sqrt(s14);
+    const auto s16 = splat<S>(1.0) / s15;
+    const auto s17 = s13 * s16;
+    const auto s18 = math::where(s8, splat<S>(1.0), s7);
+    const auto s19 = math::sqrt(s18);
+    const auto s20 = splat<S>(1.0) + s18;
+    const auto s21 = math::sqrt(s20);
+    const auto s22 = s19 + s21;
+    const auto s23 = splat<S>(1.0) / s22;
+    const auto s24 = s17 * s23;
+    const auto s25 = splat<S>(0.5) / s21;
+    const auto s26 = s24 * s25;
+    const auto s27 = splat<S>(0.5) / s19;
+    const auto s28 = s24 * s27;
+    const auto s29 = s26 + s28;
+    const auto s30 = math::where(s8, splat<S>(0.0), s29);
+    const auto s31 = is_double<S> ? horner(s10, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873, 0.07736652374267579, -0.07462048972094501, 0.07214633555247867, -0.06990215230372644, 0.06785451349886981, -0.06597639750024037, 0.06424569708886682, -0.06264413056599621, 0.061156432985160616, -0.059769746423287785, 0.05847315404056038, -0.05725731959967832, 0.0561142054106874, -0.055036849342753456, 0.054019186845472356) : horner(s10, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873);
+    const auto s32 = math::log(s22);
+    const auto s33 = s32 / s15;
+    const auto s34 = s33 * s16;
+    const auto s35 = -s34;
+    const auto s36 = s13 * s35;
+    const auto s37 = splat<S>(0.5) / s15;
+    const auto s38 = s36 * s37;
+    const auto s39 = math::where(s8, splat<S>(0.0), s38);
+    S sums46[1] = {};
+    if (rows.any(s6)) rows.sum(sums46, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = math::abs(r0);
+      at.add(0, r1);
+    });
+    const auto s40 = sums46[0] + s1;
+    const auto s41 = math::where(s6, s40, splat<S>(1.0));
+    const auto s42 = s12 * s41;
+    const auto s43 = splat<S>(1.0) / s40;
+    S sums51[1] = {};
+    if (rows.any(s6)) rows.sum(sums51, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 / k[0];
+      const auto r2 = r1 * r1;
+      at.add(0, r2);
+    }, s40);
+    const auto s44 = math::where(s6, sums51[0], sums11[0]);
+    const auto s45 = s44 <= splat<S>(0.0);
+    const auto s46 = math::where(s45, splat<S>(0.0), s42);
+    const auto s47 = math::where(s45, splat<S>(1.0), s44);
+    const auto s48 = math::sqrt(s47);
+    const auto s49 = splat<S>(0.5) / s48;
+    const auto s50 = s46 * s49;
+    const auto s51 = math::where(s45, splat<S>(0.0), s50);
+    const auto s52 = math::where(s6, s51, splat<S>(0.0));
+    const auto s53 = s52 * s43;
+    const auto s54 = s53 + s53;
+    const auto s55 = s54 * s43;
+    const auto s56 = math::where(s6, splat<S>(0.0), s51);
+    const auto s57 = math::where(s45, splat<S>(0.0), s48);
+    const auto s58 = s41 * s57;
+    const auto s59 = s9 * s58;
+    const auto s60 = s59 * s31;
+    const auto s61 = math::where(s8, s60, splat<S>(0.0));
+    const auto s62 = s30 + s61;
+    const auto s63 = s62 * s4;
+    const auto s64 = s56 + s63;
+    const auto s65 = s55 + s64;
+    const auto s66 = s65 + s64;
+    const auto s67 = s62 * sums11[0];
+    const auto s68 = s39 + s67;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s66);
+    rows.result(0, s68);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct lorentz_dist {
+  // row_in: x, y
+  // scalar_in: c
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    const auto s4 = by_precision<S>(1e-37, 1e-307);
+    S sums13[3] = {};
+    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s5 = s2 * sums13[0];
+    const auto s6 = splat<S>(1.0) < s5;
+    const auto s7 = math::where(s6, s2, splat<S>(1.0));
+    const auto s8 = s7 / s7;
+    const auto s9 = math::where(s6, s2, s2);
+    const auto s10 = s9 * sums13[0];
+    const auto s11 = s8 + s10;
+    const auto s12 = math::sqrt(s11);
+    const auto s13 = s9 * sums13[1];
+    const auto s14 = s8 + s13;
+    const auto s15 = math::sqrt(s14);
+    const auto s16 = s12 * s15;
+    const auto s17 = s8 + s16;
+    const auto s18 = sums13[0] / s17;
+    const auto s19 = s18 * s8;
+    const auto s20 = sums13[1] / s17;
+    const auto s21 = s20 * s11;
+    const auto s22 = s19 + s21;
+    const auto s23 = splat<S>(0.5) * s22;
+    const auto s24 = s23 < sums13[2];
+    const auto s25 = sums13[0] < s3;
+    const auto s26 = !s25;
+    const auto s27 = s24 & s26;
+    const auto s28 = splat<S>(0.5) * sums13[1];
+    const auto s29 = math::where(s27, sums13[2], splat<S>(0.0));
+    const auto s30 = math::where(s27, sums13[0], splat<S>(1.0));
+    const auto s31 = math::sqrt(s30);
+    const auto s32 = s29 / s31;
+    const auto s33 = s32 * s32;
+    const auto s34 = s28 < s33;
+    const auto s35 = s29 / s30;
+    const auto s36 = s35 - splat<S>(1.0);
+    const auto s37 = math::abs(s36);
+    const auto s38 = s37 < splat<S>(0.015625);
+    const auto s39 = math::where(s38, splat<S>(1.0), s35);
+    const auto s40 = math::where(s34, s39, s35);
+    const auto s41 = s40 - splat<S>(1.0);
+    const auto s42 = s41 * s31;
+    const auto s43 = sums13[1] - s33;
+    const auto s44 = math::where(s27, sums13[1], splat<S>(1.0));
+    const auto s45 = math::sqrt(s44);
+    const auto s46 = s40 * s31;
+    const auto s47 = s9 * s31;
+    const auto s48 = s47 * s45;
+    const auto s49 = s17 + s48;
+    const auto s50 = s22 - sums13[2];
+    S sums60[1] = {};
+    if (rows.any(s34)) rows.sum(sums60, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s40, s31);
+    const auto s51 = math::where(s34, sums60[0], splat<S>(0.0));
+    const auto s52 = s42 + s51;
+    const auto s53 = math::where(s27, s52, splat<S>(0.0));
+    const auto s54 = s46 + s51;
+    const auto s55 = s45 + s54;
+    S sums66[1] = {};
+    if (rows.any(s34)) rows.sum(sums66, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s40, s51, s31);
+    const auto s56 = math::where(s34, sums66[0], s43);
+    const auto s57 = math::where(s27, s56, splat<S>(0.0));
+    const auto s58 = s57 / s55;
+    const auto s59 = s53 + s58;
+    const auto s60 = s59 / s49;
+    const auto s61 = s59 * s60;
+    const auto s62 = s8 * s61;
+    const auto s63 = s31 * s58;
+    const auto s64 = math::where(s27, s63, s50);
+    const auto s65 = s62 + s64;
+    const auto s66 = splat<S>(0.5) * s65;
+    const auto s67 = s2 * s66;
+    const auto s68 = s67 < splat<S>(0.25);
+    const auto s69 = splat<S>(4.0) * s66;
+    const auto s70 = s69 < s3;
+    const auto s71 = math::where(s68, s67, splat<S>(0.0));
+    const auto s72 = is_double<S> ? horner(s71, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s71, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s73 = math::where(s68, splat<S>(1.0), s67);
+    const auto s74 = math::sqrt(s73);
+    const auto s75 = splat<S>(1.0) + s73;
+    const auto s76 = math::sqrt(s75);
+    const auto s77 = s74 + s76;
+    const auto s78 = math::log(s77);
+    const auto s79 = math::where(s68, splat<S>(1.0), s2);
+    const auto s80 = math::sqrt(s79);
+    const auto s81 = s78 / s80;
+    const auto s82 = splat<S>(2.0) * s81;
+    S sums94[1] = {};
+    if (rows.any(s70)) rows.sum(sums94, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = r0 - r1;
+      const auto r3 = math::abs(r2);
+      at.add(0, r3);
+    });
+    const auto s83 = sums94[0] + s4;
+    const auto s84 = math::where(s70, s83, splat<S>(1.0));
+    S sums97[1] = {};
+    if (rows.any(s70)) rows.sum(sums97, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = r0 - r1;
+      const auto r3 = r2 / k[0];
+      const auto r4 = r3 * r3;
+      at.add(0, r4);
+    }, s83);
+    const auto s85 = math::where(s70, sums97[0], s69);
+    const auto s86 = s85 <= splat<S>(0.0);
+    const auto s87 = math::where(s86, splat<S>(1.0), s85);
+    const auto s88 = math::sqrt(s87);
+    const auto s89 = math::where(s86, splat<S>(0.0), s88);
+    const auto s90 = s84 * s89;
+    const auto s91 = s90 * s72;
+    const auto s92 = math::where(s68, s91, s82);
+    rows.result(0, s92);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct lorentz_dist_backward {
+  // row_in: x, y
+  // scalar_in: c, grad_result0
+  // row_out: grad_x, grad_y
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    const auto s4 = by_precision<S>(1e-37, 1e-307);
+    const auto s5 = rows.scalar(1);
+    S sums14[3] = {};
+    rows.sum(sums14, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s6 = s2 * sums14[0];
+    const auto s7 = splat<S>(1.0) < s6;
+    const auto s8 = math::where(s7, s2, splat<S>(1.0));
+    const auto s9 = s8 / s8;
+    const auto s10 = math::where(s7, s2, s2);
+    const auto s11 = s10 * sums14[0];
+    const auto s12 = s9 + s11;
+    const auto s13 = math::sqrt(s12);
+    const auto s14 = s10 * sums14[1];
+    const auto s15 = s9 + s14;
+    const auto s16 = math::sqrt(s15);
+    const auto s17 = s13 * s16;
+    const auto s18 = s9 + s17;
+    const auto s19 = sums14[0] / s18;
+    const auto s20 = s19 * s9;
+    const auto s21 = sums14[1] / s18;
+    const auto s22 = s21 * s12;
+    const auto s23 = s20 + s22;
+    const auto s24 = splat<S>(0.5) * s23;
+    const auto s25 = s24 < sums14[2];
+    const auto s26 = sums14[0] < s3;
+    const auto s27 = !s26;
+    const auto s28 = s25 & s27;
+    const auto s29 = splat<S>(0.5) * sums14[1];
+    const auto s30 = math::where(s28, sums14[2], splat<S>(0.0));
+    const auto s31 = math::where(s28, sums14[0], splat<S>(1.0));
+    const auto s32 = math::sqrt(s31);
+    const auto s33 = s30 / s32;
+    const auto s34 = s33 * s33;
+    const auto s35 = s29 < s34;
+    const auto s36 = s30 / s31;
+    const auto s37 = s36 - splat<S>(1.0);
+    const auto s38 = math::abs(s37);
+    const auto s39 = s38 < splat<S>(0.015625);
+    const auto s40 = math::where(s39, splat<S>(1.0), s36);
+    const auto s41 = math::where(s35, s40, s36);
+    const auto s42 = s41 - splat<S>(1.0);
+    const auto s43 = s42 * s32;
+    const auto s44 = sums14[1] - s34;
+    const auto s45 = math::where(s28, sums14[1], splat<S>(1.0));
+    const auto s46 = math::sqrt(s45);
+    const auto s47 = s41 * s32;
+    const auto s48 = s10 * s32;
+    const auto s49 = s48 * s46;
+    const auto s50 = s18 + s49;
+    const auto s51 = s23 - sums14[2];
+    const auto s52 = splat<S>(1.0) / s50;
+    const auto s53 = splat<S>(1.0) / s32;
+    const auto s54 = s33 * s53;
+    const auto s55 = -s54;
+    const auto s56 = splat<S>(0.5) / s32;
+    const auto s57 = splat<S>(1.0) / s18;
+    const auto s58 = s21 * s57;
+    const auto s59 = -s58;
+    const auto s60 = s19 * s57;
+    const auto s61 = -s60;
+    const auto s62 = splat<S>(0.5) / s13;
+    const auto s63 = splat<S>(0.5) / s46;
+    const auto s64 = splat<S>(0.5) / s16;
+    const auto s65 = splat<S>(1.0) / s8;
+    const auto s66 = s9 * s65;
+    const auto s67 = -s66;
+    S sums77[1] = {};
+    if (rows.any(s35)) rows.sum(sums77, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s41, s32);
+    const auto s68 = math::where(s35, sums77[0], splat<S>(0.0));
+    const auto s69 = s43 + s68;
+    const auto s70 = math::where(s28, s69, splat<S>(0.0));
+    const auto s71 = s47 + s68;
+    const auto s72 = s46 + s71;
+    const auto s73 = splat<S>(1.0) / s72;
+    S sums84[1] = {};
+    if (rows.any(s35)) rows.sum(sums84, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s41, s68, s32);
+    const auto s74 = math::where(s35, sums84[0], s44);
+    const auto s75 = math::where(s28, s74, splat<S>(0.0));
+    const auto s76 = s75 / s72;
+    const auto s77 = s70 + s76;
+    const auto s78 = s77 / s50;
+    const auto s79 = s77 * s78;
+    const auto s80 = s9 * s79;
+    const auto s81 = s32 * s76;
+    const auto s82 = math::where(s28, s81, s51);
+    const auto s83 = s80 + s82;
+    const auto s84 = splat<S>(0.5) * s83;
+    const auto s85 = splat<S>(4.0) * s84;
+    const auto s86 = s85 < s3;
+    const auto s87 = s2 * s84;
+    const auto s88 = s87 < splat<S>(0.25);
+    const auto s89 = math::where(s88, s5, splat<S>(0.0));
+    const auto s90 = math::where(s88, s87, splat<S>(0.0));
+    const auto s91 = is_double<S> ? horner(s90, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s90, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s92 = s89 * s91;
+    const auto s93 = math::where(s88, splat<S>(0.0), s5);
+    const auto s94 = s93 * splat<S>(2.0);
+    const auto s95 = math::where(s88, splat<S>(1.0), s2);
+    const auto s96 = math::sqrt(s95);
+    const auto s97 = splat<S>(1.0) / s96;
+    const auto s98 = s94 * s97;
+    const auto s99 = math::where(s88, splat<S>(1.0), s87);
+    const auto s100 = math::sqrt(s99);
+    const auto s101 = splat<S>(1.0) + s99;
+    const auto s102 = math::sqrt(s101);
+    const auto s103 = s100 + s102;
+    const auto s104 = splat<S>(1.0) / s103;
+    const auto s105 = s98 * s104;
+    const auto s106 = splat<S>(0.5) / s102;
+    const auto s107 = s105 * s106;
+    const auto s108 = splat<S>(0.5) / s100;
+    const auto s109 = s105 * s108;
+    const auto s110 = s107 + s109;
+    const auto s111 = math::where(s88, splat<S>(0.0), s110);
+    const auto s112 = is_double<S> ? horner(s90, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873, 0.07736652374267579, -0.07462048972094501, 0.07214633555247867, -0.06990215230372644, 0.06785451349886981, -0.06597639750024037, 0.06424569708886682, -0.06264413056599621, 0.061156432985160616, -0.059769746423287785, 0.05847315404056038, -0.05725731959967832, 0.0561142054106874, -0.055036849342753456, 0.054019186845472356) : horner(s90, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873);
+    const auto s113 = s76 * s73;
+    const auto s114 = -s113;
+    const auto s115 = s78 * s52;
+    const auto s116 = -s115;
+    const auto s117 = math::log(s103);
+    const auto s118 = s117 / s96;
+    const auto s119 = s118 * s97;
+    const auto s120 = -s119;
+    const auto s121 = s94 * s120;
+    const auto s122 = splat<S>(0.5) / s96;
+    const auto s123 = s121 * s122;
+    const auto s124 = math::where(s88, splat<S>(0.0), s123);
+    S sums136[1] = {};
+    if (rows.any(s86)) rows.sum(sums136, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = r0 - r1;
+      const auto r3 = math::abs(r2);
+      at.add(0, r3);
+    });
+    const auto s125 = sums136[0] + s4;
+    const auto s126 = math::where(s86, s125, splat<S>(1.0));
+    const auto s127 = s92 * s126;
+    const auto s128 = splat<S>(1.0) / s125;
+    S sums141[1] = {};
+    if (rows.any(s86)) rows.sum(sums141, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = r0 - r1;
+      const auto r3 = r2 / k[0];
+      const auto r4 = r3 * r3;
+      at.add(0, r4);
+    }, s125);
+    const auto s129 = math::where(s86, sums141[0], s85);
+    const auto s130 = s129 <= splat<S>(0.0);
+    const auto s131 = math::where(s130, splat<S>(0.0), s127);
+    const auto s132 = math::where(s130, splat<S>(1.0), s129);
+    const auto s133 = math::sqrt(s132);
+    const auto s134 = splat<S>(0.5) / s133;
+    const auto s135 = s131 * s134;
+    const auto s136 = math::where(s130, splat<S>(0.0), s135);
+    const auto s137 = math::where(s86, s136, splat<S>(0.0));
+    const auto s138 = s137 * s128;
+    const auto s139 = s138 + s138;
+    const auto s140 = s139 * s128;
+    const auto s141 = -s140;
+    const auto s142 = math::where(s86, splat<S>(0.0), s136);
+    const auto s143 = s142 * splat<S>(4.0);
+    const auto s144 = math::where(s130, splat<S>(0.0), s133);
+    const auto s145 = s126 * s144;
+    const auto s146 = s89 * s145;
+    const auto s147 = s146 * s112;
+    const auto s148 = math::where(s88, s147, splat<S>(0.0));
+    const auto s149 = s111 + s148;
+    const auto s150 = s149 * s2;
+    const auto s151 = s143 + s150;
+    const auto s152 = s151 * splat<S>(0.5);
+    const auto s153 = math::where(s28, s152, splat<S>(0.0));
+    const auto s154 = s153 * s32;
+    const auto s155 = s152 * s9;
+    const auto s156 = s155 * s78;
+    const auto s157 = s155 * s77;
+    const auto s158 = s157 * s52;
+    const auto s159 = s156 + s158;
+    const auto s160 = s154 + s159;
+    const auto s161 = s160 * s73;
+    const auto s162 = math::where(s28, s161, splat<S>(0.0));
+    const auto s163 = math::where(s35, s162, splat<S>(0.0));
+    const auto s164 = s163 + s163;
+    const auto s165 = -s164;
+    const auto s166 = s165 * s36;
+    const auto s167 = math::where(s28, splat<S>(0.0), s152);
+    const auto s168 = -s167;
+    const auto s169 = s160 * s114;
+    const auto s170 = math::where(s28, s159, splat<S>(0.0));
+    const auto s171 = s169 + s170;
+    const auto s172 = math::where(s35, splat<S>(0.0), s162);
+    const auto s173 = -s172;
+    const auto s174 = s173 * s33;
+    const auto s175 = s171 + s174;
+    const auto s176 = s175 + s174;
+    const auto s177 = s176 * s53;
+    const auto s178 = math::where(s28, s177, splat<S>(0.0));
+    const auto s179 = s168 + s178;
+    const auto s180 = s153 * s76;
+    const auto s181 = s157 * s116;
+    const auto s182 = s181 * s46;
+    const auto s183 = s182 * s10;
+    const auto s184 = s180 + s183;
+    const auto s185 = -s170;
+    const auto s186 = s184 + s185;
+    const auto s187 = s176 * s55;
+    const auto s188 = s186 + s187;
+    const auto s189 = s188 * s56;
+    const auto s190 = math::where(s28, s189, splat<S>(0.0));
+    const auto s191 = s167 * s9;
+    const auto s192 = s191 * s57;
+    const auto s193 = s190 + s192;
+    const auto s194 = s167 * s21;
+    const auto s195 = s167 * s12;
+    const auto s196 = s195 * s59;
+    const auto s197 = s181 + s196;
+    const auto s198 = s191 * s61;
+    const auto s199 = s197 + s198;
+    const auto s200 = s199 * s16;
+    const auto s201 = s200 * s62;
+    const auto s202 = s194 + s201;
+    const auto s203 = s202 * s10;
+    const auto s204 = s193 + s203;
+    const auto s205 = s204 + s204;
+    const auto s206 = s181 * s48;
+    const auto s207 = s206 + s169;
+    const auto s208 = s207 * s63;
+    const auto s209 = math::where(s28, s208, splat<S>(0.0));
+    const auto s210 = s209 + s172;
+    const auto s211 = s195 * s57;
+    const auto s212 = s210 + s211;
+    const auto s213 = s199 * s13;
+    const auto s214 = s213 * s64;
+    const auto s215 = s214 * s10;
+    const auto s216 = s212 + s215;
+    const auto s217 = s216 + s216;
+    const auto s218 = s149 * s84;
+    const auto s219 = s124 + s218;
+    const auto s220 = s182 * s32;
+    const auto s221 = s214 * sums14[1];
+    const auto s222 = s220 + s221;
+    const auto s223 = s202 * sums14[0];
+    const auto s224 = s222 + s223;
+    const auto s225 = math::where(s7, splat<S>(0.0), s224);
+    const auto s226 = s219 + s225;
+    const auto s227 = s152 * s79;
+    const auto s228 = s167 * s19;
+    const auto s229 = s227 + s228;
+    const auto s230 = s229 + s199;
+    const auto s231 = s230 + s214;
+    const auto s232 = s231 + s202;
+    const auto s233 = s232 * s67;
+    const auto s234 = math::where(s7, s233, splat<S>(0.0));
+    const auto s235 = s226 + s234;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = r0 - r1;
+      const auto r3 = k[0] * r2;
+      const auto r4 = k[2] * r1;
+      const auto r5 = r0 - r4;
+      const auto r6 = r1 / k[4];
+      const auto r7 = k[3] * r6;
+      const auto r8 = r5 - r7;
+      const auto r9 = k[1] * r8;
+      const auto r10 = r3 + r9;
+      const auto r11 = k[5] * r0;
+      const auto r12 = r10 + r11;
+      const auto r13 = k[6] * r1;
+      const auto r14 = r12 + r13;
+      const auto r15 = k[7] * r2;
+      const auto r16 = k[8] * r8;
+      const auto r17 = r15 + r16;
+      const auto r18 = k[5] * r1;
+      const auto r19 = r17 + r18;
+      const auto r20 = k[9] * r0;
+      const auto r21 = r19 + r20;
+      at.store(0, r14);
+      at.store(1, r21);
+    }, s141, s166, s41, s68, s32, s179, s205, s140, s164, s217);
+    rows.result(0, s235);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
+struct lorentz_dist2 {
+  // row_in: x, y
+  // scalar_in: c
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    S sums11[3] = {};
+    rows.sum(sums11, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s4 = s2 * sums11[0];
+    const auto s5 = splat<S>(1.0) < s4;
+    const auto s6 = math::where(s5, s2, splat<S>(1.0));
+    const auto s7 = s6 / s6;
+    const auto s8 = math::where(s5, s2, s2);
+    const auto s9 = s8 * sums11[0];
+    const auto s10 = s7 + s9;
+    const auto s11 = math::sqrt(s10);
+    const auto s12 = s8 * sums11[1];
+    const auto s13 = s7 + s12;
+    const auto s14 = math::sqrt(s13);
+    const auto s15 = s11 * s14;
+    const auto s16 = s7 + s15;
+    const auto s17 = sums11[0] / s16;
+    const auto s18 = s17 * s7;
+    const auto s19 = sums11[1] / s16;
+    const auto s20 = s19 * s10;
+    const auto s21 = s18 + s20;
+    const auto s22 = splat<S>(0.5) * s21;
+    const auto s23 = s22 < sums11[2];
+    const auto s24 = sums11[0] < s3;
+    const auto s25 = !s24;
+    const auto s26 = s23 & s25;
+    const auto s27 = splat<S>(0.5) * sums11[1];
+    const auto s28 = math::where(s26, sums11[2], splat<S>(0.0));
+    const auto s29 = math::where(s26, sums11[0], splat<S>(1.0));
+    const auto s30 = math::sqrt(s29);
+    const auto s31 = s28 / s30;
+    const auto s32 = s31 * s31;
+    const auto s33 = s27 < s32;
+    const auto s34 = s28 / s29;
+    const auto s35 = s34 - splat<S>(1.0);
+    const auto s36 = math::abs(s35);
+    const auto s37 = s36 < splat<S>(0.015625);
+    const auto s38 = math::where(s37, splat<S>(1.0), s34);
+    const auto s39 = math::where(s33, s38, s34);
+    const auto s40 = s39 - splat<S>(1.0);
+    const auto s41 = s40 * s30;
+    const auto s42 = sums11[1] - s32;
+    const auto s43 = math::where(s26, sums11[1], splat<S>(1.0));
+    const auto s44 = math::sqrt(s43);
+    const auto s45 = s39 * s30;
+    const auto s46 = s8 * s30;
+    const auto s47 = s46 * s44;
+    const auto s48 = s16 + s47;
+    const auto s49 = s21 - sums11[2];
+    S sums58[1] = {};
+    if (rows.any(s33)) rows.sum(sums58, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s39, s30);
+    const auto s50 = math::where(s33, sums58[0], splat<S>(0.0));
+    const auto s51 = s41 + s50;
+    const auto s52 = math::where(s26, s51, splat<S>(0.0));
+    const auto s53 = s45 + s50;
+    const auto s54 = s44 + s53;
+    S sums64[1] = {};
+    if (rows.any(s33)) rows.sum(sums64, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s39, s50, s30);
+    const auto s55 = math::where(s33, sums64[0], s42);
+    const auto s56 = math::where(s26, s55, splat<S>(0.0));
+    const auto s57 = s56 / s54;
+    const auto s58 = s52 + s57;
+    const auto s59 = s58 / s48;
+    const auto s60 = s58 * s59;
+    const auto s61 = s7 * s60;
+    const auto s62 = s30 * s57;
+    const auto s63 = math::where(s26, s62, s49);
+    const auto s64 = s61 + s63;
+    const auto s65 = splat<S>(0.5) * s64;
+    const auto s66 = s2 * s65;
+    const auto s67 = s66 < splat<S>(0.25);
+    const auto s68 = math::where(s67, s66, splat<S>(0.0));
+    const auto s69 = is_double<S> ? horner(s68, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s68, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s70 = s65 * s69;
+    const auto s71 = s70 * s69;
+    const auto s72 = math::where(s67, splat<S>(1.0), s66);
+    const auto s73 = math::sqrt(s72);
+    const auto s74 = splat<S>(1.0) + s72;
+    const auto s75 = math::sqrt(s74);
+    const auto s76 = s73 + s75;
+    const auto s77 = math::log(s76);
+    const auto s78 = math::where(s67, splat<S>(1.0), s2);
+    const auto s79 = math::sqrt(s78);
+    const auto s80 = s77 / s79;
+    const auto s81 = s80 * s80;
+    const auto s82 = math::where(s67, s71, s81);
+    const auto s83 = splat<S>(4.0) * s82;
+    rows.result(0, s83);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
+struct lorentz_dist2_backward {
+  // row_in: x, y
+  // scalar_in: c, grad_result0
+  // row_out: grad_x, grad_y
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    const auto s4 = rows.scalar(1);
+    const auto s5 = s4 * splat<S>(4.0);
+    S sums13[3] = {};
+    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 * r2;
+      const auto r4 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s6 = splat<S>(0.5) * sums13[0];
+    const auto s7 = s2 * sums13[1];
+    const auto s8 = splat<S>(1.0) < s7;
+    const auto s9 = math::where(s8, s2, splat<S>(1.0));
+    const auto s10 = s9 / s9;
+    const auto s11 = math::where(s8, s2, s2);
+    const auto s12 = s11 * sums13[1];
+    const auto s13 = s10 + s12;
+    const auto s14 = math::sqrt(s13);
+    const auto s15 = s11 * sums13[0];
+    const auto s16 = s10 + s15;
+    const auto s17 = math::sqrt(s16);
+    const auto s18 = s14 * s17;
+    const auto s19 = s10 + s18;
+    const auto s20 = sums13[1] / s19;
+    const auto s21 = s20 * s10;
+    const auto s22 = sums13[0] / s19;
+    const auto s23 = s22 * s13;
+    const auto s24 = s21 + s23;
+    const auto s25 = splat<S>(0.5) * s24;
+    const auto s26 = s25 < sums13[2];
+    const auto s27 = sums13[1] < s3;
+    const auto s28 = !s27;
+    const auto s29 = s26 & s28;
+    const auto s30 = math::where(s29, sums13[2], splat<S>(0.0));
+    const auto s31 = math::where(s29, sums13[1], splat<S>(1.0));
+    const auto s32 = math::sqrt(s31);
+    const auto s33 = s30 / s32;
+    const auto s34 = s33 * s33;
+    const auto s35 = s6 < s34;
+    const auto s36 = s30 / s31;
+    const auto s37 = s36 - splat<S>(1.0);
+    const auto s38 = math::abs(s37);
+    const auto s39 = s38 < splat<S>(0.015625);
+    const auto s40 = math::where(s39, splat<S>(1.0), s36);
+    const auto s41 = math::where(s35, s40, s36);
+    const auto s42 = s41 - splat<S>(1.0);
+    const auto s43 = s42 * s32;
+    const auto s44 = sums13[0] - s34;
+    const auto s45 = math::where(s29, sums13[0], splat<S>(1.0));
+    const auto s46 = math::sqrt(s45);
+    const auto s47 = s41 * s32;
+    const auto s48 = s11 * s32;
+    const auto s49 = s48 * s46;
+    const auto s50 = s19 + s49;
+    const auto s51 = s24 - sums13[2];
+    const auto s52 = splat<S>(1.0) / s50;
+    const auto s53 = splat<S>(1.0) / s32;
+    const auto s54 = s33 * s53;
+    const auto s55 = -s54;
+    const auto s56 = splat<S>(0.5) / s32;
+    const auto s57 = splat<S>(1.0) / s19;
+    const auto s58 = s22 * s57;
+    const auto s59 = -s58;
+    const auto s60 = s20 * s57;
+    const auto s61 = -s60;
+    const auto s62 = splat<S>(0.5) / s14;
+    const auto s63 = splat<S>(0.5) / s46;
+    const auto s64 = splat<S>(0.5) / s17;
+    const auto s65 = splat<S>(1.0) / s9;
+    const auto s66 = s10 * s65;
+    const auto s67 = -s66;
+    S sums76[1] = {};
+    if (rows.any(s35)) rows.sum(sums76, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s41, s32);
+    const auto s68 = math::where(s35, sums76[0], splat<S>(0.0));
+    const auto s69 = s43 + s68;
+    const auto s70 = math::where(s29, s69, splat<S>(0.0));
+    const auto s71 = s47 + s68;
+    const auto s72 = s46 + s71;
+    const auto s73 = splat<S>(1.0) / s72;
+    S sums83[1] = {};
+    if (rows.any(s35)) rows.sum(sums83, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s41, s68, s32);
+    const auto s74 = math::where(s35, sums83[0], s44);
+    const auto s75 = math::where(s29, s74, splat<S>(0.0));
+    const auto s76 = s75 / s72;
+    const auto s77 = s70 + s76;
+    const auto s78 = s77 / s50;
+    const auto s79 = s77 * s78;
+    const auto s80 = s10 * s79;
+    const auto s81 = s32 * s76;
+    const auto s82 = math::where(s29, s81, s51);
+    const auto s83 = s80 + s82;
+    const auto s84 = splat<S>(0.5) * s83;
+    const auto s85 = s2 * s84;
+    const auto s86 = s85 < splat<S>(0.25);
+    const auto s87 = math::where(s86, s5, splat<S>(0.0));
+    const auto s88 = math::where(s86, s85, splat<S>(0.0));
+    const auto s89 = is_double<S> ? horner(s88, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s88, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s90 = s87 * s89;
+    const auto s91 = s90 * s89;
+    const auto s92 = math::where(s86, splat<S>(0.0), s5);
+    const auto s93 = math::where(s86, splat<S>(1.0), s85);
+    const auto s94 = math::sqrt(s93);
+    const auto s95 = splat<S>(1.0) + s93;
+    const auto s96 = math::sqrt(s95);
+    const auto s97 = s94 + s96;
+    const auto s98 = math::log(s97);
+    const auto s99 = math::where(s86, splat<S>(1.0), s2);
+    const auto s100 = math::sqrt(s99);
+    const auto s101 = s98 / s100;
+    const auto s102 = s92 * s101;
+    const auto s103 = s102 + s102;
+    const auto s104 = splat<S>(1.0) / s100;
+    const auto s105 = s103 * s104;
+    const auto s106 = splat<S>(1.0) / s97;
+    const auto s107 = s105 * s106;
+    const auto s108 = splat<S>(0.5) / s96;
+    const auto s109 = s107 * s108;
+    const auto s110 = splat<S>(0.5) / s94;
+    const auto s111 = s107 * s110;
+    const auto s112 = s109 + s111;
+    const auto s113 = math::where(s86, splat<S>(0.0), s112);
+    const auto s114 = s84 * s89;
+    const auto s115 = s87 * s114;
+    const auto s116 = s90 * s84;
+    const auto s117 = s115 + s116;
+    const auto s118 = is_double<S> ? horner(s88, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873, 0.07736652374267579, -0.07462048972094501, 0.07214633555247867, -0.06990215230372644, 0.06785451349886981, -0.06597639750024037, 0.06424569708886682, -0.06264413056599621, 0.061156432985160616, -0.059769746423287785, 0.05847315404056038, -0.05725731959967832, 0.0561142054106874, -0.055036849342753456, 0.054019186845472356) : horner(s88, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873);
+    const auto s119 = s117 * s118;
+    const auto s120 = math::where(s86, s119, splat<S>(0.0));
+    const auto s121 = s113 + s120;
+    const auto s122 = s121 * s2;
+    const auto s123 = s91 + s122;
+    const auto s124 = s123 * splat<S>(0.5);
+    const auto s125 = math::where(s29, s124, splat<S>(0.0));
+    const auto s126 = s125 * s32;
+    const auto s127 = s124 * s10;
+    const auto s128 = s127 * s78;
+    const auto s129 = s127 * s77;
+    const auto s130 = s129 * s52;
+    const auto s131 = s128 + s130;
+    const auto s132 = s126 + s131;
+    const auto s133 = s132 * s73;
+    const auto s134 = math::where(s29, s133, splat<S>(0.0));
+    const auto s135 = math::where(s35, s134, splat<S>(0.0));
+    const auto s136 = s135 + s135;
+    const auto s137 = -s136;
+    const auto s138 = s137 * s36;
+    const auto s139 = math::where(s29, splat<S>(0.0), s124);
+    const auto s140 = -s139;
+    const auto s141 = s76 * s73;
+    const auto s142 = -s141;
+    const auto s143 = s132 * s142;
+    const auto s144 = math::where(s29, s131, splat<S>(0.0));
+    const auto s145 = s143 + s144;
+    const auto s146 = math::where(s35, splat<S>(0.0), s134);
+    const auto s147 = -s146;
+    const auto s148 = s147 * s33;
+    const auto s149 = s145 + s148;
+    const auto s150 = s149 + s148;
+    const auto s151 = s150 * s53;
+    const auto s152 = math::where(s29, s151, splat<S>(0.0));
+    const auto s153 = s140 + s152;
+    const auto s154 = s125 * s76;
+    const auto s155 = s78 * s52;
+    const auto s156 = -s155;
+    const auto s157 = s129 * s156;
+    const auto s158 = s157 * s46;
+    const auto s159 = s158 * s11;
+    const auto s160 = s154 + s159;
+    const auto s161 = -s144;
+    const auto s162 = s160 + s161;
+    const auto s163 = s150 * s55;
+    const auto s164 = s162 + s163;
+    const auto s165 = s164 * s56;
+    const auto s166 = math::where(s29, s165, splat<S>(0.0));
+    const auto s167 = s139 * s10;
+    const auto s168 = s167 * s57;
+    const auto s169 = s166 + s168;
+    const auto s170 = s139 * s22;
+    const auto s171 = s139 * s13;
+    const auto s172 = s171 * s59;
+    const auto s173 = s157 + s172;
+    const auto s174 = s167 * s61;
+    const auto s175 = s173 + s174;
+    const auto s176 = s175 * s17;
+    const auto s177 = s176 * s62;
+    const auto s178 = s170 + s177;
+    const auto s179 = s178 * s11;
+    const auto s180 = s169 + s179;
+    const auto s181 = s180 + s180;
+    const auto s182 = s157 * s48;
+    const auto s183 = s182 + s143;
+    const auto s184 = s183 * s63;
+    const auto s185 = math::where(s29, s184, splat<S>(0.0));
+    const auto s186 = s185 + s146;
+    const auto s187 = s171 * s57;
+    const auto s188 = s186 + s187;
+    const auto s189 = s175 * s14;
+    const auto s190 = s189 * s64;
+    const auto s191 = s190 * s11;
+    const auto s192 = s188 + s191;
+    const auto s193 = s192 + s192;
+    const auto s194 = s101 * s104;
+    const auto s195 = -s194;
+    const auto s196 = s103 * s195;
+    const auto s197 = splat<S>(0.5) / s100;
+    const auto s198 = s196 * s197;
+    const auto s199 = math::where(s86, splat<S>(0.0), s198);
+    const auto s200 = s121 * s84;
+    const auto s201 = s199 + s200;
+    const auto s202 = s158 * s32;
+    const auto s203 = s190 * sums13[0];
+    const auto s204 = s202 + s203;
+    const auto s205 = s178 * sums13[1];
+    const auto s206 = s204 + s205;
+    const auto s207 = math::where(s8, splat<S>(0.0), s206);
+    const auto s208 = s201 + s207;
+    const auto s209 = s124 * s79;
+    const auto s210 = s139 * s20;
+    const auto s211 = s209 + s210;
+    const auto s212 = s211 + s175;
+    const auto s213 = s212 + s190;
+    const auto s214 = s213 + s178;
+    const auto s215 = s214 * s67;
+    const auto s216 = math::where(s8, s215, splat<S>(0.0));
+    const auto s217 = s208 + s216;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[1] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[3];
+      const auto r5 = k[2] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = k[0] * r6;
+      const auto r8 = k[4] * r0;
+      const auto r9 = r7 + r8;
+      const auto r10 = k[5] * r1;
+      const auto r11 = r9 + r10;
+      const auto r12 = k[6] * r6;
+      const auto r13 = k[4] * r1;
+      const auto r14 = r12 + r13;
+      const auto r15 = k[7] * r0;
+      const auto r16 = r14 + r15;
+      at.store(0, r11);
+      at.store(1, r16);
+    }, s138, s41, s68, s32, s153, s181, s136, s193);
+    rows.result(0, s217);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct lorentz_logmap {
+  // row_in: x, y
+  // scalar_in: c
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    S sums11[3] = {};
+    rows.sum(sums11, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s4 = s2 * sums11[0];
+    const auto s5 = splat<S>(1.0) < s4;
+    const auto s6 = math::where(s5, s2, s2);
+    const auto s7 = math::where(s5, s2, splat<S>(1.0));
+    const auto s8 = s7 / s7;
+    const auto s9 = s6 * sums11[0];
+    const auto s10 = s8 + s9;
+    const auto s11 = math::sqrt(s10);
+    const auto s12 = s6 * sums11[1];
+    const auto s13 = s8 + s12;
+    const auto s14 = math::sqrt(s13);
+    const auto s15 = s11 * s14;
+    const auto s16 = s8 + s15;
+    const auto s17 = sums11[0] / s16;
+    const auto s18 = s17 * s8;
+    const auto s19 = sums11[1] / s16;
+    const auto s20 = s19 * s10;
+    const auto s21 = s18 + s20;
+    const auto s22 = splat<S>(0.5) * s21;
+    const auto s23 = s22 < sums11[2];
+    const auto s24 = sums11[0] < s3;
+    const auto s25 = !s24;
+    const auto s26 = s23 & s25;
+    const auto s27 = splat<S>(0.5) * sums11[1];
+    const auto s28 = math::where(s26, sums11[2], splat<S>(0.0));
+    const auto s29 = math::where(s26, sums11[0], splat<S>(1.0));
+    const auto s30 = math::sqrt(s29);
+    const auto s31 = s28 / s30;
+    const auto s32 = s31 * s31;
+    const auto s33 = s27 < s32;
+    const auto s34 = s28 / s29;
+    const auto s35 = s34 - splat<S>(1.0);
+    const auto s36 = math::abs(s35);
+    const auto s37 = s36 < splat<S>(0.015625);
+    const auto s38 = math::where(s37, splat<S>(1.0), s34);
+    const auto s39 = math::where(s33, s38, s34);
+    const auto s40 = s39 - splat<S>(1.0);
+    const auto s41 = s40 * s30;
+    const auto s42 = sums11[1] - s32;
+    const auto s43 = math::where(s26, sums11[1], splat<S>(1.0));
+    const auto s44 = math::sqrt(s43);
+    const auto s45 = s39 * s30;
+    const auto s46 = s6 * s30;
+    const auto s47 = s46 * s44;
+    const auto s48 = s16 + s47;
+    const auto s49 = s21 - sums11[2];
+    S sums58[1] = {};
+    if (rows.any(s33)) rows.sum(sums58, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s39, s30);
+    const auto s50 = math::where(s33, sums58[0], splat<S>(0.0));
+    const auto s51 = s41 + s50;
+    const auto s52 = math::where(s26, s51, splat<S>(0.0));
+    const auto s53 = s45 + s50;
+    const auto s54 = s44 + s53;
+    S sums64[1] = {};
+    if (rows.any(s33)) rows.sum(sums64, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s39, s50, s30);
+    const auto s55 = math::where(s33, sums64[0], s42);
+    const auto s56 = math::where(s26, s55, splat<S>(0.0));
+    const auto s57 = s56 / s54;
+    const auto s58 = s52 + s57;
+    const auto s59 = s58 / s48;
+    const auto s60 = s58 * s59;
+    const auto s61 = s6 * s60;
+    const auto s62 = s30 * s57;
+    const auto s63 = math::where(s26, s62, s49);
+    const auto s64 = s2 * s63;
+    const auto s65 = s61 + s64;
+    const auto s66 = splat<S>(0.5) * s65;
+    const auto s67 = s66 < splat<S>(0.25);
+    const auto s68 = math::where(s67, s66, splat<S>(0.0));
+    const auto s69 = is_double<S> ? horner(s68, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s68, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s70 = math::where(s67, splat<S>(1.0), s66);
+    const auto s71 = math::sqrt(s70);
+    const auto s72 = splat<S>(1.0) + s70;
+    const auto s73 = math::sqrt(s72);
+    const auto s74 = s71 + s73;
+    const auto s75 = math::log(s74);
+    const auto s76 = splat<S>(1.0) / s71;
+    const auto s77 = s75 * s76;
+    const auto s78 = math::where(s67, s69, s77);
+    const auto s79 = splat<S>(1.0) + s66;
+    const auto s80 = math::sqrt(s79);
+    const auto s81 = s78 / s80;
+    const auto s82 = s68 * s81;
+    const auto s83 = splat<S>(1.0) / s72;
+    const auto s84 = splat<S>(1.0) - s83;
+    const auto s85 = math::sqrt(s84);
+    const auto s86 = s75 * s85;
+    const auto s87 = math::where(s67, s82, s86);
+    const auto s88 = splat<S>(2.0) * s87;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = r0 - r1;
+      const auto r3 = k[0] * r2;
+      const auto r4 = k[1] * r1;
+      const auto r5 = r3 - r4;
+      at.store(0, r5);
+    }, s81, s88);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct lorentz_logmap_backward {
+  // row_in: x, y, grad_result0
+  // scalar_in: c
+  // row_out: grad_x, grad_y
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    S sums11[5] = {};
+    rows.sum(sums11, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      const auto r5 = at.load(2);
+      const auto r6 = r5 * r0;
+      const auto r7 = r2 - r0;
+      const auto r8 = r5 * r7;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+      at.add(3, r6);
+      at.add(4, r8);
+    });
+    const auto s4 = s2 * sums11[0];
+    const auto s5 = splat<S>(1.0) < s4;
+    const auto s6 = math::where(s5, s2, s2);
+    const auto s7 = math::where(s5, s2, splat<S>(1.0));
+    const auto s8 = s7 / s7;
+    const auto s9 = s6 * sums11[0];
+    const auto s10 = s8 + s9;
+    const auto s11 = math::sqrt(s10);
+    const auto s12 = s6 * sums11[1];
+    const auto s13 = s8 + s12;
+    const auto s14 = math::sqrt(s13);
+    const auto s15 = s11 * s14;
+    const auto s16 = s8 + s15;
+    const auto s17 = sums11[0] / s16;
+    const auto s18 = s17 * s8;
+    const auto s19 = sums11[1] / s16;
+    const auto s20 = s19 * s10;
+    const auto s21 = s18 + s20;
+    const auto s22 = splat<S>(0.5) * s21;
+    const auto s23 = s22 < sums11[2];
+    const auto s24 = sums11[0] < s3;
+    const auto s25 = !s24;
+    const auto s26 = s23 & s25;
+    const auto s27 = splat<S>(0.5) * sums11[1];
+    const auto s28 = math::where(s26, sums11[2], splat<S>(0.0));
+    const auto s29 = math::where(s26, sums11[0], splat<S>(1.0));
+    const auto s30 = math::sqrt(s29);
+    const auto s31 = s28 / s30;
+    const auto s32 = s31 * s31;
+    const auto s33 = s27 < s32;
+    const auto s34 = s28 / s29;
+    const auto s35 = s34 - splat<S>(1.0);
+    const auto s36 = math::abs(s35);
+    const auto s37 = s36 < splat<S>(0.015625);
+    const auto s38 = math::where(s37, splat<S>(1.0), s34);
+    const auto s39 = math::where(s33, s38, s34);
+    const auto s40 = s39 - splat<S>(1.0);
+    const auto s41 = s40 * s30;
+    const auto s42 = sums11[1] - s32;
+    const auto s43 = math::where(s26, sums11[1], splat<S>(1.0));
+    const auto s44 = math::sqrt(s43);
+    const auto s45 = s39 * s30;
+    const auto s46 = s6 * s30;
+    const auto s47 = s46 * s44;
+    const auto s48 = s16 + s47;
+    const auto s49 = s21 - sums11[2];
+    const auto s50 = -sums11[3];
+    const auto s51 = s50 * splat<S>(2.0);
+    const auto s52 = splat<S>(1.0) / s48;
+    const auto s53 = splat<S>(1.0) / s30;
+    const auto s54 = s31 * s53;
+    const auto s55 = -s54;
+    const auto s56 = splat<S>(0.5) / s30;
+    const auto s57 = splat<S>(1.0) / s16;
+    const auto s58 = s19 * s57;
+    const auto s59 = -s58;
+    const auto s60 = s17 * s57;
+    const auto s61 = -s60;
+    const auto s62 = splat<S>(0.5) / s11;
+    const auto s63 = splat<S>(0.5) / s44;
+    const auto s64 = splat<S>(0.5) / s14;
+    const auto s65 = splat<S>(1.0) / s7;
+    const auto s66 = s8 * s65;
+    const auto s67 = -s66;
+    S sums76[1] = {};
+    if (rows.any(s33)) rows.sum(sums76, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s39, s30);
+    const auto s68 = math::where(s33, sums76[0], splat<S>(0.0));
+    const auto s69 = s41 + s68;
+    const auto s70 = math::where(s26, s69, splat<S>(0.0));
+    const auto s71 = s45 + s68;
+    const auto s72 = s44 + s71;
+    const auto s73 = splat<S>(1.0) / s72;
+    S sums83[1] = {};
+    if (rows.any(s33)) rows.sum(sums83, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s39, s68, s30);
+    const auto s74 = math::where(s33, sums83[0], s42);
+    const auto s75 = math::where(s26, s74, splat<S>(0.0));
+    const auto s76 = s75 / s72;
+    const auto s77 = s70 + s76;
+    const auto s78 = s77 / s48;
+    const auto s79 = s77 * s78;
+    const auto s80 = s6 * s79;
+    const auto s81 = s30 * s76;
+    const auto s82 = math::where(s26, s81, s49);
+    const auto s83 = s2 * s82;
+    const auto s84 = s80 + s83;
+    const auto s85 = splat<S>(0.5) * s84;
+    const auto s86 = s85 < splat<S>(0.25);
+    const auto s87 = math::where(s86, s85, splat<S>(0.0));
+    const auto s88 = is_double<S> ? horner(s87, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s87, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s89 = math::where(s86, splat<S>(1.0), s85);
+    const auto s90 = math::sqrt(s89);
+    const auto s91 = splat<S>(1.0) + s89;
+    const auto s92 = math::sqrt(s91);
+    const auto s93 = s90 + s92;
+    const auto s94 = math::log(s93);
+    const auto s95 = splat<S>(1.0) / s90;
+    const auto s96 = s94 * s95;
+    const auto s97 = math::where(s86, s88, s96);
+    const auto s98 = splat<S>(1.0) + s85;
+    const auto s99 = math::sqrt(s98);
+    const auto s100 = s97 / s99;
+    const auto s101 = s87 * s100;
+    const auto s102 = splat<S>(1.0) / s91;
+    const auto s103 = splat<S>(1.0) - s102;
+    const auto s104 = math::sqrt(s103);
+    const auto s105 = s94 * s104;
+    const auto s106 = math::where(s86, s101, s105);
+    const auto s107 = splat<S>(2.0) * s106;
+    const auto s108 = -s107;
+    const auto s109 = -s100;
+    const auto s110 = s108 + s109;
+    const auto s111 = math::where(s86, s51, splat<S>(0.0));
+    const auto s112 = s111 * s87;
+    const auto s113 = s112 + sums11[4];
+    const auto s114 = splat<S>(1.0) / s99;
+    const auto s115 = s100 * s114;
+    const auto s116 = -s115;
+    const auto s117 = s113 * s116;
+    const auto s118 = splat<S>(0.5) / s99;
+    const auto s119 = s117 * s118;
+    const auto s120 = math::where(s86, splat<S>(0.0), s51);
+    const auto s121 = s120 * s94;
+    const auto s122 = splat<S>(0.5) / s104;
+    const auto s123 = s121 * s122;
+    const auto s124 = -s123;
+    const auto s125 = s102 * s102;
+    const auto s126 = -s125;
+    const auto s127 = s124 * s126;
+    const auto s128 = s120 * s104;
+    const auto s129 = s113 * s114;
+    const auto s130 = math::where(s86, splat<S>(0.0), s129);
+    const auto s131 = s130 * s95;
+    const auto s132 = s128 + s131;
+    const auto s133 = splat<S>(1.0) / s93;
+    const auto s134 = s132 * s133;
+    const auto s135 = splat<S>(0.5) / s92;
+    const auto s136 = s134 * s135;
+    const auto s137 = s127 + s136;
+    const auto s138 = s130 * s94;
+    const auto s139 = s95 * s95;
+    const auto s140 = -s139;
+    const auto s141 = s138 * s140;
+    const auto s142 = s141 + s134;
+    const auto s143 = splat<S>(0.5) / s90;
+    const auto s144 = s142 * s143;
+    const auto s145 = s137 + s144;
+    const auto s146 = math::where(s86, splat<S>(0.0), s145);
+    const auto s147 = s119 + s146;
+    const auto s148 = s111 * s100;
+    const auto s149 = math::where(s86, s129, splat<S>(0.0));
+    const auto s150 = is_double<S> ? horner(s87, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873, 0.07736652374267579, -0.07462048972094501, 0.07214633555247867, -0.06990215230372644, 0.06785451349886981, -0.06597639750024037, 0.06424569708886682, -0.06264413056599621, 0.061156432985160616, -0.059769746423287785, 0.05847315404056038, -0.05725731959967832, 0.0561142054106874, -0.055036849342753456, 0.054019186845472356) : horner(s87, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873);
+    const auto s151 = s149 * s150;
+    const auto s152 = s148 + s151;
+    const auto s153 = math::where(s86, s152, splat<S>(0.0));
+    const auto s154 = s147 + s153;
+    const auto s155 = s154 * splat<S>(0.5);
+    const auto s156 = s155 * s2;
+    const auto s157 = math::where(s26, s156, splat<S>(0.0));
+    const auto s158 = s157 * s30;
+    const auto s159 = s155 * s6;
+    const auto s160 = s159 * s78;
+    const auto s161 = s159 * s77;
+    const auto s162 = s161 * s52;
+    const auto s163 = s160 + s162;
+    const auto s164 = s158 + s163;
+    const auto s165 = s164 * s73;
+    const auto s166 = math::where(s26, s165, splat<S>(0.0));
+    const auto s167 = math::where(s33, s166, splat<S>(0.0));
+    const auto s168 = s167 + s167;
+    const auto s169 = -s168;
+    const auto s170 = s169 * s34;
+    const auto s171 = math::where(s26, splat<S>(0.0), s156);
+    const auto s172 = -s171;
+    const auto s173 = s76 * s73;
+    const auto s174 = -s173;
+    const auto s175 = s164 * s174;
+    const auto s176 = math::where(s26, s163, splat<S>(0.0));
+    const auto s177 = s175 + s176;
+    const auto s178 = math::where(s33, splat<S>(0.0), s166);
+    const auto s179 = -s178;
+    const auto s180 = s179 * s31;
+    const auto s181 = s177 + s180;
+    const auto s182 = s181 + s180;
+    const auto s183 = s182 * s53;
+    const auto s184 = math::where(s26, s183, splat<S>(0.0));
+    const auto s185 = s172 + s184;
+    const auto s186 = s157 * s76;
+    const auto s187 = s78 * s52;
+    const auto s188 = -s187;
+    const auto s189 = s161 * s188;
+    const auto s190 = s189 * s44;
+    const auto s191 = s190 * s6;
+    const auto s192 = s186 + s191;
+    const auto s193 = -s176;
+    const auto s194 = s192 + s193;
+    const auto s195 = s182 * s55;
+    const auto s196 = s194 + s195;
+    const auto s197 = s196 * s56;
+    const auto s198 = math::where(s26, s197, splat<S>(0.0));
+    const auto s199 = s171 * s8;
+    const auto s200 = s199 * s57;
+    const auto s201 = s198 + s200;
+    const auto s202 = s171 * s19;
+    const auto s203 = s171 * s10;
+    const auto s204 = s203 * s59;
+    const auto s205 = s189 + s204;
+    const auto s206 = s199 * s61;
+    const auto s207 = s205 + s206;
+    const auto s208 = s207 * s14;
+    const auto s209 = s208 * s62;
+    const auto s210 = s202 + s209;
+    const auto s211 = s210 * s6;
+    const auto s212 = s201 + s211;
+    const auto s213 = s212 + s212;
+    const auto s214 = s189 * s46;
+    const auto s215 = s214 + s175;
+    const auto s216 = s215 * s63;
+    const auto s217 = math::where(s26, s216, splat<S>(0.0));
+    const auto s218 = s217 + s178;
+    const auto s219 = s203 * s57;
+    const auto s220 = s218 + s219;
+    const auto s221 = s207 * s11;
+    const auto s222 = s221 * s64;
+    const auto s223 = s222 * s6;
+    const auto s224 = s220 + s223;
+    const auto s225 = s224 + s224;
+    const auto s226 = s155 * s82;
+    const auto s227 = s171 * s17;
+    const auto s228 = s227 + s207;
+    const auto s229 = s228 + s222;
+    const auto s230 = s229 + s210;
+    const auto s231 = s230 * s67;
+    const auto s232 = math::where(s5, s231, splat<S>(0.0));
+    const auto s233 = s226 + s232;
+    const auto s234 = s155 * s79;
+    const auto s235 = s190 * s30;
+    const auto s236 = s234 + s235;
+    const auto s237 = s222 * sums11[1];
+    const auto s238 = s236 + s237;
+    const auto s239 = s210 * sums11[0];
+    const auto s240 = s238 + s239;
+    const auto s241 = math::where(s5, splat<S>(0.0), s240);
+    const auto s242 = s233 + s241;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = at.load(0);
+      const auto r4 = k[2] * r3;
+      const auto r5 = r2 - r4;
+      const auto r6 = r3 / k[4];
+      const auto r7 = k[3] * r6;
+      const auto r8 = r5 - r7;
+      const auto r9 = k[1] * r8;
+      const auto r10 = r1 + r9;
+      const auto r11 = k[5] * r2;
+      const auto r12 = r10 + r11;
+      const auto r13 = k[6] * r3;
+      const auto r14 = r12 + r13;
+      const auto r15 = k[7] * r0;
+      const auto r16 = k[8] * r8;
+      const auto r17 = r15 + r16;
+      const auto r18 = k[5] * r3;
+      const auto r19 = r17 + r18;
+      const auto r20 = k[9] * r2;
+      const auto r21 = r19 + r20;
+      at.store(0, r14);
+      at.store(1, r21);
+    }, s110, s170, s39, s68, s30, s185, s213, s100, s168, s225);
+    rows.result(0, s242);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
+struct lorentz_expmap {
+  // row_in: x, u
+  // scalar_in: c
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    S sums10[3] = {};
+    rows.sum(sums10, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 * r2;
+      const auto r4 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s3 = splat<S>(0.5) * sums10[0];
+    const auto s4 = s2 * sums10[1];
+    const auto s5 = splat<S>(1.0) < s4;
+    const auto s6 = math::where(s5, sums10[2], splat<S>(0.0));
+    const auto s7 = math::where(s5, sums10[1], splat<S>(1.0));
+    const auto s8 = math::sqrt(s7);
+    const auto s9 = s6 / s8;
+    const auto s10 = s9 * s9;
+    const auto s11 = s3 < s10;
+    const auto s12 = s6 / s7;
+    const auto s13 = s12 - splat<S>(1.0);
+    const auto s14 = math::abs(s13);
+    const auto s15 = s14 < splat<S>(0.015625);
+    const auto s16 = math::where(s15, splat<S>(1.0), s12);
+    const auto s17 = math::where(s11, s16, s12);
+    const auto s18 = s17 * s8;
+    const auto s19 = sums10[0] - s10;
+    const auto s20 = splat<S>(1.0) + s4;
+    const auto s21 = math::sqrt(s20);
+    const auto s22 = sums10[2] / s21;
+    const auto s23 = s2 * s22;
+    const auto s24 = s23 * s22;
+    const auto s25 = sums10[0] - s24;
+    S sums34[1] = {};
+    if (rows.any(s11)) rows.sum(sums34, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s17, s8);
+    const auto s26 = math::where(s11, sums34[0], splat<S>(0.0));
+    const auto s27 = s18 + s26;
+    const auto s28 = s27 < splat<S>(0.0);
+    const auto s29 = s27 / s21;
+    const auto s30 = s29 * s29;
+    S sums40[1] = {};
+    if (rows.any(s11)) rows.sum(sums40, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s17, s26, s8);
+    const auto s31 = math::where(s11, sums40[0], s19);
+    const auto s32 = math::where(s5, s31, splat<S>(0.0));
+    const auto s33 = s32 + s30;
+    const auto s34 = math::where(s5, s33, s25);
+    const auto s35 = s2 * s34;
+    const auto s36 = splat<S>(0.25) <= s35;
+    const auto s37 = s28 & s36;
+    const auto s38 = math::where(s37, s2, splat<S>(1.0));
+    const auto s39 = math::sqrt(s38);
+    const auto s40 = s39 * s8;
+    const auto s41 = s40 + s21;
+    const auto s42 = math::where(s37, s35, splat<S>(1.0));
+    const auto s43 = math::sqrt(s42);
+    const auto s44 = -s43;
+    const auto s45 = math::exp(s44);
+    const auto s46 = s41 * s45;
+    const auto s47 = splat<S>(1.0) / s46;
+    const auto s48 = s46 - s47;
+    const auto s49 = splat<S>(0.5) * s48;
+    const auto s50 = s49 / s40;
+    const auto s51 = s35 < splat<S>(0.25);
+    const auto s52 = math::where(s51, s35, splat<S>(0.0));
+    const auto s53 = is_double<S> ? horner(s52, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s52, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s54 = math::where(s51, splat<S>(1.0), s35);
+    const auto s55 = math::sqrt(s54);
+    const auto s56 = math::exp(s55);
+    const auto s57 = -s55;
+    const auto s58 = math::exp(s57);
+    const auto s59 = s56 - s58;
+    const auto s60 = splat<S>(2.0) * s55;
+    const auto s61 = s59 / s60;
+    const auto s62 = math::where(s51, s53, s61);
+    const auto s63 = math::where(s37, s62, splat<S>(0.0));
+    const auto s64 = s21 / s40;
+    const auto s65 = s2 * s32;
+    const auto s66 = math::where(s37, s27, splat<S>(0.0));
+    const auto s67 = s39 * s66;
+    const auto s68 = s67 / s21;
+    const auto s69 = s43 - s68;
+    const auto s70 = s65 / s69;
+    const auto s71 = s64 * s70;
+    const auto s72 = s63 * s71;
+    const auto s73 = s50 + s72;
+    const auto s74 = is_double<S> ? horner(s52, 1.0, 0.5, 0.041666666666666664, 0.001388888888888889, 2.48015873015873e-05, 2.755731922398589e-07, 2.08767569878681e-09, 1.1470745597729725e-11, 4.779477332387385e-14) : horner(s52, 1.0, 0.5, 0.041666666666666664, 0.001388888888888889, 2.48015873015873e-05, 2.755731922398589e-07);
+    const auto s75 = s56 + s58;
+    const auto s76 = splat<S>(0.5) * s75;
+    const auto s77 = math::where(s51, s74, s76);
+    const auto s78 = math::where(s37, s73, s77);
+    const auto s79 = math::where(s37, splat<S>(0.0), s62);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      const auto r5 = k[3] * r0;
+      const auto r6 = r2 - r5;
+      const auto r7 = r0 / k[5];
+      const auto r8 = k[4] * r7;
+      const auto r9 = r6 - r8;
+      const auto r10 = k[2] * r9;
+      const auto r11 = r4 + r10;
+      at.store(0, r11);
+    }, s78, s79, s63, s17, s26, s8);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 7
+struct lorentz_expmap_backward {
+  // row_in: x, u, grad_result0
+  // scalar_in: c
+  // row_out: grad_x, grad_u
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    S sums10[5] = {};
+    rows.sum(sums10, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 * r2;
+      const auto r4 = r2 * r0;
+      const auto r5 = at.load(2);
+      const auto r6 = r5 * r2;
+      const auto r7 = r5 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+      at.add(3, r6);
+      at.add(4, r7);
+    });
+    const auto s3 = splat<S>(0.5) * sums10[0];
+    const auto s4 = s2 * sums10[1];
+    const auto s5 = splat<S>(1.0) < s4;
+    const auto s6 = math::where(s5, sums10[2], splat<S>(0.0));
+    const auto s7 = math::where(s5, sums10[1], splat<S>(1.0));
+    const auto s8 = math::sqrt(s7);
+    const auto s9 = s6 / s8;
+    const auto s10 = s9 * s9;
+    const auto s11 = s3 < s10;
+    const auto s12 = s6 / s7;
+    const auto s13 = s12 - splat<S>(1.0);
+    const auto s14 = math::abs(s13);
+    const auto s15 = s14 < splat<S>(0.015625);
+    const auto s16 = math::where(s15, splat<S>(1.0), s12);
+    const auto s17 = math::where(s11, s16, s12);
+    const auto s18 = s17 * s8;
+    const auto s19 = sums10[0] - s10;
+    const auto s20 = splat<S>(1.0) + s4;
+    const auto s21 = math::sqrt(s20);
+    const auto s22 = sums10[2] / s21;
+    const auto s23 = s2 * s22;
+    const auto s24 = s23 * s22;
+    const auto s25 = sums10[0] - s24;
+    const auto s26 = splat<S>(1.0) / s21;
+    const auto s27 = splat<S>(1.0) / s7;
+    const auto s28 = splat<S>(1.0) / s8;
+    const auto s29 = s12 * s27;
+    const auto s30 = -s29;
+    const auto s31 = s9 * s28;
+    const auto s32 = -s31;
+    const auto s33 = splat<S>(0.5) / s8;
+    const auto s34 = s22 * s26;
+    const auto s35 = -s34;
+    const auto s36 = splat<S>(0.5) / s21;
+    S sums45[1] = {};
+    if (rows.any(s11)) rows.sum(sums45, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s17, s8);
+    const auto s37 = math::where(s11, sums45[0], splat<S>(0.0));
+    const auto s38 = s18 + s37;
+    const auto s39 = s38 < splat<S>(0.0);
+    const auto s40 = s38 / s21;
+    const auto s41 = s40 * s40;
+    const auto s42 = s40 * s26;
+    const auto s43 = -s42;
+    S sums53[1] = {};
+    if (rows.any(s11)) rows.sum(sums53, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s17, s37, s8);
+    S sums54[1] = {};
+    rows.sum(sums54, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = at.load(1);
+      const auto r2 = at.load(0);
+      const auto r3 = k[0] * r2;
+      const auto r4 = r1 - r3;
+      const auto r5 = r2 / k[2];
+      const auto r6 = k[1] * r5;
+      const auto r7 = r4 - r6;
+      const auto r8 = r0 * r7;
+      at.add(0, r8);
+    }, s17, s37, s8);
+    const auto s44 = math::where(s11, sums53[0], s19);
+    const auto s45 = math::where(s5, s44, splat<S>(0.0));
+    const auto s46 = s45 + s41;
+    const auto s47 = math::where(s5, s46, s25);
+    const auto s48 = s2 * s47;
+    const auto s49 = splat<S>(0.25) <= s48;
+    const auto s50 = s39 & s49;
+    const auto s51 = s48 < splat<S>(0.25);
+    const auto s52 = math::where(s51, s48, splat<S>(0.0));
+    const auto s53 = is_double<S> ? horner(s52, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s52, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s54 = math::where(s51, splat<S>(1.0), s48);
+    const auto s55 = math::sqrt(s54);
+    const auto s56 = math::exp(s55);
+    const auto s57 = -s55;
+    const auto s58 = math::exp(s57);
+    const auto s59 = s56 - s58;
+    const auto s60 = splat<S>(2.0) * s55;
+    const auto s61 = s59 / s60;
+    const auto s62 = math::where(s51, s53, s61);
+    const auto s63 = math::where(s50, s62, splat<S>(0.0));
+    const auto s64 = -s63;
+    const auto s65 = s64 * s12;
+    const auto s66 = math::where(s50, s2, splat<S>(1.0));
+    const auto s67 = math::sqrt(s66);
+    const auto s68 = s67 * s8;
+    const auto s69 = s68 + s21;
+    const auto s70 = math::where(s50, s48, splat<S>(1.0));
+    const auto s71 = math::sqrt(s70);
+    const auto s72 = -s71;
+    const auto s73 = math::exp(s72);
+    const auto s74 = s69 * s73;
+    const auto s75 = splat<S>(1.0) / s74;
+    const auto s76 = s74 - s75;
+    const auto s77 = splat<S>(0.5) * s76;
+    const auto s78 = s77 / s68;
+    const auto s79 = s21 / s68;
+    const auto s80 = s2 * s45;
+    const auto s81 = math::where(s50, s38, splat<S>(0.0));
+    const auto s82 = s67 * s81;
+    const auto s83 = s82 / s21;
+    const auto s84 = s71 - s83;
+    const auto s85 = s80 / s84;
+    const auto s86 = s79 * s85;
+    const auto s87 = s63 * s86;
+    const auto s88 = s78 + s87;
+    const auto s89 = is_double<S> ? horner(s52, 1.0, 0.5, 0.041666666666666664, 0.001388888888888889, 2.48015873015873e-05, 2.755731922398589e-07, 2.08767569878681e-09, 1.1470745597729725e-11, 4.779477332387385e-14) : horner(s52, 1.0, 0.5, 0.041666666666666664, 0.001388888888888889, 2.48015873015873e-05, 2.755731922398589e-07);
+    const auto s90 = s56 + s58;
+    const auto s91 = splat<S>(0.5) * s90;
+    const auto s92 = math::where(s51, s89, s91);
+    const auto s93 = math::where(s50, s88, s92);
+    const auto s94 = s65 + s93;
+    const auto s95 = math::where(s50, sums10[3], splat<S>(0.0));
+    const auto s96 = s95 * s63;
+    const auto s97 = s96 * s79;
+    const auto s98 = splat<S>(1.0) / s84;
+    const auto s99 = s97 * s98;
+    const auto s100 = s99 * s2;
+    const auto s101 = math::where(s50, splat<S>(0.0), sums10[4]);
+    const auto s102 = s95 * s86;
+    const auto s103 = sums54[0] + s102;
+    const auto s104 = math::where(s50, s103, splat<S>(0.0));
+    const auto s105 = s101 + s104;
+    const auto s106 = math::where(s51, splat<S>(0.0), s105);
+    const auto s107 = splat<S>(1.0) / s60;
+    const auto s108 = s61 * s107;
+    const auto s109 = -s108;
+    const auto s110 = s106 * s109;
+    const auto s111 = s110 * splat<S>(2.0);
+    const auto s112 = math::where(s50, splat<S>(0.0), sums10[3]);
+    const auto s113 = math::where(s51, splat<S>(0.0), s112);
+    const auto s114 = s113 * splat<S>(0.5);
+    const auto s115 = s106 * s107;
+    const auto s116 = -s115;
+    const auto s117 = s114 + s116;
+    const auto s118 = s117 * s58;
+    const auto s119 = -s118;
+    const auto s120 = s111 + s119;
+    const auto s121 = s114 + s115;
+    const auto s122 = s121 * s56;
+    const auto s123 = s120 + s122;
+    const auto s124 = splat<S>(0.5) / s55;
+    const auto s125 = s123 * s124;
+    const auto s126 = math::where(s51, splat<S>(0.0), s125);
+    const auto s127 = math::where(s51, s112, splat<S>(0.0));
+    const auto s128 = is_double<S> ? horner(s52, 0.5, 0.08333333333333333, 0.004166666666666667, 9.92063492063492e-05, 1.3778659611992944e-06, 1.252605419272086e-08, 8.029521918410807e-11, 3.823581865909908e-13) : horner(s52, 0.5, 0.08333333333333333, 0.004166666666666667, 9.92063492063492e-05, 1.3778659611992944e-06);
+    const auto s129 = s127 * s128;
+    const auto s130 = math::where(s51, s105, splat<S>(0.0));
+    const auto s131 = is_double<S> ? horner(s52, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s52, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s132 = s130 * s131;
+    const auto s133 = s129 + s132;
+    const auto s134 = math::where(s51, s133, splat<S>(0.0));
+    const auto s135 = s126 + s134;
+    const auto s136 = s85 * s98;
+    const auto s137 = -s136;
+    const auto s138 = s97 * s137;
+    const auto s139 = splat<S>(1.0) / s68;
+    const auto s140 = s95 * s139;
+    const auto s141 = s140 * splat<S>(0.5);
+    const auto s142 = -s141;
+    const auto s143 = s75 * s75;
+    const auto s144 = -s143;
+    const auto s145 = s142 * s144;
+    const auto s146 = s141 + s145;
+    const auto s147 = s146 * s69;
+    const auto s148 = s147 * s73;
+    const auto s149 = -s148;
+    const auto s150 = s138 + s149;
+    const auto s151 = splat<S>(0.5) / s71;
+    const auto s152 = s150 * s151;
+    const auto s153 = math::where(s50, s152, splat<S>(0.0));
+    const auto s154 = s135 + s153;
+    const auto s155 = s154 * s2;
+    const auto s156 = math::where(s5, s155, splat<S>(0.0));
+    const auto s157 = s100 + s156;
+    const auto s158 = math::where(s5, s157, splat<S>(0.0));
+    const auto s159 = math::where(s11, s158, splat<S>(0.0));
+    const auto s160 = s159 + s159;
+    const auto s161 = -s160;
+    const auto s162 = s161 * s12;
+    const auto s163 = math::where(s5, splat<S>(0.0), s155);
+    const auto s164 = -s163;
+    const auto s165 = s164 * s23;
+    const auto s166 = s164 * s22;
+    const auto s167 = s166 * s2;
+    const auto s168 = s165 + s167;
+    const auto s169 = s168 * s26;
+    const auto s170 = s64 * sums10[3];
+    const auto s171 = s170 * s27;
+    const auto s172 = -s138;
+    const auto s173 = s172 * s26;
+    const auto s174 = s173 * s67;
+    const auto s175 = math::where(s50, s174, splat<S>(0.0));
+    const auto s176 = s156 * s40;
+    const auto s177 = s176 + s176;
+    const auto s178 = s177 * s26;
+    const auto s179 = s175 + s178;
+    const auto s180 = math::where(s11, splat<S>(0.0), s158);
+    const auto s181 = -s180;
+    const auto s182 = s181 * s9;
+    const auto s183 = s179 + s182;
+    const auto s184 = s183 + s182;
+    const auto s185 = s184 * s28;
+    const auto s186 = s171 + s185;
+    const auto s187 = math::where(s5, s186, splat<S>(0.0));
+    const auto s188 = s169 + s187;
+    const auto s189 = s170 * s30;
+    const auto s190 = s96 * s85;
+    const auto s191 = s79 * s139;
+    const auto s192 = -s191;
+    const auto s193 = s190 * s192;
+    const auto s194 = s78 * s139;
+    const auto s195 = -s194;
+    const auto s196 = s95 * s195;
+    const auto s197 = s193 + s196;
+    const auto s198 = s146 * s73;
+    const auto s199 = s197 + s198;
+    const auto s200 = s199 * s67;
+    const auto s201 = s184 * s32;
+    const auto s202 = s200 + s201;
+    const auto s203 = s202 * s33;
+    const auto s204 = s189 + s203;
+    const auto s205 = math::where(s5, s204, splat<S>(0.0));
+    const auto s206 = s83 * s26;
+    const auto s207 = -s206;
+    const auto s208 = s172 * s207;
+    const auto s209 = s190 * s139;
+    const auto s210 = s208 + s209;
+    const auto s211 = s210 + s198;
+    const auto s212 = s168 * s35;
+    const auto s213 = s211 + s212;
+    const auto s214 = s177 * s43;
+    const auto s215 = s213 + s214;
+    const auto s216 = s215 * s36;
+    const auto s217 = s216 * s2;
+    const auto s218 = s205 + s217;
+    const auto s219 = s218 + s218;
+    const auto s220 = math::where(s50, splat<S>(0.0), s62);
+    const auto s221 = s63 + s220;
+    const auto s222 = s163 + s180;
+    const auto s223 = s222 + s222;
+    const auto s224 = s99 * s45;
+    const auto s225 = s173 * s81;
+    const auto s226 = s199 * s8;
+    const auto s227 = s225 + s226;
+    const auto s228 = splat<S>(0.5) / s67;
+    const auto s229 = s227 * s228;
+    const auto s230 = math::where(s50, s229, splat<S>(0.0));
+    const auto s231 = s224 + s230;
+    const auto s232 = s154 * s47;
+    const auto s233 = s231 + s232;
+    const auto s234 = s166 * s22;
+    const auto s235 = s233 + s234;
+    const auto s236 = s216 * sums10[1];
+    const auto s237 = s235 + s236;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = at.load(0);
+      const auto r4 = k[2] * r3;
+      const auto r5 = r2 - r4;
+      const auto r6 = r3 / k[4];
+      const auto r7 = k[3] * r6;
+      const auto r8 = r5 - r7;
+      const auto r9 = k[1] * r8;
+      const auto r10 = r1 + r9;
+      const auto r11 = k[5] * r2;
+      const auto r12 = r10 + r11;
+      const auto r13 = k[6] * r3;
+      const auto r14 = r12 + r13;
+      const auto r15 = k[7] * r0;
+      const auto r16 = k[8] * r8;
+      const auto r17 = r15 + r16;
+      const auto r18 = k[5] * r3;
+      const auto r19 = r17 + r18;
+      const auto r20 = k[9] * r2;
+      const auto r21 = r19 + r20;
+      at.store(0, r14);
+      at.store(1, r21);
+    }, s94, s162, s17, s37, s8, s188, s219, s221, s160, s223);
+    rows.result(0, s237);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
+struct lorentz_parallel_transport {
+  // row_in: x, y, u
+  // scalar_in: c
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    S sums10[6] = {};
+    rows.sum(sums10, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 * r2;
+      const auto r4 = r2 * r0;
+      const auto r5 = at.load(1);
+      const auto r6 = r5 * r5;
+      const auto r7 = r2 * r5;
+      const auto r8 = r5 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+      at.add(3, r6);
+      at.add(4, r7);
+      at.add(5, r8);
+    });
+    const auto s4 = splat<S>(0.5) * sums10[0];
+    const auto s5 = s2 * sums10[1];
+    const auto s6 = splat<S>(1.0) < s5;
+    const auto s7 = math::where(s6, sums10[2], splat<S>(0.0));
+    const auto s8 = math::where(s6, sums10[1], splat<S>(1.0));
+    const auto s9 = math::sqrt(s8);
+    const auto s10 = s7 / s9;
+    const auto s11 = s10 * s10;
+    const auto s12 = s4 < s11;
+    const auto s13 = s7 / s8;
+    const auto s14 = s13 - splat<S>(1.0);
+    const auto s15 = math::abs(s14);
+    const auto s16 = s15 < splat<S>(0.015625);
+    const auto s17 = math::where(s16, splat<S>(1.0), s13);
+    const auto s18 = math::where(s12, s17, s13);
+    const auto s19 = splat<S>(0.5) * sums10[3];
+    const auto s20 = math::where(s6, sums10[4], splat<S>(0.0));
+    const auto s21 = s20 / s9;
+    const auto s22 = s21 * s21;
+    const auto s23 = s19 < s22;
+    const auto s24 = s23 | s12;
+    const auto s25 = s20 / s8;
+    const auto s26 = s25 - splat<S>(1.0);
+    const auto s27 = math::abs(s26);
+    const auto s28 = s27 < splat<S>(0.015625);
+    const auto s29 = math::where(s28, splat<S>(1.0), s25);
+    const auto s30 = math::where(s23, s29, s25);
+    const auto s31 = s30 * s9;
+    const auto s32 = s18 * s9;
+    const auto s33 = math::where(s6, s2, splat<S>(1.0));
+    const auto s34 = s33 / s33;
+    const auto s35 = math::where(s6, s2, s2);
+    const auto s36 = s35 * sums10[3];
+    const auto s37 = s34 + s36;
+    const auto s38 = math::sqrt(s37);
+    const auto s39 = s35 * sums10[1];
+    const auto s40 = s34 + s39;
+    const auto s41 = math::sqrt(s40);
+    const auto s42 = s38 / s41;
+    const auto s43 = s42 * sums10[2];
+    const auto s44 = s41 * s38;
+    const auto s45 = s34 + s44;
+    const auto s46 = sums10[1] / s45;
+    const auto s47 = s46 * s34;
+    const auto s48 = sums10[3] / s45;
+    const auto s49 = s48 * s40;
+    const auto s50 = s47 + s49;
+    const auto s51 = splat<S>(0.5) * s50;
+    const auto s52 = s51 < sums10[4];
+    const auto s53 = sums10[1] < s3;
+    const auto s54 = !s53;
+    const auto s55 = s52 & s54;
+    const auto s56 = math::where(s55, sums10[4], splat<S>(0.0));
+    const auto s57 = math::where(s55, sums10[1], splat<S>(1.0));
+    const auto s58 = math::sqrt(s57);
+    const auto s59 = s56 / s58;
+    const auto s60 = s59 * s59;
+    const auto s61 = s19 < s60;
+    const auto s62 = s56 / s57;
+    const auto s63 = s62 - splat<S>(1.0);
+    const auto s64 = math::abs(s63);
+    const auto s65 = s64 < splat<S>(0.015625);
+    const auto s66 = math::where(s65, splat<S>(1.0), s62);
+    const auto s67 = math::where(s61, s66, s62);
+    const auto s68 = s67 - splat<S>(1.0);
+    const auto s69 = s68 * s58;
+    const auto s70 = sums10[3] - s60;
+    const auto s71 = math::where(s55, sums10[3], splat<S>(1.0));
+    const auto s72 = math::sqrt(s71);
+    const auto s73 = s67 * s58;
+    const auto s74 = s35 * s58;
+    const auto s75 = s74 * s72;
+    const auto s76 = s45 + s75;
+    const auto s77 = s50 - sums10[4];
+    const auto s78 = s30 - splat<S>(1.0);
+    const auto s79 = s78 * s9;
+    const auto s80 = s9 * s38;
+    const auto s81 = sums10[3] - s22;
+    const auto s82 = s41 + s38;
+    S sums90[1] = {};
+    if (rows.any(s12)) rows.sum(sums90, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s18, s9);
+    S sums91[1] = {};
+    if (rows.any(s23)) rows.sum(sums91, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s30, s9);
+    S sums92[1] = {};
+    if (rows.any(s61)) rows.sum(sums92, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s67, s58);
+    const auto s83 = math::where(s12, sums90[0], splat<S>(0.0));
+    const auto s84 = math::where(s23, sums91[0], splat<S>(0.0));
+    const auto s85 = s31 + s84;
+    const auto s86 = s32 + s83;
+    const auto s87 = s85 * s86;
+    const auto s88 = math::where(s6, s87, s43);
+    const auto s89 = sums10[5] - s88;
+    const auto s90 = math::where(s61, sums92[0], splat<S>(0.0));
+    const auto s91 = s69 + s90;
+    const auto s92 = math::where(s55, s91, splat<S>(0.0));
+    const auto s93 = s73 + s90;
+    const auto s94 = s72 + s93;
+    const auto s95 = s86 / s41;
+    const auto s96 = splat<S>(0.0) < s85;
+    const auto s97 = s79 + s84;
+    const auto s98 = math::where(s6, s97, splat<S>(0.0));
+    const auto s99 = math::where(s96, s98, splat<S>(0.0));
+    const auto s100 = s85 + s9;
+    const auto s101 = s41 * s85;
+    const auto s102 = s101 + s80;
+    const auto s103 = math::where(s96, s102, splat<S>(1.0));
+    const auto s104 = s100 / s103;
+    const auto s105 = s99 * s104;
+    const auto s106 = s9 / s103;
+    const auto s107 = s9 * s106;
+    const auto s108 = s101 - s80;
+    S sums119[1] = {};
+    if (rows.any(s24)) rows.sum(sums119, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = at.load(2);
+      const auto r8 = k[3] * r1;
+      const auto r9 = r7 - r8;
+      const auto r10 = k[4] * r4;
+      const auto r11 = r9 - r10;
+      const auto r12 = r6 * r11;
+      at.add(0, r12);
+    }, s30, s84, s9, s18, s83);
+    S sums120[1] = {};
+    if (rows.any(s61)) rows.sum(sums120, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s67, s90, s58);
+    S sums121[1] = {};
+    if (rows.any(s23)) rows.sum(sums121, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s30, s84, s9);
+    const auto s109 = math::where(s24, sums119[0], s89);
+    const auto s110 = math::where(s61, sums120[0], s70);
+    const auto s111 = math::where(s55, s110, splat<S>(0.0));
+    const auto s112 = s111 / s94;
+    const auto s113 = s92 + s112;
+    const auto s114 = s113 / s76;
+    const auto s115 = s113 * s114;
+    const auto s116 = s35 * s115;
+    const auto s117 = splat<S>(2.0) + s116;
+    const auto s118 = s58 * s112;
+    const auto s119 = math::where(s55, s118, s77);
+    const auto s120 = s2 * s119;
+    const auto s121 = s117 < s120;
+    const auto s122 = math::where(s121, s34, splat<S>(1.0));
+    const auto s123 = s122 * s117;
+    const auto s124 = math::where(s121, s35, s2);
+    const auto s125 = s124 * s119;
+    const auto s126 = s123 + s125;
+    const auto s127 = math::sqrt(s126);
+    const auto s128 = s109 / s127;
+    const auto s129 = s128 * s124;
+    const auto s130 = s129 / s127;
+    const auto s131 = s122 * s35;
+    const auto s132 = s131 * s105;
+    const auto s133 = math::where(s23, sums121[0], s81);
+    const auto s134 = math::where(s6, s133, splat<S>(0.0));
+    const auto s135 = s35 * s134;
+    const auto s136 = math::where(s96, s135, splat<S>(0.0));
+    const auto s137 = s107 * s136;
+    const auto s138 = -s137;
+    const auto s139 = math::where(s96, s138, s108);
+    const auto s140 = s124 * s139;
+    const auto s141 = s132 + s140;
+    const auto s142 = s141 / s126;
+    const auto s143 = s95 * s142;
+    const auto s144 = s130 + s143;
+    const auto s145 = s130 * s100;
+    const auto s146 = s122 * s82;
+    const auto s147 = s146 / s126;
+    const auto s148 = s142 * s85;
+    const auto s149 = s147 + s148;
+    const auto s150 = s95 * s149;
+    const auto s151 = s145 + s150;
+    const auto s152 = s151 / s9;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = at.load(1);
+      const auto r8 = k[4] * r1;
+      const auto r9 = r7 - r8;
+      const auto r10 = k[5] * r4;
+      const auto r11 = r9 - r10;
+      const auto r12 = k[3] * r11;
+      const auto r13 = r6 + r12;
+      const auto r14 = k[6] * r1;
+      const auto r15 = r13 + r14;
+      at.store(0, r15);
+    }, s18, s83, s9, s144, s30, s84, s152);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
+struct lorentz_parallel_transport_backward {
+  // row_in: x, y, u, grad_result0
+  // scalar_in: c
+  // row_out: grad_x, grad_y, grad_u
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = by_precision<S>(1e-30, 1e-290);
+    S sums10[7] = {};
+    rows.sum(sums10, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 * r2;
+      const auto r4 = r2 * r0;
+      const auto r5 = at.load(2);
+      const auto r6 = r5 * r5;
+      const auto r7 = r2 * r5;
+      const auto r8 = r0 * r5;
+      const auto r9 = at.load(3);
+      const auto r10 = r9 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+      at.add(3, r6);
+      at.add(4, r7);
+      at.add(5, r8);
+      at.add(6, r10);
+    });
+    const auto s4 = splat<S>(0.5) * sums10[0];
+    const auto s5 = s2 * sums10[1];
+    const auto s6 = splat<S>(1.0) < s5;
+    const auto s7 = math::where(s6, sums10[2], splat<S>(0.0));
+    const auto s8 = math::where(s6, sums10[1], splat<S>(1.0));
+    const auto s9 = math::sqrt(s8);
+    const auto s10 = s7 / s9;
+    const auto s11 = s10 * s10;
+    const auto s12 = s4 < s11;
+    const auto s13 = splat<S>(0.5) * sums10[3];
+    const auto s14 = math::where(s6, sums10[4], splat<S>(0.0));
+    const auto s15 = s14 / s9;
+    const auto s16 = s15 * s15;
+    const auto s17 = s13 < s16;
+    const auto s18 = s12 | s17;
+    const auto s19 = s7 / s8;
+    const auto s20 = s19 - splat<S>(1.0);
+    const auto s21 = math::abs(s20);
+    const auto s22 = s21 < splat<S>(0.015625);
+    const auto s23 = math::where(s22, splat<S>(1.0), s19);
+    const auto s24 = math::where(s12, s23, s19);
+    const auto s25 = s14 / s8;
+    const auto s26 = s25 - splat<S>(1.0);
+    const auto s27 = math::abs(s26);
+    const auto s28 = s27 < splat<S>(0.015625);
+    const auto s29 = math::where(s28, splat<S>(1.0), s25);
+    const auto s30 = math::where(s17, s29, s25);
+    const auto s31 = s24 * s9;
+    const auto s32 = s30 * s9;
+    const auto s33 = math::where(s6, s2, splat<S>(1.0));
+    const auto s34 = s33 / s33;
+    const auto s35 = math::where(s6, s2, s2);
+    const auto s36 = s35 * sums10[0];
+    const auto s37 = s34 + s36;
+    const auto s38 = math::sqrt(s37);
+    const auto s39 = s35 * sums10[1];
+    const auto s40 = s34 + s39;
+    const auto s41 = math::sqrt(s40);
+    const auto s42 = s38 / s41;
+    const auto s43 = s42 * sums10[4];
+    const auto s44 = s41 * s38;
+    const auto s45 = s34 + s44;
+    const auto s46 = sums10[1] / s45;
+    const auto s47 = s46 * s34;
+    const auto s48 = sums10[0] / s45;
+    const auto s49 = s48 * s40;
+    const auto s50 = s47 + s49;
+    const auto s51 = splat<S>(0.5) * s50;
+    const auto s52 = s51 < sums10[2];
+    const auto s53 = sums10[1] < s3;
+    const auto s54 = !s53;
+    const auto s55 = s52 & s54;
+    const auto s56 = math::where(s55, sums10[2], splat<S>(0.0));
+    const auto s57 = math::where(s55, sums10[1], splat<S>(1.0));
+    const auto s58 = math::sqrt(s57);
+    const auto s59 = s56 / s58;
+    const auto s60 = s59 * s59;
+    const auto s61 = s4 < s60;
+    const auto s62 = s56 / s57;
+    const auto s63 = s62 - splat<S>(1.0);
+    const auto s64 = math::abs(s63);
+    const auto s65 = s64 < splat<S>(0.015625);
+    const auto s66 = math::where(s65, splat<S>(1.0), s62);
+    const auto s67 = math::where(s61, s66, s62);
+    const auto s68 = s67 - splat<S>(1.0);
+    const auto s69 = s68 * s58;
+    const auto s70 = sums10[0] - s60;
+    const auto s71 = math::where(s55, sums10[0], splat<S>(1.0));
+    const auto s72 = math::sqrt(s71);
+    const auto s73 = s67 * s58;
+    const auto s74 = s35 * s58;
+    const auto s75 = s74 * s72;
+    const auto s76 = s45 + s75;
+    const auto s77 = s50 - sums10[2];
+    const auto s78 = s41 + s38;
+    const auto s79 = s24 - splat<S>(1.0);
+    const auto s80 = s79 * s9;
+    const auto s81 = s9 * s38;
+    const auto s82 = sums10[0] - s11;
+    const auto s83 = -s25;
+    const auto s84 = splat<S>(1.0) / s9;
+    const auto s85 = sums10[6] * s84;
+    const auto s86 = splat<S>(1.0) / s76;
+    const auto s87 = splat<S>(1.0) / s58;
+    const auto s88 = splat<S>(1.0) / s8;
+    const auto s89 = -sums10[6];
+    const auto s90 = splat<S>(1.0) / s41;
+    const auto s91 = s59 * s87;
+    const auto s92 = -s91;
+    const auto s93 = splat<S>(0.5) / s58;
+    const auto s94 = splat<S>(1.0) / s45;
+    const auto s95 = s48 * s94;
+    const auto s96 = -s95;
+    const auto s97 = s46 * s94;
+    const auto s98 = -s97;
+    const auto s99 = s42 * s90;
+    const auto s100 = -s99;
+    const auto s101 = splat<S>(0.5) / s41;
+    const auto s102 = s19 * s88;
+    const auto s103 = -s102;
+    const auto s104 = s25 * s88;
+    const auto s105 = -s104;
+    const auto s106 = s10 * s84;
+    const auto s107 = -s106;
+    const auto s108 = s15 * s84;
+    const auto s109 = -s108;
+    const auto s110 = splat<S>(0.5) / s9;
+    const auto s111 = splat<S>(0.5) / s72;
+    const auto s112 = splat<S>(0.5) / s38;
+    const auto s113 = splat<S>(1.0) / s33;
+    const auto s114 = s34 * s113;
+    const auto s115 = -s114;
+    S sums123[1] = {};
+    if (rows.any(s12)) rows.sum(sums123, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s24, s9);
+    S sums124[1] = {};
+    if (rows.any(s17)) rows.sum(sums124, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s30, s9);
+    S sums125[1] = {};
+    if (rows.any(s61)) rows.sum(sums125, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s67, s58);
+    const auto s116 = math::where(s12, sums123[0], splat<S>(0.0));
+    const auto s117 = math::where(s17, sums124[0], splat<S>(0.0));
+    const auto s118 = s31 + s116;
+    const auto s119 = s32 + s117;
+    const auto s120 = s118 * s119;
+    const auto s121 = math::where(s6, s120, s43);
+    const auto s122 = sums10[5] - s121;
+    const auto s123 = math::where(s61, sums125[0], splat<S>(0.0));
+    const auto s124 = s69 + s123;
+    const auto s125 = math::where(s55, s124, splat<S>(0.0));
+    const auto s126 = s73 + s123;
+    const auto s127 = s72 + s126;
+    const auto s128 = s118 + s9;
+    const auto s129 = s119 / s41;
+    const auto s130 = splat<S>(0.0) < s118;
+    const auto s131 = s80 + s116;
+    const auto s132 = math::where(s6, s131, splat<S>(0.0));
+    const auto s133 = math::where(s130, s132, splat<S>(0.0));
+    const auto s134 = s41 * s118;
+    const auto s135 = s134 + s81;
+    const auto s136 = math::where(s130, s135, splat<S>(1.0));
+    const auto s137 = s128 / s136;
+    const auto s138 = s133 * s137;
+    const auto s139 = s9 / s136;
+    const auto s140 = s9 * s139;
+    const auto s141 = s134 - s81;
+    const auto s142 = s85 * s129;
+    const auto s143 = s142 * s118;
+    const auto s144 = s85 * s128;
+    const auto s145 = splat<S>(1.0) / s127;
+    const auto s146 = splat<S>(1.0) / s136;
+    const auto s147 = s139 * s146;
+    const auto s148 = -s147;
+    const auto s149 = s137 * s146;
+    const auto s150 = -s149;
+    const auto s151 = s129 * s90;
+    const auto s152 = -s151;
+    S sums163[1] = {};
+    if (rows.any(s18)) rows.sum(sums163, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = at.load(2);
+      const auto r8 = k[3] * r1;
+      const auto r9 = r7 - r8;
+      const auto r10 = k[4] * r4;
+      const auto r11 = r9 - r10;
+      const auto r12 = r6 * r11;
+      at.add(0, r12);
+    }, s24, s116, s9, s30, s117);
+    S sums164[1] = {};
+    if (rows.any(s61)) rows.sum(sums164, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s67, s123, s58);
+    S sums165[1] = {};
+    if (rows.any(s12)) rows.sum(sums165, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s24, s116, s9);
+    S sums166[3] = {};
+    rows.sum(sums166, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(3);
+      const auto r1 = at.load(1);
+      const auto r2 = at.load(0);
+      const auto r3 = k[0] * r2;
+      const auto r4 = r1 - r3;
+      const auto r5 = r2 / k[2];
+      const auto r6 = k[1] * r5;
+      const auto r7 = r4 - r6;
+      const auto r8 = r0 * r7;
+      const auto r9 = at.load(2);
+      const auto r10 = k[3] * r2;
+      const auto r11 = r9 - r10;
+      const auto r12 = k[4] * r5;
+      const auto r13 = r11 - r12;
+      const auto r14 = r13 * r2;
+      const auto r15 = r7 * r2;
+      at.add(0, r8);
+      at.add(1, r14);
+      at.add(2, r15);
+    }, s24, s116, s9, s30, s117);
+    const auto s153 = math::where(s18, sums163[0], s122);
+    const auto s154 = math::where(s61, sums164[0], s70);
+    const auto s155 = math::where(s55, s154, splat<S>(0.0));
+    const auto s156 = s155 / s127;
+    const auto s157 = s125 + s156;
+    const auto s158 = s157 / s76;
+    const auto s159 = s157 * s158;
+    const auto s160 = s35 * s159;
+    const auto s161 = splat<S>(2.0) + s160;
+    const auto s162 = s58 * s156;
+    const auto s163 = math::where(s55, s162, s77);
+    const auto s164 = s2 * s163;
+    const auto s165 = s161 < s164;
+    const auto s166 = math::where(s165, s34, splat<S>(1.0));
+    const auto s167 = s166 * s161;
+    const auto s168 = math::where(s165, s35, s2);
+    const auto s169 = s168 * s163;
+    const auto s170 = s167 + s169;
+    const auto s171 = math::sqrt(s170);
+    const auto s172 = s153 / s171;
+    const auto s173 = s172 * s168;
+    const auto s174 = s173 / s171;
+    const auto s175 = s174 * s128;
+    const auto s176 = s166 * s78;
+    const auto s177 = s176 / s170;
+    const auto s178 = s166 * s35;
+    const auto s179 = s178 * s138;
+    const auto s180 = math::where(s12, sums165[0], s82);
+    const auto s181 = math::where(s6, s180, splat<S>(0.0));
+    const auto s182 = s35 * s181;
+    const auto s183 = math::where(s130, s182, splat<S>(0.0));
+    const auto s184 = s140 * s183;
+    const auto s185 = -s184;
+    const auto s186 = math::where(s130, s185, s141);
+    const auto s187 = s168 * s186;
+    const auto s188 = s179 + s187;
+    const auto s189 = s188 / s170;
+    const auto s190 = s189 * s118;
+    const auto s191 = s177 + s190;
+    const auto s192 = s129 * s191;
+    const auto s193 = s175 + s192;
+    const auto s194 = s193 / s9;
+    const auto s195 = s129 * s189;
+    const auto s196 = s174 + s195;
+    const auto s197 = -s196;
+    const auto s198 = s197 * s19;
+    const auto s199 = s194 + s198;
+    const auto s200 = s199 + s83;
+    const auto s201 = sums166[0] * s129;
+    const auto s202 = s143 + s201;
+    const auto s203 = splat<S>(1.0) / s170;
+    const auto s204 = s202 * s203;
+    const auto s205 = s204 * s168;
+    const auto s206 = math::where(s130, s205, splat<S>(0.0));
+    const auto s207 = -s206;
+    const auto s208 = s207 * s140;
+    const auto s209 = math::where(s130, s208, splat<S>(0.0));
+    const auto s210 = s209 * s35;
+    const auto s211 = math::where(s6, s210, splat<S>(0.0));
+    const auto s212 = math::where(s12, s211, splat<S>(0.0));
+    const auto s213 = s212 + s212;
+    const auto s214 = -s213;
+    const auto s215 = s214 * s19;
+    const auto s216 = s177 * s203;
+    const auto s217 = -s216;
+    const auto s218 = s142 * s217;
+    const auto s219 = s189 * s203;
+    const auto s220 = -s219;
+    const auto s221 = s202 * s220;
+    const auto s222 = s218 + s221;
+    const auto s223 = s144 + sums166[0];
+    const auto s224 = splat<S>(1.0) / s171;
+    const auto s225 = s174 * s224;
+    const auto s226 = -s225;
+    const auto s227 = s223 * s226;
+    const auto s228 = s223 * s224;
+    const auto s229 = s228 * s168;
+    const auto s230 = s172 * s224;
+    const auto s231 = -s230;
+    const auto s232 = s229 * s231;
+    const auto s233 = s227 + s232;
+    const auto s234 = splat<S>(0.5) / s171;
+    const auto s235 = s233 * s234;
+    const auto s236 = s222 + s235;
+    const auto s237 = s236 * s168;
+    const auto s238 = math::where(s55, s237, splat<S>(0.0));
+    const auto s239 = s238 * s58;
+    const auto s240 = s236 * s166;
+    const auto s241 = s240 * s35;
+    const auto s242 = s241 * s158;
+    const auto s243 = s241 * s157;
+    const auto s244 = s243 * s86;
+    const auto s245 = s242 + s244;
+    const auto s246 = s239 + s245;
+    const auto s247 = s246 * s145;
+    const auto s248 = math::where(s55, s247, splat<S>(0.0));
+    const auto s249 = math::where(s61, s248, splat<S>(0.0));
+    const auto s250 = s249 + s249;
+    const auto s251 = -s250;
+    const auto s252 = s251 * s62;
+    const auto s253 = s229 * s224;
+    const auto s254 = math::where(s18, s253, splat<S>(0.0));
+    const auto s255 = -s254;
+    const auto s256 = s255 * s19;
+    const auto s257 = math::where(s55, splat<S>(0.0), s237);
+    const auto s258 = -s257;
+    const auto s259 = s156 * s145;
+    const auto s260 = -s259;
+    const auto s261 = s246 * s260;
+    const auto s262 = math::where(s55, s245, splat<S>(0.0));
+    const auto s263 = s261 + s262;
+    const auto s264 = math::where(s61, splat<S>(0.0), s248);
+    const auto s265 = -s264;
+    const auto s266 = s265 * s59;
+    const auto s267 = s263 + s266;
+    const auto s268 = s267 + s266;
+    const auto s269 = s268 * s87;
+    const auto s270 = math::where(s55, s269, splat<S>(0.0));
+    const auto s271 = s258 + s270;
+    const auto s272 = s197 * sums10[6];
+    const auto s273 = s255 * sums166[1];
+    const auto s274 = s272 + s273;
+    const auto s275 = s274 * s88;
+    const auto s276 = s204 * s178;
+    const auto s277 = s276 * s137;
+    const auto s278 = math::where(s130, s277, splat<S>(0.0));
+    const auto s279 = math::where(s6, s278, splat<S>(0.0));
+    const auto s280 = s142 * s189;
+    const auto s281 = math::where(s130, splat<S>(0.0), s205);
+    const auto s282 = s207 * s183;
+    const auto s283 = s282 * s9;
+    const auto s284 = s283 * s148;
+    const auto s285 = s276 * s133;
+    const auto s286 = s285 * s150;
+    const auto s287 = s284 + s286;
+    const auto s288 = math::where(s130, s287, splat<S>(0.0));
+    const auto s289 = s281 + s288;
+    const auto s290 = s289 * s41;
+    const auto s291 = s280 + s290;
+    const auto s292 = s85 * s174;
+    const auto s293 = s285 * s146;
+    const auto s294 = s292 + s293;
+    const auto s295 = s291 + s294;
+    const auto s296 = math::where(s18, splat<S>(0.0), s253);
+    const auto s297 = -s296;
+    const auto s298 = math::where(s6, s297, splat<S>(0.0));
+    const auto s299 = s298 * s119;
+    const auto s300 = s295 + s299;
+    const auto s301 = s279 + s300;
+    const auto s302 = math::where(s12, splat<S>(0.0), s211);
+    const auto s303 = -s302;
+    const auto s304 = s303 * s10;
+    const auto s305 = s301 + s304;
+    const auto s306 = s305 + s304;
+    const auto s307 = s306 * s84;
+    const auto s308 = s275 + s307;
+    const auto s309 = math::where(s6, s308, splat<S>(0.0));
+    const auto s310 = s271 + s309;
+    const auto s311 = s255 * s25;
+    const auto s312 = math::where(s6, splat<S>(0.0), s297);
+    const auto s313 = s312 * s42;
+    const auto s314 = s255 * sums166[2];
+    const auto s315 = s89 + s314;
+    const auto s316 = s315 * s88;
+    const auto s317 = s85 * s191;
+    const auto s318 = sums166[0] * s189;
+    const auto s319 = s317 + s318;
+    const auto s320 = s319 * s90;
+    const auto s321 = s298 * s118;
+    const auto s322 = s320 + s321;
+    const auto s323 = s322 * s84;
+    const auto s324 = s316 + s323;
+    const auto s325 = math::where(s6, s324, splat<S>(0.0));
+    const auto s326 = s313 + s325;
+    const auto s327 = s238 * s156;
+    const auto s328 = s158 * s86;
+    const auto s329 = -s328;
+    const auto s330 = s243 * s329;
+    const auto s331 = s330 * s72;
+    const auto s332 = s331 * s35;
+    const auto s333 = s327 + s332;
+    const auto s334 = -s262;
+    const auto s335 = s333 + s334;
+    const auto s336 = s268 * s92;
+    const auto s337 = s335 + s336;
+    const auto s338 = s337 * s93;
+    const auto s339 = math::where(s55, s338, splat<S>(0.0));
+    const auto s340 = s257 * s34;
+    const auto s341 = s340 * s94;
+    const auto s342 = s339 + s341;
+    const auto s343 = s257 * s48;
+    const auto s344 = s142 * s203;
+    const auto s345 = s344 * s166;
+    const auto s346 = s289 * s118;
+    const auto s347 = s345 + s346;
+    const auto s348 = s319 * s152;
+    const auto s349 = s347 + s348;
+    const auto s350 = s257 * s40;
+    const auto s351 = s350 * s96;
+    const auto s352 = s330 + s351;
+    const auto s353 = s340 * s98;
+    const auto s354 = s352 + s353;
+    const auto s355 = s354 * s38;
+    const auto s356 = s349 + s355;
+    const auto s357 = s312 * sums10[4];
+    const auto s358 = s357 * s100;
+    const auto s359 = s356 + s358;
+    const auto s360 = s359 * s101;
+    const auto s361 = s343 + s360;
+    const auto s362 = s361 * s35;
+    const auto s363 = s342 + s362;
+    const auto s364 = s274 * s103;
+    const auto s365 = s315 * s105;
+    const auto s366 = s364 + s365;
+    const auto s367 = s194 * s84;
+    const auto s368 = -s367;
+    const auto s369 = sums10[6] * s368;
+    const auto s370 = s282 * s139;
+    const auto s371 = s369 + s370;
+    const auto s372 = s283 * s146;
+    const auto s373 = s371 + s372;
+    const auto s374 = -s281;
+    const auto s375 = s374 + s288;
+    const auto s376 = s375 * s38;
+    const auto s377 = s373 + s376;
+    const auto s378 = s377 + s294;
+    const auto s379 = -s279;
+    const auto s380 = s378 + s379;
+    const auto s381 = s306 * s107;
+    const auto s382 = s380 + s381;
+    const auto s383 = s322 * s109;
+    const auto s384 = s382 + s383;
+    const auto s385 = s384 * s110;
+    const auto s386 = s366 + s385;
+    const auto s387 = math::where(s6, s386, splat<S>(0.0));
+    const auto s388 = s363 + s387;
+    const auto s389 = s388 + s388;
+    const auto s390 = s330 * s74;
+    const auto s391 = s390 + s261;
+    const auto s392 = s391 * s111;
+    const auto s393 = math::where(s55, s392, splat<S>(0.0));
+    const auto s394 = s302 + s393;
+    const auto s395 = s394 + s264;
+    const auto s396 = s350 * s94;
+    const auto s397 = s395 + s396;
+    const auto s398 = s375 * s9;
+    const auto s399 = s345 + s398;
+    const auto s400 = s354 * s41;
+    const auto s401 = s399 + s400;
+    const auto s402 = s357 * s90;
+    const auto s403 = s401 + s402;
+    const auto s404 = s403 * s112;
+    const auto s405 = s404 * s35;
+    const auto s406 = s397 + s405;
+    const auto s407 = s406 + s406;
+    const auto s408 = s204 * s186;
+    const auto s409 = s228 * s172;
+    const auto s410 = s408 + s409;
+    const auto s411 = s236 * s163;
+    const auto s412 = s410 + s411;
+    const auto s413 = math::where(s165, splat<S>(0.0), s412);
+    const auto s414 = s209 * s181;
+    const auto s415 = s204 * s138;
+    const auto s416 = s415 * s166;
+    const auto s417 = s414 + s416;
+    const auto s418 = math::where(s165, s412, splat<S>(0.0));
+    const auto s419 = s417 + s418;
+    const auto s420 = s240 * s159;
+    const auto s421 = s419 + s420;
+    const auto s422 = s331 * s58;
+    const auto s423 = s421 + s422;
+    const auto s424 = s361 * sums10[1];
+    const auto s425 = s423 + s424;
+    const auto s426 = s404 * sums10[0];
+    const auto s427 = s425 + s426;
+    const auto s428 = math::where(s6, splat<S>(0.0), s427);
+    const auto s429 = s413 + s428;
+    const auto s430 = s344 * s78;
+    const auto s431 = s415 * s35;
+    const auto s432 = s430 + s431;
+    const auto s433 = s236 * s161;
+    const auto s434 = s432 + s433;
+    const auto s435 = math::where(s165, s434, splat<S>(0.0));
+    const auto s436 = s257 * s46;
+    const auto s437 = s435 + s436;
+    const auto s438 = s437 + s354;
+    const auto s439 = s438 + s361;
+    const auto s440 = s439 + s404;
+    const auto s441 = s440 * s115;
+    const auto s442 = math::where(s6, s441, splat<S>(0.0));
+    const auto s443 = s429 + s442;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(3);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = at.load(0);
+      const auto r4 = k[2] * r3;
+      const auto r5 = r2 - r4;
+      const auto r6 = r3 / k[4];
+      const auto r7 = k[3] * r6;
+      const auto r8 = r5 - r7;
+      const auto r9 = k[1] * r8;
+      const auto r10 = r1 + r9;
+      const auto r11 = k[6] * r3;
+      const auto r12 = r2 - r11;
+      const auto r13 = r3 / k[8];
+      const auto r14 = k[7] * r13;
+      const auto r15 = r12 - r14;
+      const auto r16 = k[5] * r15;
+      const auto r17 = r10 + r16;
+      const auto r18 = at.load(2);
+      const auto r19 = k[10] * r3;
+      const auto r20 = r18 - r19;
+      const auto r21 = k[11] * r6;
+      const auto r22 = r20 - r21;
+      const auto r23 = k[9] * r22;
+      const auto r24 = r17 + r23;
+      const auto r25 = k[12] * r2;
+      const auto r26 = r24 + r25;
+      const auto r27 = k[13] * r8;
+      const auto r28 = r26 + r27;
+      const auto r29 = k[14] * r18;
+      const auto r30 = r28 + r29;
+      const auto r31 = k[15] * r3;
+      const auto r32 = r30 + r31;
+      const auto r33 = k[16] * r8;
+      const auto r34 = k[17] * r15;
+      const auto r35 = r33 + r34;
+      const auto r36 = k[18] * r18;
+      const auto r37 = r35 + r36;
+      const auto r38 = k[19] * r0;
+      const auto r39 = r37 + r38;
+      const auto r40 = k[20] * r22;
+      const auto r41 = r39 + r40;
+      const auto r42 = k[12] * r3;
+      const auto r43 = r41 + r42;
+      const auto r44 = k[21] * r2;
+      const auto r45 = r43 + r44;
+      const auto r46 = k[18] * r2;
+      const auto r47 = r46 + r0;
+      const auto r48 = k[20] * r8;
+      const auto r49 = r47 + r48;
+      const auto r50 = k[14] * r3;
+      const auto r51 = r49 + r50;
+      at.store(0, r32);
+      at.store(1, r45);
+      at.store(2, r51);
+    }, s200, s215, s24, s116, s9, s252, s67, s123, s58, s256, s30, s117, s310, s311, s326, s389, s213, s250, s296, s196, s254, s407);
+    rows.result(0, s443);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct lorentz_adam_step {
+  // row_in: x, grad, mean
+  // scalar_in: square, peak, c, time_grad, step_size, unbias, beta1, beta2, rest1, rest2, eps, decay
+  // row_out: result0, result1
+  // scalar_out: result2, result3, result4, result5
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(4);
+    const auto s1 = -s0;
+    const auto s2 = rows.scalar(5);
+    const auto s3 = rows.scalar(7);
+    const auto s4 = rows.scalar(0);
+    const auto s5 = s3 * s4;
+    const auto s6 = rows.scalar(9);
+    const auto s7 = rows.scalar(3);
+    const auto s8 = rows.scalar(2);
+    const auto s9 = s8 < splat<S>(0.0);
+    const auto s10 = math::where(s9, splat<S>(NAN), s8);
+    const auto s11 = splat<S>(1.0) / s10;
+    const auto s12 = rows.scalar(11);
+    const auto s13 = splat<S>(2.0) * s12;
+    const auto s14 = rows.scalar(1);
+    const auto s15 = rows.scalar(10);
+    const auto s16 = rows.scalar(6);
+    const auto s17 = rows.scalar(8);
+    S sums25[1] = {};
+    rows.sum(sums25, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s18 = s11 + sums25[0];
+    const auto s19 = math::sqrt(s18);
+    const auto s20 = s7 / s19;
+    const auto s21 = s20 + s13;
+    const auto s22 = s10 * sums25[0];
+    const auto s23 = splat<S>(1.0) < s22;
+    const auto s24 = math::where(s23, sums25[0], splat<S>(1.0));
+    const auto s25 = math::sqrt(s24);
+    const auto s26 = splat<S>(1.0) + s22;
+    const auto s27 = math::sqrt(s26);
+    S sums36[2] = {};
+    rows.sum(sums36, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 + r2;
+      const auto r4 = r3 * r3;
+      const auto r5 = r3 * r1;
+      at.add(0, r4);
+      at.add(1, r5);
+    }, s21);
+    const auto s28 = s10 * sums36[1];
+    const auto s29 = s28 * sums36[1];
+    const auto s30 = sums36[0] + s29;
+    const auto s31 = s6 * s30;
+    const auto s32 = s5 + s31;
+    const auto s33 = s32 < s14;
+    const auto s34 = math::where(s33, s14, s32);
+    const auto s35 = s2 * s34;
+    const auto s36 = math::sqrt(s35);
+    const auto s37 = s36 + s15;
+    const auto s38 = s1 / s37;
+    const auto s39 = s10 * s38;
+    S sums49[2] = {};
+    rows.sum(sums49, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = at.load(0);
+      const auto r4 = k[2] * r3;
+      const auto r5 = r2 + r4;
+      const auto r6 = k[3] * r3;
+      const auto r7 = r5 + r6;
+      const auto r8 = k[1] * r7;
+      const auto r9 = r1 + r8;
+      const auto r10 = r9 * r9;
+      const auto r11 = r3 * r9;
+      at.add(0, r10);
+      at.add(1, r11);
+    }, s16, s17, s21, s28);
+    const auto s40 = splat<S>(0.5) * sums49[0];
+    const auto s41 = math::where(s23, sums49[1], splat<S>(0.0));
+    const auto s42 = s41 / s25;
+    const auto s43 = s42 * s42;
+    const auto s44 = s40 < s43;
+    const auto s45 = s41 / s24;
+    const auto s46 = s45 - splat<S>(1.0);
+    const auto s47 = math::abs(s46);
+    const auto s48 = s47 < splat<S>(0.015625);
+    const auto s49 = math::where(s48, splat<S>(1.0), s45);
+    const auto s50 = math::where(s44, s49, s45);
+    const auto s51 = sums49[0] - s43;
+    const auto s52 = s50 * s25;
+    const auto s53 = sums49[1] / s27;
+    const auto s54 = s10 * s53;
+    const auto s55 = s54 * s53;
+    const auto s56 = sums49[0] - s55;
+    S sums67[1] = {};
+    if (rows.any(s44)) rows.sum(sums67, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = at.load(0);
+      const auto r4 = k[2] * r3;
+      const auto r5 = r2 + r4;
+      const auto r6 = k[3] * r3;
+      const auto r7 = r5 + r6;
+      const auto r8 = k[1] * r7;
+      const auto r9 = r1 + r8;
+      const auto r10 = k[4] * r3;
+      const auto r11 = r9 - r10;
+      const auto r12 = r3 / k[5];
+      const auto r13 = r11 * r12;
+      at.add(0, r13);
+    }, s16, s17, s21, s28, s50, s25);
+    const auto s57 = math::where(s44, sums67[0], splat<S>(0.0));
+    const auto s58 = s52 + s57;
+    const auto s59 = s58 / s27;
+    const auto s60 = s59 * s59;
+    S sums72[1] = {};
+    if (rows.any(s44)) rows.sum(sums72, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = at.load(0);
+      const auto r4 = k[2] * r3;
+      const auto r5 = r2 + r4;
+      const auto r6 = k[3] * r3;
+      const auto r7 = r5 + r6;
+      const auto r8 = k[1] * r7;
+      const auto r9 = r1 + r8;
+      const auto r10 = k[4] * r3;
+      const auto r11 = r9 - r10;
+      const auto r12 = r3 / k[6];
+      const auto r13 = k[5] * r12;
+      const auto r14 = r11 - r13;
+      const auto r15 = r14 * r14;
+      at.add(0, r15);
+    }, s16, s17, s21, s28, s50, s57, s25);
+    const auto s61 = math::where(s44, sums72[0], s51);
+    const auto s62 = math::where(s23, s61, splat<S>(0.0));
+    const auto s63 = s62 + s60;
+    const auto s64 = math::where(s23, s63, s56);
+    const auto s65 = s39 * s64;
+    const auto s66 = s38 * s65;
+    const auto s67 = s66 < splat<S>(0.25);
+    const auto s68 = math::where(s67, s66, splat<S>(0.0));
+    const auto s69 = is_double<S> ? horner(s68, 1.0, 0.5, 0.041666666666666664, 0.001388888888888889, 2.48015873015873e-05, 2.755731922398589e-07, 2.08767569878681e-09, 1.1470745597729725e-11, 4.779477332387385e-14) : horner(s68, 1.0, 0.5, 0.041666666666666664, 0.001388888888888889, 2.48015873015873e-05, 2.755731922398589e-07);
+    const auto s70 = math::where(s67, splat<S>(1.0), s66);
+    const auto s71 = math::sqrt(s70);
+    const auto s72 = math::exp(s71);
+    const auto s73 = -s71;
+    const auto s74 = math::exp(s73);
+    const auto s75 = s72 + s74;
+    const auto s76 = splat<S>(0.5) * s75;
+    const auto s77 = math::where(s67, s69, s76);
+    const auto s78 = is_double<S> ? horner(s68, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s68, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s79 = s72 - s74;
+    const auto s80 = splat<S>(2.0) * s71;
+    const auto s81 = s79 / s80;
+    const auto s82 = math::where(s67, s78, s81);
+    const auto s83 = s82 * s38;
+    const auto s84 = s82 * s65;
+    S sums97[2] = {};
+    rows.sum(sums97, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(2);
+      const auto r3 = k[2] * r2;
+      const auto r4 = at.load(1);
+      const auto r5 = k[4] * r0;
+      const auto r6 = r4 + r5;
+      const auto r7 = k[5] * r0;
+      const auto r8 = r6 + r7;
+      const auto r9 = k[3] * r8;
+      const auto r10 = r3 + r9;
+      const auto r11 = k[1] * r10;
+      const auto r12 = r1 + r11;
+      const auto r13 = r12 * r12;
+      const auto r14 = k[0] * r10;
+      const auto r15 = k[6] * r0;
+      const auto r16 = r14 + r15;
+      const auto r17 = r12 * r16;
+      at.add(0, r13);
+      at.add(1, r17);
+    }, s77, s83, s16, s17, s21, s28, s84);
+    const auto s85 = s11 + sums97[0];
+    const auto s86 = math::sqrt(s85);
+    const auto s87 = sums97[1] / s86;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(2);
+      const auto r3 = k[2] * r2;
+      const auto r4 = at.load(1);
+      const auto r5 = k[4] * r0;
+      const auto r6 = r4 + r5;
+      const auto r7 = k[5] * r0;
+      const auto r8 = r6 + r7;
+      const auto r9 = k[3] * r8;
+      const auto r10 = r3 + r9;
+      const auto r11 = k[1] * r10;
+      const auto r12 = r1 + r11;
+      const auto r13 = k[0] * r10;
+      const auto r14 = k[6] * r0;
+      const auto r15 = r13 + r14;
+      at.store(0, r12);
+      at.store(1, r15);
+    }, s77, s83, s16, s17, s21, s28, s84);
+    rows.result(0, s32);
+    rows.result(1, s34);
+    rows.result(2, s86);
+    rows.result(3, s87);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
+struct exterior_angle {
+  // row_in: x, y
+  // scalar_in: c, margin0, margin1
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-30, 1e-290);
+    const auto s1 = rows.scalar(0);
+    const auto s2 = s1 < splat<S>(0.0);
+    const auto s3 = math::where(s2, splat<S>(NAN), s1);
+    const auto s4 = rows.scalar(1);
+    const auto s5 = -s4;
+    const auto s6 = rows.scalar(2);
+    const auto s7 = -s6;
+    S sums18[3] = {};
+    rows.sum(sums18, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s8 = sums18[0] < s0;
+    const auto s9 = !s8;
+    const auto s10 = splat<S>(0.5) * sums18[1];
+    const auto s11 = math::where(s9, sums18[2], splat<S>(0.0));
+    const auto s12 = math::where(s9, sums18[0], splat<S>(1.0));
+    const auto s13 = math::sqrt(s12);
+    const auto s14 = s11 / s13;
+    const auto s15 = s14 * s14;
+    const auto s16 = s10 < s15;
+    const auto s17 = s11 / s12;
+    const auto s18 = s17 - splat<S>(1.0);
+    const auto s19 = math::abs(s18);
+    const auto s20 = s19 < splat<S>(0.015625);
+    const auto s21 = math::where(s20, splat<S>(1.0), s17);
+    const auto s22 = math::where(s16, s21, s17);
+    const auto s23 = s22 - splat<S>(1.0);
+    const auto s24 = s23 * s13;
+    const auto s25 = sums18[1] - s15;
+    const auto s26 = s3 * sums18[0];
+    const auto s27 = splat<S>(1.0) - s26;
+    const auto s28 = s27 < s4;
+    const auto s29 = s27 < s5;
+    const auto s30 = math::where(s29, splat<S>(NAN), s4);
+    const auto s31 = math::where(s28, s30, s27);
+    const auto s32 = s3 * sums18[1];
+    const auto s33 = splat<S>(1.0) - s32;
+    const auto s34 = s33 < s6;
+    const auto s35 = s33 < s7;
+    const auto s36 = math::where(s35, splat<S>(NAN), s6);
+    const auto s37 = math::where(s34, s36, s33);
+    const auto s38 = splat<S>(0.0) * s37;
+    S sums50[1] = {};
+    if (rows.any(s16)) rows.sum(sums50, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s22, s13);
+    const auto s39 = math::where(s16, sums50[0], splat<S>(0.0));
+    const auto s40 = s24 + s39;
+    const auto s41 = math::where(s9, s40, splat<S>(0.0));
+    const auto s42 = s41 * s41;
+    S sums55[1] = {};
+    if (rows.any(s16)) rows.sum(sums55, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s22, s39, s13);
+    const auto s43 = math::where(s16, sums55[0], s25);
+    const auto s44 = math::where(s9, s43, splat<S>(0.0));
+    const auto s45 = s42 + s44;
+    const auto s46 = s3 * s45;
+    const auto s47 = s46 * s13;
+    const auto s48 = s47 / s31;
+    const auto s49 = s41 - s48;
+    const auto s50 = s49 + s38;
+    const auto s51 = math::abs(s50);
+    const auto s52 = s44 <= splat<S>(0.0);
+    const auto s53 = math::where(s52, splat<S>(1.0), s44);
+    const auto s54 = math::sqrt(s53);
+    const auto s55 = math::where(s52, splat<S>(0.0), s54);
+    const auto s56 = s51 < s55;
+    const auto s57 = math::where(s56, s50, s55);
+    const auto s58 = math::where(s56, s55, s51);
+    const auto s59 = s58 <= splat<S>(0.0);
+    const auto s60 = math::where(s59, splat<S>(1.0), s58);
+    const auto s61 = s57 / s60;
+    const auto s62 = math::abs(s61);
+    const auto s63 = splat<S>(0.41421356237309503) < s62;
+    const auto s64 = s61 < splat<S>(0.0);
+    const auto s65 = splat<S>(0.0) * s61;
+    const auto s66 = splat<S>(1.0) + s65;
+    const auto s67 = math::where(s64, splat<S>(-1.0), s66);
+    const auto s68 = s61 - s67;
+    const auto s69 = splat<S>(1.0) + s62;
+    const auto s70 = s68 / s69;
+    const auto s71 = math::where(s63, s70, s61);
+    const auto s72 = s71 * s71;
+    const auto s73 = is_double<S> ? horner(s72, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s72, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s74 = s71 * s73;
+    const auto s75 = splat<S>(0.7853981633974483) * s67;
+    const auto s76 = math::where(s63, s75, splat<S>(0.0));
+    const auto s77 = s74 + s76;
+    const auto s78 = splat<S>(1.5707963267948966) - s77;
+    const auto s79 = s50 < splat<S>(0.0);
+    const auto s80 = splat<S>(3.141592653589793) - s77;
+    const auto s81 = math::where(s79, s80, s77);
+    const auto s82 = math::where(s56, s78, s81);
+    const auto s83 = splat<S>(0.0) * s50;
+    const auto s84 = splat<S>(1.5707963267948966) + s83;
+    const auto s85 = math::where(s9, s82, s84);
+    rows.result(0, s85);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
+struct exterior_angle_backward {
+  // row_in: x, y
+  // scalar_in: c, margin0, margin1, grad_result0
+  // row_out: grad_x, grad_y
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-30, 1e-290);
+    const auto s1 = rows.scalar(0);
+    const auto s2 = s1 < splat<S>(0.0);
+    const auto s3 = math::where(s2, splat<S>(NAN), s1);
+    const auto s4 = rows.scalar(1);
+    const auto s5 = -s4;
+    const auto s6 = rows.scalar(2);
+    const auto s7 = -s6;
+    const auto s8 = rows.scalar(3);
+    S sums17[3] = {};
+    rows.sum(sums17, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 * r2;
+      const auto r4 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s9 = splat<S>(0.5) * sums17[0];
+    const auto s10 = sums17[1] < s0;
+    const auto s11 = !s10;
+    const auto s12 = math::where(s11, sums17[2], splat<S>(0.0));
+    const auto s13 = math::where(s11, sums17[1], splat<S>(1.0));
+    const auto s14 = math::sqrt(s13);
+    const auto s15 = s12 / s14;
+    const auto s16 = s15 * s15;
+    const auto s17 = s9 < s16;
+    const auto s18 = s12 / s13;
+    const auto s19 = s18 - splat<S>(1.0);
+    const auto s20 = math::abs(s19);
+    const auto s21 = s20 < splat<S>(0.015625);
+    const auto s22 = math::where(s21, splat<S>(1.0), s18);
+    const auto s23 = math::where(s17, s22, s18);
+    const auto s24 = sums17[0] - s16;
+    const auto s25 = s23 - splat<S>(1.0);
+    const auto s26 = s25 * s14;
+    const auto s27 = s3 * sums17[1];
+    const auto s28 = splat<S>(1.0) - s27;
+    const auto s29 = s28 < s4;
+    const auto s30 = s28 < s5;
+    const auto s31 = math::where(s30, splat<S>(NAN), s4);
+    const auto s32 = math::where(s29, s31, s28);
+    const auto s33 = s3 * sums17[0];
+    const auto s34 = splat<S>(1.0) - s33;
+    const auto s35 = s34 < s6;
+    const auto s36 = s34 < s7;
+    const auto s37 = math::where(s36, splat<S>(NAN), s6);
+    const auto s38 = math::where(s35, s37, s34);
+    const auto s39 = splat<S>(0.0) * s38;
+    const auto s40 = math::where(s11, s8, splat<S>(0.0));
+    const auto s41 = math::where(s11, splat<S>(0.0), s8);
+    const auto s42 = s41 * splat<S>(0.0);
+    const auto s43 = splat<S>(1.0) / s32;
+    const auto s44 = splat<S>(1.0) / s14;
+    const auto s45 = s15 * s44;
+    const auto s46 = -s45;
+    const auto s47 = splat<S>(0.5) / s14;
+    S sums57[1] = {};
+    if (rows.any(s17)) rows.sum(sums57, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s23, s14);
+    const auto s48 = math::where(s17, sums57[0], splat<S>(0.0));
+    const auto s49 = s26 + s48;
+    const auto s50 = math::where(s11, s49, splat<S>(0.0));
+    const auto s51 = s50 * s50;
+    S sums62[1] = {};
+    if (rows.any(s17)) rows.sum(sums62, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s23, s48, s14);
+    const auto s52 = math::where(s17, sums62[0], s24);
+    const auto s53 = math::where(s11, s52, splat<S>(0.0));
+    const auto s54 = s53 <= splat<S>(0.0);
+    const auto s55 = s51 + s53;
+    const auto s56 = s3 * s55;
+    const auto s57 = s56 * s14;
+    const auto s58 = s57 / s32;
+    const auto s59 = s50 - s58;
+    const auto s60 = s59 + s39;
+    const auto s61 = math::abs(s60);
+    const auto s62 = math::where(s54, splat<S>(1.0), s53);
+    const auto s63 = math::sqrt(s62);
+    const auto s64 = math::where(s54, splat<S>(0.0), s63);
+    const auto s65 = s61 < s64;
+    const auto s66 = math::where(s65, s64, s61);
+    const auto s67 = s66 <= splat<S>(0.0);
+    const auto s68 = math::where(s65, s60, s64);
+    const auto s69 = math::where(s67, splat<S>(1.0), s66);
+    const auto s70 = s68 / s69;
+    const auto s71 = math::abs(s70);
+    const auto s72 = splat<S>(0.41421356237309503) < s71;
+    const auto s73 = s60 < splat<S>(0.0);
+    const auto s74 = math::where(s65, splat<S>(0.0), s40);
+    const auto s75 = math::where(s73, splat<S>(0.0), s74);
+    const auto s76 = math::where(s73, s74, splat<S>(0.0));
+    const auto s77 = -s76;
+    const auto s78 = s75 + s77;
+    const auto s79 = math::where(s65, s40, splat<S>(0.0));
+    const auto s80 = -s79;
+    const auto s81 = s78 + s80;
+    const auto s82 = s70 < splat<S>(0.0);
+    const auto s83 = splat<S>(0.0) * s70;
+    const auto s84 = splat<S>(1.0) + s83;
+    const auto s85 = math::where(s82, splat<S>(-1.0), s84);
+    const auto s86 = s70 - s85;
+    const auto s87 = splat<S>(1.0) + s71;
+    const auto s88 = s86 / s87;
+    const auto s89 = math::where(s72, s88, s70);
+    const auto s90 = s89 * s89;
+    const auto s91 = is_double<S> ? horner(s90, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s90, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s92 = s81 * s91;
+    const auto s93 = s81 * s89;
+    const auto s94 = is_double<S> ? horner(s90, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576, 0.47619047619047616, -0.4782608695652174, 0.48, -0.48148148148148145, 0.48275862068965514, -0.4838709677419355, 0.48484848484848486, -0.4857142857142857, 0.4864864864864865, -0.48717948717948717, 0.4878048780487805, -0.4883720930232558) : horner(s90, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576);
+    const auto s95 = s93 * s94;
+    const auto s96 = s95 * s89;
+    const auto s97 = s92 + s96;
+    const auto s98 = s97 + s96;
+    const auto s99 = math::where(s72, splat<S>(0.0), s98);
+    const auto s100 = math::where(s72, s98, splat<S>(0.0));
+    const auto s101 = splat<S>(1.0) / s87;
+    const auto s102 = s100 * s101;
+    const auto s103 = s99 + s102;
+    const auto s104 = math::where(s72, s81, splat<S>(0.0));
+    const auto s105 = s104 * splat<S>(0.7853981633974483);
+    const auto s106 = -s102;
+    const auto s107 = s105 + s106;
+    const auto s108 = math::where(s82, splat<S>(0.0), s107);
+    const auto s109 = s108 * splat<S>(0.0);
+    const auto s110 = s103 + s109;
+    const auto s111 = s88 * s101;
+    const auto s112 = -s111;
+    const auto s113 = s100 * s112;
+    const auto s114 = math::where(s82, splat<S>(-1.0), splat<S>(1.0));
+    const auto s115 = s113 * s114;
+    const auto s116 = s110 + s115;
+    const auto s117 = splat<S>(1.0) / s69;
+    const auto s118 = s70 * s117;
+    const auto s119 = -s118;
+    const auto s120 = s116 * s119;
+    const auto s121 = math::where(s67, splat<S>(0.0), s120);
+    const auto s122 = math::where(s65, s121, splat<S>(0.0));
+    const auto s123 = s116 * s117;
+    const auto s124 = math::where(s65, splat<S>(0.0), s123);
+    const auto s125 = s122 + s124;
+    const auto s126 = math::where(s54, splat<S>(0.0), s125);
+    const auto s127 = splat<S>(0.5) / s63;
+    const auto s128 = s126 * s127;
+    const auto s129 = math::where(s54, splat<S>(0.0), s128);
+    const auto s130 = math::where(s65, s123, splat<S>(0.0));
+    const auto s131 = s42 + s130;
+    const auto s132 = math::where(s65, splat<S>(0.0), s121);
+    const auto s133 = math::where(s73, splat<S>(-1.0), splat<S>(1.0));
+    const auto s134 = s132 * s133;
+    const auto s135 = s131 + s134;
+    const auto s136 = -s135;
+    const auto s137 = s136 * s43;
+    const auto s138 = s137 * s14;
+    const auto s139 = s138 * s3;
+    const auto s140 = s129 + s139;
+    const auto s141 = math::where(s11, s140, splat<S>(0.0));
+    const auto s142 = math::where(s17, s141, splat<S>(0.0));
+    const auto s143 = s142 + s142;
+    const auto s144 = -s143;
+    const auto s145 = s144 * s18;
+    const auto s146 = s139 * s50;
+    const auto s147 = s135 + s146;
+    const auto s148 = s147 + s146;
+    const auto s149 = math::where(s11, s148, splat<S>(0.0));
+    const auto s150 = math::where(s17, splat<S>(0.0), s141);
+    const auto s151 = -s150;
+    const auto s152 = s151 * s15;
+    const auto s153 = s149 + s152;
+    const auto s154 = s153 + s152;
+    const auto s155 = s154 * s44;
+    const auto s156 = math::where(s11, s155, splat<S>(0.0));
+    const auto s157 = s58 * s43;
+    const auto s158 = -s157;
+    const auto s159 = s136 * s158;
+    const auto s160 = -s159;
+    const auto s161 = s160 * s3;
+    const auto s162 = s137 * s56;
+    const auto s163 = -s149;
+    const auto s164 = s162 + s163;
+    const auto s165 = s154 * s46;
+    const auto s166 = s164 + s165;
+    const auto s167 = s166 * s47;
+    const auto s168 = math::where(s11, s167, splat<S>(0.0));
+    const auto s169 = s161 + s168;
+    const auto s170 = s169 + s169;
+    const auto s171 = s135 * splat<S>(0.0);
+    const auto s172 = -s171;
+    const auto s173 = s172 * s3;
+    const auto s174 = s173 + s150;
+    const auto s175 = s174 + s174;
+    const auto s176 = s172 * sums17[0];
+    const auto s177 = s160 * sums17[1];
+    const auto s178 = s176 + s177;
+    const auto s179 = s138 * s55;
+    const auto s180 = s178 + s179;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[1] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[3];
+      const auto r5 = k[2] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = k[0] * r6;
+      const auto r8 = k[4] * r0;
+      const auto r9 = r7 + r8;
+      const auto r10 = k[5] * r1;
+      const auto r11 = r9 + r10;
+      const auto r12 = k[6] * r6;
+      const auto r13 = k[4] * r1;
+      const auto r14 = r12 + r13;
+      const auto r15 = k[7] * r0;
+      const auto r16 = r14 + r15;
+      at.store(0, r11);
+      at.store(1, r16);
+    }, s145, s23, s48, s14, s156, s170, s143, s175);
+    rows.result(0, s180);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
+struct half_aperture {
+  // row_in: x
+  // scalar_in: c, k, margin0
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(2);
+    const auto s4 = -s3;
+    const auto s5 = rows.scalar(1);
+    const auto s6 = splat<S>(4.0) * s5;
+    const auto s7 = s6 * s5;
+    const auto s8 = splat<S>(2.0) * s5;
+    S sums19[1] = {};
+    rows.sum(sums19, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s9 = splat<S>(4.0) * sums19[0];
+    const auto s10 = s2 * sums19[0];
+    const auto s11 = splat<S>(1.0) - s10;
+    const auto s12 = s11 < s3;
+    const auto s13 = s11 < s4;
+    const auto s14 = math::where(s13, splat<S>(NAN), s3);
+    const auto s15 = math::where(s12, s14, s11);
+    const auto s16 = s15 * s15;
+    const auto s17 = s9 / s16;
+    const auto s18 = s2 * s17;
+    const auto s19 = s18 <= s7;
+    const auto s20 = math::where(s19, splat<S>(1.0), s2);
+    const auto s21 = math::sqrt(s20);
+    const auto s22 = s8 / s21;
+    const auto s23 = math::where(s19, splat<S>(1.0), s17);
+    const auto s24 = math::sqrt(s23);
+    const auto s25 = s22 / s24;
+    const auto s26 = math::where(s19, splat<S>(1.0), s25);
+    const auto s27 = s26 * s26;
+    const auto s28 = splat<S>(1.0) - s27;
+    const auto s29 = s28 <= splat<S>(0.0);
+    const auto s30 = math::where(s29, splat<S>(1.0), s28);
+    const auto s31 = math::sqrt(s30);
+    const auto s32 = math::where(s29, splat<S>(0.0), s31);
+    const auto s33 = math::abs(s32);
+    const auto s34 = s33 < s26;
+    const auto s35 = math::where(s34, s32, s26);
+    const auto s36 = math::where(s34, s26, s33);
+    const auto s37 = s36 <= splat<S>(0.0);
+    const auto s38 = math::where(s37, splat<S>(1.0), s36);
+    const auto s39 = s35 / s38;
+    const auto s40 = math::abs(s39);
+    const auto s41 = splat<S>(0.41421356237309503) < s40;
+    const auto s42 = s39 < splat<S>(0.0);
+    const auto s43 = splat<S>(0.0) * s39;
+    const auto s44 = splat<S>(1.0) + s43;
+    const auto s45 = math::where(s42, splat<S>(-1.0), s44);
+    const auto s46 = s39 - s45;
+    const auto s47 = splat<S>(1.0) + s40;
+    const auto s48 = s46 / s47;
+    const auto s49 = math::where(s41, s48, s39);
+    const auto s50 = s49 * s49;
+    const auto s51 = is_double<S> ? horner(s50, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s50, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s52 = s49 * s51;
+    const auto s53 = splat<S>(0.7853981633974483) * s45;
+    const auto s54 = math::where(s41, s53, splat<S>(0.0));
+    const auto s55 = s52 + s54;
+    const auto s56 = splat<S>(1.5707963267948966) - s55;
+    const auto s57 = s32 < splat<S>(0.0);
+    const auto s58 = splat<S>(3.141592653589793) - s55;
+    const auto s59 = math::where(s57, s58, s55);
+    const auto s60 = math::where(s34, s56, s59);
+    rows.result(0, s60);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
+struct half_aperture_backward {
+  // row_in: x
+  // scalar_in: c, k, margin0, grad_result0
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(2);
+    const auto s4 = -s3;
+    const auto s5 = rows.scalar(1);
+    const auto s6 = splat<S>(4.0) * s5;
+    const auto s7 = s6 * s5;
+    const auto s8 = splat<S>(2.0) * s5;
+    const auto s9 = rows.scalar(3);
+    S sums19[1] = {};
+    rows.sum(sums19, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s10 = splat<S>(4.0) * sums19[0];
+    const auto s11 = s2 * sums19[0];
+    const auto s12 = splat<S>(1.0) - s11;
+    const auto s13 = s12 < s3;
+    const auto s14 = s12 < s4;
+    const auto s15 = math::where(s14, splat<S>(NAN), s3);
+    const auto s16 = math::where(s13, s15, s12);
+    const auto s17 = s16 * s16;
+    const auto s18 = s10 / s17;
+    const auto s19 = s2 * s18;
+    const auto s20 = s19 <= s7;
+    const auto s21 = math::where(s20, splat<S>(1.0), s2);
+    const auto s22 = math::sqrt(s21);
+    const auto s23 = s8 / s22;
+    const auto s24 = math::where(s20, splat<S>(1.0), s18);
+    const auto s25 = math::sqrt(s24);
+    const auto s26 = s23 / s25;
+    const auto s27 = math::where(s20, splat<S>(1.0), s26);
+    const auto s28 = s27 * s27;
+    const auto s29 = splat<S>(1.0) - s28;
+    const auto s30 = s29 <= splat<S>(0.0);
+    const auto s31 = math::where(s30, splat<S>(1.0), s29);
+    const auto s32 = math::sqrt(s31);
+    const auto s33 = math::where(s30, splat<S>(0.0), s32);
+    const auto s34 = math::abs(s33);
+    const auto s35 = s34 < s27;
+    const auto s36 = math::where(s35, s27, s34);
+    const auto s37 = s36 <= splat<S>(0.0);
+    const auto s38 = math::where(s35, s33, s27);
+    const auto s39 = math::where(s37, splat<S>(1.0), s36);
+    const auto s40 = s38 / s39;
+    const auto s41 = math::abs(s40);
+    const auto s42 = splat<S>(0.41421356237309503) < s41;
+    const auto s43 = s33 < splat<S>(0.0);
+    const auto s44 = math::where(s35, splat<S>(0.0), s9);
+    const auto s45 = math::where(s43, splat<S>(0.0), s44);
+    const auto s46 = math::where(s43, s44, splat<S>(0.0));
+    const auto s47 = -s46;
+    const auto s48 = s45 + s47;
+    const auto s49 = math::where(s35, s9, splat<S>(0.0));
+    const auto s50 = -s49;
+    const auto s51 = s48 + s50;
+    const auto s52 = s40 < splat<S>(0.0);
+    const auto s53 = splat<S>(0.0) * s40;
+    const auto s54 = splat<S>(1.0) + s53;
+    const auto s55 = math::where(s52, splat<S>(-1.0), s54);
+    const auto s56 = s40 - s55;
+    const auto s57 = splat<S>(1.0) + s41;
+    const auto s58 = s56 / s57;
+    const auto s59 = math::where(s42, s58, s40);
+    const auto s60 = s59 * s59;
+    const auto s61 = is_double<S> ? horner(s60, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s60, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s62 = s51 * s61;
+    const auto s63 = s51 * s59;
+    const auto s64 = is_double<S> ? horner(s60, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576, 0.47619047619047616, -0.4782608695652174, 0.48, -0.48148148148148145, 0.48275862068965514, -0.4838709677419355, 0.48484848484848486, -0.4857142857142857, 0.4864864864864865, -0.48717948717948717, 0.4878048780487805, -0.4883720930232558) : horner(s60, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576);
+    const auto s65 = s63 * s64;
+    const auto s66 = s65 * s59;
+    const auto s67 = s62 + s66;
+    const auto s68 = s67 + s66;
+    const auto s69 = math::where(s42, splat<S>(0.0), s68);
+    const auto s70 = math::where(s42, s68, splat<S>(0.0));
+    const auto s71 = splat<S>(1.0) / s57;
+    const auto s72 = s70 * s71;
+    const auto s73 = s69 + s72;
+    const auto s74 = math::where(s42, s51, splat<S>(0.0));
+    const auto s75 = s74 * splat<S>(0.7853981633974483);
+    const auto s76 = -s72;
+    const auto s77 = s75 + s76;
+    const auto s78 = math::where(s52, splat<S>(0.0), s77);
+    const auto s79 = s78 * splat<S>(0.0);
+    const auto s80 = s73 + s79;
+    const auto s81 = s58 * s71;
+    const auto s82 = -s81;
+    const auto s83 = s70 * s82;
+    const auto s84 = math::where(s52, splat<S>(-1.0), splat<S>(1.0));
+    const auto s85 = s83 * s84;
+    const auto s86 = s80 + s85;
+    const auto s87 = splat<S>(1.0) / s39;
+    const auto s88 = s40 * s87;
+    const auto s89 = -s88;
+    const auto s90 = s86 * s89;
+    const auto s91 = math::where(s37, splat<S>(0.0), s90);
+    const auto s92 = math::where(s35, s91, splat<S>(0.0));
+    const auto s93 = s86 * s87;
+    const auto s94 = math::where(s35, splat<S>(0.0), s93);
+    const auto s95 = s92 + s94;
+    const auto s96 = math::where(s35, s93, splat<S>(0.0));
+    const auto s97 = math::where(s35, splat<S>(0.0), s91);
+    const auto s98 = math::where(s43, splat<S>(-1.0), splat<S>(1.0));
+    const auto s99 = s97 * s98;
+    const auto s100 = s96 + s99;
+    const auto s101 = math::where(s30, splat<S>(0.0), s100);
+    const auto s102 = splat<S>(0.5) / s32;
+    const auto s103 = s101 * s102;
+    const auto s104 = math::where(s30, splat<S>(0.0), s103);
+    const auto s105 = -s104;
+    const auto s106 = s105 * s27;
+    const auto s107 = s95 + s106;
+    const auto s108 = s107 + s106;
+    const auto s109 = math::where(s20, splat<S>(0.0), s108);
+    const auto s110 = splat<S>(1.0) / s25;
+    const auto s111 = s26 * s110;
+    const auto s112 = -s111;
+    const auto s113 = s109 * s112;
+    const auto s114 = splat<S>(0.5) / s25;
+    const auto s115 = s113 * s114;
+    const auto s116 = math::where(s20, splat<S>(0.0), s115);
+    const auto s117 = splat<S>(1.0) / s17;
+    const auto s118 = s18 * s117;
+    const auto s119 = -s118;
+    const auto s120 = s116 * s119;
+    const auto s121 = s120 * s16;
+    const auto s122 = s121 + s121;
+    const auto s123 = -s122;
+    const auto s124 = s123 * s2;
+    const auto s125 = s116 * s117;
+    const auto s126 = s125 * splat<S>(4.0);
+    const auto s127 = s124 + s126;
+    const auto s128 = s127 + s127;
+    const auto s129 = s109 * s110;
+    const auto s130 = splat<S>(1.0) / s22;
+    const auto s131 = s23 * s130;
+    const auto s132 = -s131;
+    const auto s133 = s129 * s132;
+    const auto s134 = splat<S>(0.5) / s22;
+    const auto s135 = s133 * s134;
+    const auto s136 = math::where(s20, splat<S>(0.0), s135);
+    const auto s137 = s123 * sums19[0];
+    const auto s138 = s136 + s137;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s128);
+    rows.result(0, s138);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct lorentz_exterior_angle {
+  // row_in: x, y
+  // scalar_in: c
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-30, 1e-290);
+    const auto s1 = rows.scalar(0);
+    const auto s2 = s1 < splat<S>(0.0);
+    const auto s3 = math::where(s2, splat<S>(NAN), s1);
+    S sums14[3] = {};
+    rows.sum(sums14, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s4 = sums14[0] < s0;
+    const auto s5 = !s4;
+    const auto s6 = s3 * sums14[0];
+    const auto s7 = splat<S>(1.0) < s6;
+    const auto s8 = math::where(s7, s3, splat<S>(1.0));
+    const auto s9 = s8 / s8;
+    const auto s10 = splat<S>(0.5) * sums14[1];
+    const auto s11 = math::where(s5, sums14[2], splat<S>(0.0));
+    const auto s12 = math::where(s5, sums14[0], splat<S>(1.0));
+    const auto s13 = math::sqrt(s12);
+    const auto s14 = s11 / s13;
+    const auto s15 = s14 * s14;
+    const auto s16 = s10 < s15;
+    const auto s17 = s11 / s12;
+    const auto s18 = s17 - splat<S>(1.0);
+    const auto s19 = math::abs(s18);
+    const auto s20 = s19 < splat<S>(0.015625);
+    const auto s21 = math::where(s20, splat<S>(1.0), s17);
+    const auto s22 = math::where(s16, s21, s17);
+    const auto s23 = s22 * s13;
+    const auto s24 = s22 - splat<S>(1.0);
+    const auto s25 = s24 * s13;
+    const auto s26 = math::where(s7, s3, s3);
+    const auto s27 = s26 * sums14[0];
+    const auto s28 = s9 + s27;
+    const auto s29 = math::sqrt(s28);
+    const auto s30 = s26 * sums14[1];
+    const auto s31 = s9 + s30;
+    const auto s32 = math::sqrt(s31);
+    const auto s33 = s13 * s32;
+    const auto s34 = sums14[1] - s15;
+    const auto s35 = math::sqrt(s9);
+    S sums47[1] = {};
+    if (rows.any(s16)) rows.sum(sums47, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s22, s13);
+    const auto s36 = math::where(s16, sums47[0], splat<S>(0.0));
+    const auto s37 = s23 + s36;
+    const auto s38 = splat<S>(0.0) < s37;
+    const auto s39 = s25 + s36;
+    const auto s40 = math::where(s5, s39, splat<S>(0.0));
+    const auto s41 = math::where(s38, s40, splat<S>(0.0));
+    const auto s42 = s37 + s13;
+    const auto s43 = s29 * s37;
+    const auto s44 = s43 + s33;
+    const auto s45 = math::where(s38, s44, splat<S>(1.0));
+    const auto s46 = s42 / s45;
+    const auto s47 = s41 * s46;
+    const auto s48 = s9 * s47;
+    const auto s49 = s13 / s45;
+    const auto s50 = s13 * s49;
+    const auto s51 = s43 - s33;
+    S sums64[1] = {};
+    if (rows.any(s16)) rows.sum(sums64, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s22, s36, s13);
+    const auto s52 = math::where(s16, sums64[0], s34);
+    const auto s53 = math::where(s5, s52, splat<S>(0.0));
+    const auto s54 = s26 * s53;
+    const auto s55 = math::where(s38, s54, splat<S>(0.0));
+    const auto s56 = s50 * s55;
+    const auto s57 = -s56;
+    const auto s58 = math::where(s38, s57, s51);
+    const auto s59 = s48 + s58;
+    const auto s60 = math::abs(s59);
+    const auto s61 = s53 <= splat<S>(0.0);
+    const auto s62 = math::where(s61, splat<S>(1.0), s53);
+    const auto s63 = math::sqrt(s62);
+    const auto s64 = math::where(s61, splat<S>(0.0), s63);
+    const auto s65 = s35 * s64;
+    const auto s66 = s60 < s65;
+    const auto s67 = math::where(s66, s59, s65);
+    const auto s68 = math::where(s66, s65, s60);
+    const auto s69 = s68 <= splat<S>(0.0);
+    const auto s70 = math::where(s69, splat<S>(1.0), s68);
+    const auto s71 = s67 / s70;
+    const auto s72 = math::abs(s71);
+    const auto s73 = splat<S>(0.41421356237309503) < s72;
+    const auto s74 = s71 < splat<S>(0.0);
+    const auto s75 = splat<S>(0.0) * s71;
+    const auto s76 = splat<S>(1.0) + s75;
+    const auto s77 = math::where(s74, splat<S>(-1.0), s76);
+    const auto s78 = s71 - s77;
+    const auto s79 = splat<S>(1.0) + s72;
+    const auto s80 = s78 / s79;
+    const auto s81 = math::where(s73, s80, s71);
+    const auto s82 = s81 * s81;
+    const auto s83 = is_double<S> ? horner(s82, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s82, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s84 = s81 * s83;
+    const auto s85 = splat<S>(0.7853981633974483) * s77;
+    const auto s86 = math::where(s73, s85, splat<S>(0.0));
+    const auto s87 = s84 + s86;
+    const auto s88 = splat<S>(1.5707963267948966) - s87;
+    const auto s89 = s59 < splat<S>(0.0);
+    const auto s90 = splat<S>(3.141592653589793) - s87;
+    const auto s91 = math::where(s89, s90, s87);
+    const auto s92 = math::where(s66, s88, s91);
+    const auto s93 = splat<S>(0.0) * s59;
+    const auto s94 = splat<S>(1.5707963267948966) + s93;
+    const auto s95 = math::where(s5, s92, s94);
+    rows.result(0, s95);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct lorentz_exterior_angle_backward {
+  // row_in: x, y
+  // scalar_in: c, grad_result0
+  // row_out: grad_x, grad_y
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-30, 1e-290);
+    const auto s1 = rows.scalar(0);
+    const auto s2 = s1 < splat<S>(0.0);
+    const auto s3 = math::where(s2, splat<S>(NAN), s1);
+    const auto s4 = rows.scalar(1);
+    S sums13[3] = {};
+    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 * r2;
+      const auto r4 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s5 = splat<S>(0.5) * sums13[0];
+    const auto s6 = sums13[1] < s0;
+    const auto s7 = !s6;
+    const auto s8 = math::where(s7, sums13[2], splat<S>(0.0));
+    const auto s9 = math::where(s7, sums13[1], splat<S>(1.0));
+    const auto s10 = math::sqrt(s9);
+    const auto s11 = s8 / s10;
+    const auto s12 = s11 * s11;
+    const auto s13 = s5 < s12;
+    const auto s14 = s8 / s9;
+    const auto s15 = s14 - splat<S>(1.0);
+    const auto s16 = math::abs(s15);
+    const auto s17 = s16 < splat<S>(0.015625);
+    const auto s18 = math::where(s17, splat<S>(1.0), s14);
+    const auto s19 = math::where(s13, s18, s14);
+    const auto s20 = sums13[0] - s12;
+    const auto s21 = s3 * sums13[1];
+    const auto s22 = splat<S>(1.0) < s21;
+    const auto s23 = math::where(s22, s3, splat<S>(1.0));
+    const auto s24 = s23 / s23;
+    const auto s25 = s19 * s10;
+    const auto s26 = s19 - splat<S>(1.0);
+    const auto s27 = s26 * s10;
+    const auto s28 = math::where(s22, s3, s3);
+    const auto s29 = s28 * sums13[1];
+    const auto s30 = s24 + s29;
+    const auto s31 = math::sqrt(s30);
+    const auto s32 = s28 * sums13[0];
+    const auto s33 = s24 + s32;
+    const auto s34 = math::sqrt(s33);
+    const auto s35 = s10 * s34;
+    const auto s36 = math::sqrt(s24);
+    const auto s37 = math::where(s7, s4, splat<S>(0.0));
+    const auto s38 = math::where(s7, splat<S>(0.0), s4);
+    const auto s39 = s38 * splat<S>(0.0);
+    const auto s40 = splat<S>(1.0) / s10;
+    const auto s41 = splat<S>(0.5) / s31;
+    const auto s42 = s11 * s40;
+    const auto s43 = -s42;
+    const auto s44 = splat<S>(0.5) / s10;
+    const auto s45 = splat<S>(0.5) / s34;
+    const auto s46 = splat<S>(0.5) / s36;
+    const auto s47 = splat<S>(1.0) / s23;
+    const auto s48 = s24 * s47;
+    const auto s49 = -s48;
+    S sums59[1] = {};
+    if (rows.any(s13)) rows.sum(sums59, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s19, s10);
+    const auto s50 = math::where(s13, sums59[0], splat<S>(0.0));
+    const auto s51 = s25 + s50;
+    const auto s52 = splat<S>(0.0) < s51;
+    const auto s53 = s27 + s50;
+    const auto s54 = math::where(s7, s53, splat<S>(0.0));
+    const auto s55 = math::where(s52, s54, splat<S>(0.0));
+    const auto s56 = s51 + s10;
+    const auto s57 = s31 * s51;
+    const auto s58 = s57 + s35;
+    const auto s59 = math::where(s52, s58, splat<S>(1.0));
+    const auto s60 = s56 / s59;
+    const auto s61 = s55 * s60;
+    const auto s62 = s24 * s61;
+    const auto s63 = s10 / s59;
+    const auto s64 = s10 * s63;
+    const auto s65 = s57 - s35;
+    const auto s66 = splat<S>(1.0) / s59;
+    const auto s67 = s63 * s66;
+    const auto s68 = -s67;
+    const auto s69 = s60 * s66;
+    const auto s70 = -s69;
+    S sums81[1] = {};
+    if (rows.any(s13)) rows.sum(sums81, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s19, s50, s10);
+    const auto s71 = math::where(s13, sums81[0], s20);
+    const auto s72 = math::where(s7, s71, splat<S>(0.0));
+    const auto s73 = s72 <= splat<S>(0.0);
+    const auto s74 = s28 * s72;
+    const auto s75 = math::where(s52, s74, splat<S>(0.0));
+    const auto s76 = s64 * s75;
+    const auto s77 = -s76;
+    const auto s78 = math::where(s52, s77, s65);
+    const auto s79 = s62 + s78;
+    const auto s80 = math::abs(s79);
+    const auto s81 = math::where(s73, splat<S>(1.0), s72);
+    const auto s82 = math::sqrt(s81);
+    const auto s83 = math::where(s73, splat<S>(0.0), s82);
+    const auto s84 = s36 * s83;
+    const auto s85 = s80 < s84;
+    const auto s86 = math::where(s85, s84, s80);
+    const auto s87 = s86 <= splat<S>(0.0);
+    const auto s88 = math::where(s85, s79, s84);
+    const auto s89 = math::where(s87, splat<S>(1.0), s86);
+    const auto s90 = s88 / s89;
+    const auto s91 = math::abs(s90);
+    const auto s92 = splat<S>(0.41421356237309503) < s91;
+    const auto s93 = s79 < splat<S>(0.0);
+    const auto s94 = math::where(s85, splat<S>(0.0), s37);
+    const auto s95 = math::where(s93, splat<S>(0.0), s94);
+    const auto s96 = math::where(s93, s94, splat<S>(0.0));
+    const auto s97 = -s96;
+    const auto s98 = s95 + s97;
+    const auto s99 = math::where(s85, s37, splat<S>(0.0));
+    const auto s100 = -s99;
+    const auto s101 = s98 + s100;
+    const auto s102 = s90 < splat<S>(0.0);
+    const auto s103 = splat<S>(0.0) * s90;
+    const auto s104 = splat<S>(1.0) + s103;
+    const auto s105 = math::where(s102, splat<S>(-1.0), s104);
+    const auto s106 = s90 - s105;
+    const auto s107 = splat<S>(1.0) + s91;
+    const auto s108 = s106 / s107;
+    const auto s109 = math::where(s92, s108, s90);
+    const auto s110 = s109 * s109;
+    const auto s111 = is_double<S> ? horner(s110, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s110, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s112 = s101 * s111;
+    const auto s113 = s101 * s109;
+    const auto s114 = is_double<S> ? horner(s110, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576, 0.47619047619047616, -0.4782608695652174, 0.48, -0.48148148148148145, 0.48275862068965514, -0.4838709677419355, 0.48484848484848486, -0.4857142857142857, 0.4864864864864865, -0.48717948717948717, 0.4878048780487805, -0.4883720930232558) : horner(s110, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576);
+    const auto s115 = s113 * s114;
+    const auto s116 = s115 * s109;
+    const auto s117 = s112 + s116;
+    const auto s118 = s117 + s116;
+    const auto s119 = math::where(s92, splat<S>(0.0), s118);
+    const auto s120 = math::where(s92, s118, splat<S>(0.0));
+    const auto s121 = splat<S>(1.0) / s107;
+    const auto s122 = s120 * s121;
+    const auto s123 = s119 + s122;
+    const auto s124 = math::where(s92, s101, splat<S>(0.0));
+    const auto s125 = s124 * splat<S>(0.7853981633974483);
+    const auto s126 = -s122;
+    const auto s127 = s125 + s126;
+    const auto s128 = math::where(s102, splat<S>(0.0), s127);
+    const auto s129 = s128 * splat<S>(0.0);
+    const auto s130 = s123 + s129;
+    const auto s131 = s108 * s121;
+    const auto s132 = -s131;
+    const auto s133 = s120 * s132;
+    const auto s134 = math::where(s102, splat<S>(-1.0), splat<S>(1.0));
+    const auto s135 = s133 * s134;
+    const auto s136 = s130 + s135;
+    const auto s137 = splat<S>(1.0) / s89;
+    const auto s138 = s90 * s137;
+    const auto s139 = -s138;
+    const auto s140 = s136 * s139;
+    const auto s141 = math::where(s87, splat<S>(0.0), s140);
+    const auto s142 = math::where(s85, s141, splat<S>(0.0));
+    const auto s143 = s136 * s137;
+    const auto s144 = math::where(s85, splat<S>(0.0), s143);
+    const auto s145 = s142 + s144;
+    const auto s146 = s145 * s36;
+    const auto s147 = math::where(s73, splat<S>(0.0), s146);
+    const auto s148 = splat<S>(0.5) / s82;
+    const auto s149 = s147 * s148;
+    const auto s150 = math::where(s73, splat<S>(0.0), s149);
+    const auto s151 = math::where(s85, s143, splat<S>(0.0));
+    const auto s152 = s39 + s151;
+    const auto s153 = math::where(s85, splat<S>(0.0), s141);
+    const auto s154 = math::where(s93, splat<S>(-1.0), splat<S>(1.0));
+    const auto s155 = s153 * s154;
+    const auto s156 = s152 + s155;
+    const auto s157 = math::where(s52, s156, splat<S>(0.0));
+    const auto s158 = -s157;
+    const auto s159 = s158 * s64;
+    const auto s160 = math::where(s52, s159, splat<S>(0.0));
+    const auto s161 = s160 * s28;
+    const auto s162 = s150 + s161;
+    const auto s163 = math::where(s7, s162, splat<S>(0.0));
+    const auto s164 = math::where(s13, s163, splat<S>(0.0));
+    const auto s165 = s164 + s164;
+    const auto s166 = -s165;
+    const auto s167 = s166 * s14;
+    const auto s168 = s156 * s24;
+    const auto s169 = s168 * s60;
+    const auto s170 = math::where(s52, s169, splat<S>(0.0));
+    const auto s171 = math::where(s7, s170, splat<S>(0.0));
+    const auto s172 = math::where(s52, splat<S>(0.0), s156);
+    const auto s173 = s158 * s75;
+    const auto s174 = s173 * s10;
+    const auto s175 = s174 * s68;
+    const auto s176 = s168 * s55;
+    const auto s177 = s176 * s70;
+    const auto s178 = s175 + s177;
+    const auto s179 = math::where(s52, s178, splat<S>(0.0));
+    const auto s180 = s172 + s179;
+    const auto s181 = s180 * s31;
+    const auto s182 = s176 * s66;
+    const auto s183 = s181 + s182;
+    const auto s184 = s171 + s183;
+    const auto s185 = math::where(s13, splat<S>(0.0), s163);
+    const auto s186 = -s185;
+    const auto s187 = s186 * s11;
+    const auto s188 = s184 + s187;
+    const auto s189 = s188 + s187;
+    const auto s190 = s189 * s40;
+    const auto s191 = math::where(s7, s190, splat<S>(0.0));
+    const auto s192 = s180 * s51;
+    const auto s193 = s192 * s41;
+    const auto s194 = s193 * s28;
+    const auto s195 = s173 * s63;
+    const auto s196 = s174 * s66;
+    const auto s197 = s195 + s196;
+    const auto s198 = -s172;
+    const auto s199 = s198 + s179;
+    const auto s200 = s199 * s34;
+    const auto s201 = s197 + s200;
+    const auto s202 = s201 + s182;
+    const auto s203 = -s171;
+    const auto s204 = s202 + s203;
+    const auto s205 = s189 * s43;
+    const auto s206 = s204 + s205;
+    const auto s207 = s206 * s44;
+    const auto s208 = math::where(s7, s207, splat<S>(0.0));
+    const auto s209 = s194 + s208;
+    const auto s210 = s209 + s209;
+    const auto s211 = s199 * s10;
+    const auto s212 = s211 * s45;
+    const auto s213 = s212 * s28;
+    const auto s214 = s185 + s213;
+    const auto s215 = s214 + s214;
+    const auto s216 = s160 * s72;
+    const auto s217 = s212 * sums13[0];
+    const auto s218 = s216 + s217;
+    const auto s219 = s193 * sums13[1];
+    const auto s220 = s218 + s219;
+    const auto s221 = math::where(s22, splat<S>(0.0), s220);
+    const auto s222 = s145 * s83;
+    const auto s223 = s222 * s46;
+    const auto s224 = s156 * s61;
+    const auto s225 = s223 + s224;
+    const auto s226 = s225 + s212;
+    const auto s227 = s226 + s193;
+    const auto s228 = s227 * s49;
+    const auto s229 = math::where(s22, s228, splat<S>(0.0));
+    const auto s230 = s221 + s229;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[1] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[3];
+      const auto r5 = k[2] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = k[0] * r6;
+      const auto r8 = k[4] * r0;
+      const auto r9 = r7 + r8;
+      const auto r10 = k[5] * r1;
+      const auto r11 = r9 + r10;
+      const auto r12 = k[6] * r6;
+      const auto r13 = k[4] * r1;
+      const auto r14 = r12 + r13;
+      const auto r15 = k[7] * r0;
+      const auto r16 = r14 + r15;
+      at.store(0, r11);
+      at.store(1, r16);
+    }, s167, s19, s50, s10, s191, s210, s165, s215);
+    rows.result(0, s230);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
+struct lorentz_half_aperture {
+  // row_in: x
+  // scalar_in: c, k
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(1);
+    const auto s4 = splat<S>(4.0) * s3;
+    const auto s5 = s4 * s3;
+    const auto s6 = splat<S>(2.0) * s3;
+    S sums17[1] = {};
+    rows.sum(sums17, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s7 = s2 * sums17[0];
+    const auto s8 = s7 <= s5;
+    const auto s9 = math::where(s8, splat<S>(1.0), s2);
+    const auto s10 = math::sqrt(s9);
+    const auto s11 = s6 / s10;
+    const auto s12 = math::where(s8, splat<S>(1.0), sums17[0]);
+    const auto s13 = math::sqrt(s12);
+    const auto s14 = s11 / s13;
+    const auto s15 = math::where(s8, splat<S>(1.0), s14);
+    const auto s16 = s15 * s15;
+    const auto s17 = splat<S>(1.0) - s16;
+    const auto s18 = s17 <= splat<S>(0.0);
+    const auto s19 = math::where(s18, splat<S>(1.0), s17);
+    const auto s20 = math::sqrt(s19);
+    const auto s21 = math::where(s18, splat<S>(0.0), s20);
+    const auto s22 = math::abs(s21);
+    const auto s23 = s22 < s15;
+    const auto s24 = math::where(s23, s21, s15);
+    const auto s25 = math::where(s23, s15, s22);
+    const auto s26 = s25 <= splat<S>(0.0);
+    const auto s27 = math::where(s26, splat<S>(1.0), s25);
+    const auto s28 = s24 / s27;
+    const auto s29 = math::abs(s28);
+    const auto s30 = splat<S>(0.41421356237309503) < s29;
+    const auto s31 = s28 < splat<S>(0.0);
+    const auto s32 = splat<S>(0.0) * s28;
+    const auto s33 = splat<S>(1.0) + s32;
+    const auto s34 = math::where(s31, splat<S>(-1.0), s33);
+    const auto s35 = s28 - s34;
+    const auto s36 = splat<S>(1.0) + s29;
+    const auto s37 = s35 / s36;
+    const auto s38 = math::where(s30, s37, s28);
+    const auto s39 = s38 * s38;
+    const auto s40 = is_double<S> ? horner(s39, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s39, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s41 = s38 * s40;
+    const auto s42 = splat<S>(0.7853981633974483) * s34;
+    const auto s43 = math::where(s30, s42, splat<S>(0.0));
+    const auto s44 = s41 + s43;
+    const auto s45 = splat<S>(1.5707963267948966) - s44;
+    const auto s46 = s21 < splat<S>(0.0);
+    const auto s47 = splat<S>(3.141592653589793) - s44;
+    const auto s48 = math::where(s46, s47, s44);
+    const auto s49 = math::where(s23, s45, s48);
+    rows.result(0, s49);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
+struct lorentz_half_aperture_backward {
+  // row_in: x
+  // scalar_in: c, k, grad_result0
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(1);
+    const auto s4 = splat<S>(4.0) * s3;
+    const auto s5 = s4 * s3;
+    const auto s6 = splat<S>(2.0) * s3;
+    const auto s7 = rows.scalar(2);
+    S sums17[1] = {};
+    rows.sum(sums17, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s8 = s2 * sums17[0];
+    const auto s9 = s8 <= s5;
+    const auto s10 = math::where(s9, splat<S>(1.0), s2);
+    const auto s11 = math::sqrt(s10);
+    const auto s12 = s6 / s11;
+    const auto s13 = math::where(s9, splat<S>(1.0), sums17[0]);
+    const auto s14 = math::sqrt(s13);
+    const auto s15 = s12 / s14;
+    const auto s16 = math::where(s9, splat<S>(1.0), s15);
+    const auto s17 = s16 * s16;
+    const auto s18 = splat<S>(1.0) - s17;
+    const auto s19 = s18 <= splat<S>(0.0);
+    const auto s20 = math::where(s19, splat<S>(1.0), s18);
+    const auto s21 = math::sqrt(s20);
+    const auto s22 = math::where(s19, splat<S>(0.0), s21);
+    const auto s23 = math::abs(s22);
+    const auto s24 = s23 < s16;
+    const auto s25 = math::where(s24, s16, s23);
+    const auto s26 = s25 <= splat<S>(0.0);
+    const auto s27 = math::where(s24, s22, s16);
+    const auto s28 = math::where(s26, splat<S>(1.0), s25);
+    const auto s29 = s27 / s28;
+    const auto s30 = math::abs(s29);
+    const auto s31 = splat<S>(0.41421356237309503) < s30;
+    const auto s32 = s22 < splat<S>(0.0);
+    const auto s33 = math::where(s24, splat<S>(0.0), s7);
+    const auto s34 = math::where(s32, splat<S>(0.0), s33);
+    const auto s35 = math::where(s32, s33, splat<S>(0.0));
+    const auto s36 = -s35;
+    const auto s37 = s34 + s36;
+    const auto s38 = math::where(s24, s7, splat<S>(0.0));
+    const auto s39 = -s38;
+    const auto s40 = s37 + s39;
+    const auto s41 = s29 < splat<S>(0.0);
+    const auto s42 = splat<S>(0.0) * s29;
+    const auto s43 = splat<S>(1.0) + s42;
+    const auto s44 = math::where(s41, splat<S>(-1.0), s43);
+    const auto s45 = s29 - s44;
+    const auto s46 = splat<S>(1.0) + s30;
+    const auto s47 = s45 / s46;
+    const auto s48 = math::where(s31, s47, s29);
+    const auto s49 = s48 * s48;
+    const auto s50 = is_double<S> ? horner(s49, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842, 0.047619047619047616, -0.043478260869565216, 0.04, -0.037037037037037035, 0.034482758620689655, -0.03225806451612903, 0.030303030303030304, -0.02857142857142857, 0.02702702702702703, -0.02564102564102564, 0.024390243902439025, -0.023255813953488372) : horner(s49, 1.0, -0.3333333333333333, 0.2, -0.14285714285714285, 0.1111111111111111, -0.09090909090909091, 0.07692307692307693, -0.06666666666666667, 0.058823529411764705, -0.05263157894736842);
+    const auto s51 = s40 * s50;
+    const auto s52 = s40 * s48;
+    const auto s53 = is_double<S> ? horner(s49, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576, 0.47619047619047616, -0.4782608695652174, 0.48, -0.48148148148148145, 0.48275862068965514, -0.4838709677419355, 0.48484848484848486, -0.4857142857142857, 0.4864864864864865, -0.48717948717948717, 0.4878048780487805, -0.4883720930232558) : horner(s49, -0.3333333333333333, 0.4, -0.42857142857142855, 0.4444444444444444, -0.4545454545454546, 0.46153846153846156, -0.4666666666666667, 0.47058823529411764, -0.47368421052631576);
+    const auto s54 = s52 * s53;
+    const auto s55 = s54 * s48;
+    const auto s56 = s51 + s55;
+    const auto s57 = s56 + s55;
+    const auto s58 = math::where(s31, splat<S>(0.0), s57);
+    const auto s59 = math::where(s31, s57, splat<S>(0.0));
+    const auto s60 = splat<S>(1.0) / s46;
+    const auto s61 = s59 * s60;
+    const auto s62 = s58 + s61;
+    const auto s63 = math::where(s31, s40, splat<S>(0.0));
+    const auto s64 = s63 * splat<S>(0.7853981633974483);
+    const auto s65 = -s61;
+    const auto s66 = s64 + s65;
+    const auto s67 = math::where(s41, splat<S>(0.0), s66);
+    const auto s68 = s67 * splat<S>(0.0);
+    const auto s69 = s62 + s68;
+    const auto s70 = s47 * s60;
+    const auto s71 = -s70;
+    const auto s72 = s59 * s71;
+    const auto s73 = math::where(s41, splat<S>(-1.0), splat<S>(1.0));
+    const auto s74 = s72 * s73;
+    const auto s75 = s69 + s74;
+    const auto s76 = splat<S>(1.0) / s28;
+    const auto s77 = s29 * s76;
+    const auto s78 = -s77;
+    const auto s79 = s75 * s78;
+    const auto s80 = math::where(s26, splat<S>(0.0), s79);
+    const auto s81 = math::where(s24, s80, splat<S>(0.0));
+    const auto s82 = s75 * s76;
+    const auto s83 = math::where(s24, splat<S>(0.0), s82);
+    const auto s84 = s81 + s83;
+    const auto s85 = math::where(s24, s82, splat<S>(0.0));
+    const auto s86 = math::where(s24, splat<S>(0.0), s80);
+    const auto s87 = math::where(s32, splat<S>(-1.0), splat<S>(1.0));
+    const auto s88 = s86 * s87;
+    const auto s89 = s85 + s88;
+    const auto s90 = math::where(s19, splat<S>(0.0), s89);
+    const auto s91 = splat<S>(0.5) / s21;
+    const auto s92 = s90 * s91;
+    const auto s93 = math::where(s19, splat<S>(0.0), s92);
+    const auto s94 = -s93;
+    const auto s95 = s94 * s16;
+    const auto s96 = s84 + s95;
+    const auto s97 = s96 + s95;
+    const auto s98 = math::where(s9, splat<S>(0.0), s97);
+    const auto s99 = splat<S>(1.0) / s14;
+    const auto s100 = s15 * s99;
+    const auto s101 = -s100;
+    const auto s102 = s98 * s101;
+    const auto s103 = splat<S>(0.5) / s14;
+    const auto s104 = s102 * s103;
+    const auto s105 = math::where(s9, splat<S>(0.0), s104);
+    const auto s106 = s105 + s105;
+    const auto s107 = s98 * s99;
+    const auto s108 = splat<S>(1.0) / s11;
+    const auto s109 = s12 * s108;
+    const auto s110 = -s109;
+    const auto s111 = s107 * s110;
+    const auto s112 = splat<S>(0.5) / s11;
+    const auto s113 = s111 * s112;
+    const auto s114 = math::where(s9, splat<S>(0.0), s113);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s106);
+    rows.result(0, s114);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct to_lorentz {
+  // row_in: x
+  // scalar_in: c, margin0
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(1);
+    const auto s4 = -s3;
+    S sums9[1] = {};
+    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s5 = s2 * sums9[0];
+    const auto s6 = splat<S>(1.0) - s5;
+    const auto s7 = s6 < s3;
+    const auto s8 = s6 < s4;
+    const auto s9 = math::where(s8, splat<S>(NAN), s3);
+    const auto s10 = math::where(s7, s9, s6);
+    const auto s11 = splat<S>(2.0) / s10;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s11);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct to_lorentz_backward {
+  // row_in: x, grad_result0
+  // scalar_in: c, margin0
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(1);
+    const auto s4 = -s3;
+    S sums9[2] = {};
+    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s5 = s2 * sums9[0];
+    const auto s6 = splat<S>(1.0) - s5;
+    const auto s7 = s6 < s3;
+    const auto s8 = s6 < s4;
+    const auto s9 = math::where(s8, splat<S>(NAN), s3);
+    const auto s10 = math::where(s7, s9, s6);
+    const auto s11 = splat<S>(2.0) / s10;
+    const auto s12 = splat<S>(1.0) / s10;
+    const auto s13 = s11 * s12;
+    const auto s14 = -s13;
+    const auto s15 = sums9[1] * s14;
+    const auto s16 = -s15;
+    const auto s17 = s16 * s2;
+    const auto s18 = s17 + s17;
+    const auto s19 = s16 * sums9[0];
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s11, s18);
+    rows.result(0, s19);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct from_lorentz {
+  // row_in: x
+  // scalar_in: c, margin0
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(1);
+    const auto s1 = splat<S>(1.0) - s0;
+    const auto s2 = rows.scalar(0);
+    const auto s3 = s2 < splat<S>(0.0);
+    const auto s4 = math::where(s3, splat<S>(NAN), s2);
+    const auto s5 = s4 <= splat<S>(0.0);
+    const auto s6 = by_precision<S>(1e+30, 1e+290);
+    const auto s7 = by_precision<S>(1e-37, 1e-307);
+    S sums13[1] = {};
+    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s8 = s4 * sums13[0];
+    const auto s9 = s8 < splat<S>(1e+20);
+    const auto s10 = s9 | s5;
+    const auto s11 = s6 < sums13[0];
+    const auto s12 = math::where(s10, splat<S>(1.0), s4);
+    const auto s13 = math::sqrt(s12);
+    S sums20[1] = {};
+    if (rows.any(s11)) rows.sum(sums20, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = math::abs(r0);
+      at.add(0, r1);
+    });
+    const auto s14 = sums20[0] + s7;
+    const auto s15 = math::where(s11, s14, splat<S>(1.0));
+    S sums23[1] = {};
+    if (rows.any(s11)) rows.sum(sums23, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 / k[0];
+      const auto r2 = r1 * r1;
+      at.add(0, r2);
+    }, s14);
+    const auto s16 = math::where(s11, sums23[0], sums13[0]);
+    const auto s17 = s16 <= splat<S>(0.0);
+    const auto s18 = math::where(s17, splat<S>(1.0), s16);
+    const auto s19 = math::sqrt(s18);
+    const auto s20 = math::where(s17, splat<S>(0.0), s19);
+    const auto s21 = s15 * s20;
+    const auto s22 = s21 < splat<S>(1e+19);
+    const auto s23 = s10 & s22;
+    const auto s24 = math::where(s23, sums13[0], splat<S>(0.0));
+    const auto s25 = s4 * s24;
+    const auto s26 = splat<S>(1.0) + s25;
+    const auto s27 = math::sqrt(s26);
+    const auto s28 = s13 * s21;
+    const auto s29 = math::where(s10, s27, s28);
+    const auto s30 = splat<S>(1.0) + s29;
+    const auto s31 = splat<S>(1.0) / s30;
+    const auto s32 = s31 * s21;
+    const auto s33 = s32 * s32;
+    const auto s34 = s4 * s33;
+    const auto s35 = s34 < s1;
+    const auto s36 = math::where(s35, s1, s34);
+    const auto s37 = s1 / s36;
+    const auto s38 = math::sqrt(s37);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[1] * r0;
+      const auto r2 = k[0] * r1;
+      at.store(0, r2);
+    }, s38, s31);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct from_lorentz_backward {
+  // row_in: x, grad_result0
+  // scalar_in: c, margin0
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = s2 <= splat<S>(0.0);
+    const auto s4 = by_precision<S>(1e+30, 1e+290);
+    const auto s5 = by_precision<S>(1e-37, 1e-307);
+    S sums12[2] = {};
+    rows.sum(sums12, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s6 = s2 * sums12[0];
+    const auto s7 = s6 < splat<S>(1e+20);
+    const auto s8 = s7 | s3;
+    const auto s9 = s4 < sums12[0];
+    const auto s10 = math::where(s8, splat<S>(1.0), s2);
+    const auto s11 = math::sqrt(s10);
+    const auto s12 = splat<S>(0.5) / s11;
+    S sums20[1] = {};
+    if (rows.any(s9)) rows.sum(sums20, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = math::abs(r0);
+      at.add(0, r1);
+    });
+    const auto s13 = sums20[0] + s5;
+    const auto s14 = math::where(s9, s13, splat<S>(1.0));
+    const auto s15 = splat<S>(1.0) / s13;
+    S sums24[1] = {};
+    if (rows.any(s9)) rows.sum(sums24, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 / k[0];
+      const auto r2 = r1 * r1;
+      at.add(0, r2);
+    }, s13);
+    const auto s16 = math::where(s9, sums24[0], sums12[0]);
+    const auto s17 = s16 <= splat<S>(0.0);
+    const auto s18 = math::where(s17, splat<S>(1.0), s16);
+    const auto s19 = math::sqrt(s18);
+    const auto s20 = math::where(s17, splat<S>(0.0), s19);
+    const auto s21 = s14 * s20;
+    const auto s22 = s21 < splat<S>(1e+19);
+    const auto s23 = s8 & s22;
+    const auto s24 = math::where(s23, sums12[0], splat<S>(0.0));
+    const auto s25 = s2 * s24;
+    const auto s26 = splat<S>(1.0) + s25;
+    const auto s27 = math::sqrt(s26);
+    const auto s28 = s11 * s21;
+    const auto s29 = math::where(s8, s27, s28);
+    const auto s30 = splat<S>(1.0) + s29;
+    const auto s31 = splat<S>(1.0) / s30;
+    const auto s32 = s31 * s31;
+    const auto s33 = -s32;
+    const auto s34 = sums12[1] * s33;
+    const auto s35 = math::where(s8, splat<S>(0.0), s34);
+    const auto s36 = s35 * s11;
+    const auto s37 = s36 * s14;
+    const auto s38 = math::where(s17, splat<S>(0.0), s37);
+    const auto s39 = splat<S>(0.5) / s19;
+    const auto s40 = s38 * s39;
+    const auto s41 = math::where(s17, splat<S>(0.0), s40);
+    const auto s42 = math::where(s9, s41, splat<S>(0.0));
+    const auto s43 = s42 * s15;
+    const auto s44 = s43 + s43;
+    const auto s45 = s44 * s15;
+    const auto s46 = math::where(s8, s34, splat<S>(0.0));
+    const auto s47 = splat<S>(0.5) / s27;
+    const auto s48 = s46 * s47;
+    const auto s49 = s48 * s2;
+    const auto s50 = math::where(s23, s49, splat<S>(0.0));
+    const auto s51 = math::where(s9, splat<S>(0.0), s41);
+    const auto s52 = s50 + s51;
+    const auto s53 = s45 + s52;
+    const auto s54 = s53 + s52;
+    const auto s55 = s35 * s21;
+    const auto s56 = s55 * s12;
+    const auto s57 = math::where(s8, splat<S>(0.0), s56);
+    const auto s58 = s48 * s24;
+    const auto s59 = s57 + s58;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s31, s54);
+    rows.result(0, s59);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
+struct to_hyperboloid {
+  // row_in: x
+  // scalar_in: c, rim
+  // row_out: result0
+  // scalar_out: result1
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(1);
+    const auto s4 = -s3;
+    S sums9[1] = {};
+    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s5 = s2 * sums9[0];
+    const auto s6 = splat<S>(1.0) - s5;
+    const auto s7 = s6 < s3;
+    const auto s8 = s6 < s4;
+    const auto s9 = math::where(s8, splat<S>(NAN), s3);
+    const auto s10 = math::where(s7, s9, s6);
+    const auto s11 = splat<S>(2.0) / s10;
+    const auto s12 = s2 * s11;
+    const auto s13 = s12 * s11;
+    const auto s14 = s13 * sums9[0];
+    const auto s15 = splat<S>(1.0) + s14;
+    const auto s16 = math::sqrt(s15);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s11);
+    rows.result(0, s16);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
+struct to_hyperboloid_backward {
+  // row_in: x, grad_result0
+  // scalar_in: c, rim, grad_result1
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(1);
+    const auto s4 = -s3;
+    const auto s5 = rows.scalar(2);
+    S sums11[2] = {};
+    rows.sum(sums11, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s6 = s2 * sums11[0];
+    const auto s7 = splat<S>(1.0) - s6;
+    const auto s8 = s7 < s3;
+    const auto s9 = s7 < s4;
+    const auto s10 = math::where(s9, splat<S>(NAN), s3);
+    const auto s11 = math::where(s8, s10, s7);
+    const auto s12 = splat<S>(2.0) / s11;
+    const auto s13 = s2 * s12;
+    const auto s14 = s13 * s12;
+    const auto s15 = s14 * sums11[0];
+    const auto s16 = splat<S>(1.0) + s15;
+    const auto s17 = math::sqrt(s16);
+    const auto s18 = splat<S>(0.5) / s17;
+    const auto s19 = s5 * s18;
+    const auto s20 = s19 * s14;
+    const auto s21 = s19 * sums11[0];
+    const auto s22 = s21 * s13;
+    const auto s23 = s21 * s12;
+    const auto s24 = s23 * s2;
+    const auto s25 = s22 + s24;
+    const auto s26 = s25 + sums11[1];
+    const auto s27 = splat<S>(1.0) / s11;
+    const auto s28 = s12 * s27;
+    const auto s29 = -s28;
+    const auto s30 = s26 * s29;
+    const auto s31 = -s30;
+    const auto s32 = s31 * s2;
+    const auto s33 = s20 + s32;
+    const auto s34 = s33 + s33;
+    const auto s35 = s23 * s12;
+    const auto s36 = s31 * sums11[0];
+    const auto s37 = s35 + s36;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s12, s34);
+    rows.result(0, s37);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct sum_to_ball {
+  // row_in: space
+  // scalar_in: height, c, margin0
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(2);
+    const auto s1 = splat<S>(1.0) - s0;
+    const auto s2 = rows.scalar(1);
+    const auto s3 = s2 < splat<S>(0.0);
+    const auto s4 = math::where(s3, splat<S>(NAN), s2);
+    const auto s5 = rows.scalar(0);
+    const auto s6 = s5 < splat<S>(0.0);
+    const auto s7 = math::abs(s5);
+    const auto s8 = s5 * s5;
+    S sums13[1] = {};
+    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s9 = s4 * sums13[0];
+    const auto s10 = s8 - s9;
+    const auto s11 = s10 <= splat<S>(0.0);
+    const auto s12 = math::where(s11, splat<S>(1.0), s10);
+    const auto s13 = math::sqrt(s12);
+    const auto s14 = math::where(s11, splat<S>(0.0), s13);
+    const auto s15 = s7 + s14;
+    const auto s16 = splat<S>(0.0) * s15;
+    const auto s17 = splat<S>(1.0) + s16;
+    const auto s18 = math::where(s6, splat<S>(-1.0), s17);
+    const auto s19 = splat<S>(0.0) < s15;
+    const auto s20 = math::where(s19, s15, splat<S>(1.0));
+    const auto s21 = s18 / s20;
+    const auto s22 = s21 * s21;
+    const auto s23 = s22 * sums13[0];
+    const auto s24 = s4 * s23;
+    const auto s25 = s24 < s1;
+    const auto s26 = math::where(s25, s1, s24);
+    const auto s27 = s1 / s26;
+    const auto s28 = math::sqrt(s27);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[1] * r0;
+      const auto r2 = k[0] * r1;
+      at.store(0, r2);
+    }, s28, s21);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct sum_to_ball_backward {
+  // row_in: space, grad_result0
+  // scalar_in: height, c, margin0
+  // row_out: grad_space
+  // scalar_out: grad_height, grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::abs(s0);
+    const auto s3 = s0 * s0;
+    const auto s4 = rows.scalar(1);
+    const auto s5 = s4 < splat<S>(0.0);
+    const auto s6 = math::where(s5, splat<S>(NAN), s4);
+    const auto s7 = math::where(s1, splat<S>(-1.0), splat<S>(1.0));
+    S sums13[2] = {};
+    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s8 = s6 * sums13[0];
+    const auto s9 = s3 - s8;
+    const auto s10 = s9 <= splat<S>(0.0);
+    const auto s11 = math::where(s10, splat<S>(1.0), s9);
+    const auto s12 = math::sqrt(s11);
+    const auto s13 = math::where(s10, splat<S>(0.0), s12);
+    const auto s14 = s2 + s13;
+    const auto s15 = splat<S>(0.0) * s14;
+    const auto s16 = splat<S>(1.0) + s15;
+    const auto s17 = math::where(s1, splat<S>(-1.0), s16);
+    const auto s18 = splat<S>(0.0) < s14;
+    const auto s19 = math::where(s18, s14, splat<S>(1.0));
+    const auto s20 = s17 / s19;
+    const auto s21 = splat<S>(1.0) / s19;
+    const auto s22 = s20 * s21;
+    const auto s23 = -s22;
+    const auto s24 = sums13[1] * s23;
+    const auto s25 = math::where(s18, s24, splat<S>(0.0));
+    const auto s26 = sums13[1] * s21;
+    const auto s27 = math::where(s1, splat<S>(0.0), s26);
+    const auto s28 = s27 * splat<S>(0.0);
+    const auto s29 = s25 + s28;
+    const auto s30 = math::where(s10, splat<S>(0.0), s29);
+    const auto s31 = splat<S>(0.5) / s12;
+    const auto s32 = s30 * s31;
+    const auto s33 = math::where(s10, splat<S>(0.0), s32);
+    const auto s34 = -s33;
+    const auto s35 = s34 * s6;
+    const auto s36 = s35 + s35;
+    const auto s37 = s33 * s0;
+    const auto s38 = s37 + s37;
+    const auto s39 = s29 * s7;
+    const auto s40 = s38 + s39;
+    const auto s41 = s34 * sums13[0];
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s20, s36);
+    rows.result(0, s40);
+    rows.result(1, s41);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct lorentz_height {
+  // row_in: x
+  // scalar_in: c
+  // scalar_out: result0, result1
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    S sums6[1] = {};
+    rows.sum(sums6, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s3 = s2 * sums6[0];
+    const auto s4 = splat<S>(1.0) + s3;
+    const auto s5 = math::sqrt(s4);
+    const auto s6 = splat<S>(1.0) + s5;
+    const auto s7 = sums6[0] / s6;
+    rows.result(0, s5);
+    rows.result(1, s7);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct lorentz_height_backward {
+  // row_in: x
+  // scalar_in: c, grad_result0, grad_result1
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(2);
+    const auto s1 = rows.scalar(0);
+    const auto s2 = s1 < splat<S>(0.0);
+    const auto s3 = math::where(s2, splat<S>(NAN), s1);
+    const auto s4 = rows.scalar(1);
+    S sums9[1] = {};
+    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s5 = s3 * sums9[0];
+    const auto s6 = splat<S>(1.0) + s5;
+    const auto s7 = math::sqrt(s6);
+    const auto s8 = splat<S>(1.0) + s7;
+    const auto s9 = splat<S>(1.0) / s8;
+    const auto s10 = s0 * s9;
+    const auto s11 = sums9[0] / s8;
+    const auto s12 = s11 * s9;
+    const auto s13 = -s12;
+    const auto s14 = s0 * s13;
+    const auto s15 = s4 + s14;
+    const auto s16 = splat<S>(0.5) / s7;
+    const auto s17 = s15 * s16;
+    const auto s18 = s17 * s3;
+    const auto s19 = s10 + s18;
+    const auto s20 = s19 + s19;
+    const auto s21 = s17 * sums9[0];
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s20);
+    rows.result(0, s21);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
+struct sum_to_hyperboloid {
+  // row_in: space
+  // scalar_in: heights, inverses, c
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = s0 * s0;
+    const auto s3 = rows.scalar(2);
+    const auto s4 = s3 < splat<S>(0.0);
+    const auto s5 = math::where(s4, splat<S>(NAN), s3);
+    const auto s6 = rows.scalar(1);
+    const auto s7 = s0 * s6;
+    const auto s8 = by_precision<S>(4.76837158203125e-07, 8.881784197001252e-16);
+    const auto s9 = s8 * s2;
+    const auto s10 = splat<S>(16.0) * s7;
+    const auto s11 = s10 < s2;
+    S sums17[1] = {};
+    rows.sum(sums17, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s12 = s5 * sums17[0];
+    const auto s13 = s2 - s12;
+    const auto s14 = s13 - s7;
+    const auto s15 = s14 < s9;
+    const auto s16 = s15 & s11;
+    const auto s17 = math::where(s16, s7, s13);
+    const auto s18 = splat<S>(0.0) * s17;
+    const auto s19 = splat<S>(1.0) + s18;
+    const auto s20 = math::where(s1, splat<S>(-1.0), s19);
+    const auto s21 = s17 <= splat<S>(0.0);
+    const auto s22 = math::where(s21, splat<S>(1.0), s17);
+    const auto s23 = math::sqrt(s22);
+    const auto s24 = s20 / s23;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s24);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 2
+struct sum_to_hyperboloid_backward {
+  // row_in: space, grad_result0
+  // scalar_in: heights, inverses, c
+  // row_out: grad_space
+  // scalar_out: grad_heights, grad_inverses, grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = s0 * s0;
+    const auto s3 = rows.scalar(2);
+    const auto s4 = s3 < splat<S>(0.0);
+    const auto s5 = math::where(s4, splat<S>(NAN), s3);
+    const auto s6 = rows.scalar(1);
+    const auto s7 = s0 * s6;
+    const auto s8 = by_precision<S>(4.76837158203125e-07, 8.881784197001252e-16);
+    const auto s9 = s8 * s2;
+    const auto s10 = splat<S>(16.0) * s7;
+    const auto s11 = s10 < s2;
+    S sums18[2] = {};
+    rows.sum(sums18, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s12 = s5 * sums18[0];
+    const auto s13 = s2 - s12;
+    const auto s14 = s13 - s7;
+    const auto s15 = s14 < s9;
+    const auto s16 = s15 & s11;
+    const auto s17 = math::where(s16, s7, s13);
+    const auto s18 = splat<S>(0.0) * s17;
+    const auto s19 = splat<S>(1.0) + s18;
+    const auto s20 = math::where(s1, splat<S>(-1.0), s19);
+    const auto s21 = s17 <= splat<S>(0.0);
+    const auto s22 = math::where(s21, splat<S>(1.0), s17);
+    const auto s23 = math::sqrt(s22);
+    const auto s24 = s20 / s23;
+    const auto s25 = splat<S>(1.0) / s23;
+    const auto s26 = s24 * s25;
+    const auto s27 = -s26;
+    const auto s28 = sums18[1] * s27;
+    const auto s29 = splat<S>(0.5) / s23;
+    const auto s30 = s28 * s29;
+    const auto s31 = math::where(s21, splat<S>(0.0), s30);
+    const auto s32 = sums18[1] * s25;
+    const auto s33 = math::where(s1, splat<S>(0.0), s32);
+    const auto s34 = s33 * splat<S>(0.0);
+    const auto s35 = s31 + s34;
+    const auto s36 = math::where(s16, splat<S>(0.0), s35);
+    const auto s37 = -s36;
+    const auto s38 = s37 * s5;
+    const auto s39 = s38 + s38;
+    const auto s40 = math::where(s16, s35, splat<S>(0.0));
+    const auto s41 = s40 * s6;
+    const auto s42 = s36 * s0;
+    const auto s43 = s41 + s42;
+    const auto s44 = s43 + s42;
+    const auto s45 = s40 * s0;
+    const auto s46 = s37 * sums18[0];
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s24, s39);
+    rows.result(0, s44);
+    rows.result(1, s45);
+    rows.result(2, s46);
+  }
+};
+#endif
+
 #if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct adam_step {
   // row_in: x, grad, mean
@@ -12273,505 +17620,48 @@ struct lorentz_pair_backward {
 };
 #endif
 
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
-struct to_lorentz {
-  // row_in: x
-  // scalar_in: c, margin0
-  // row_out: result0
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(0);
-    const auto s1 = s0 < splat<S>(0.0);
-    const auto s2 = math::where(s1, splat<S>(NAN), s0);
-    const auto s3 = rows.scalar(1);
-    const auto s4 = -s3;
-    S sums9[1] = {};
-    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      at.add(0, r1);
-    });
-    const auto s5 = s2 * sums9[0];
-    const auto s6 = splat<S>(1.0) - s5;
-    const auto s7 = s6 < s3;
-    const auto s8 = s6 < s4;
-    const auto s9 = math::where(s8, splat<S>(NAN), s3);
-    const auto s10 = math::where(s7, s9, s6);
-    const auto s11 = splat<S>(2.0) / s10;
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = k[0] * r0;
-      at.store(0, r1);
-    }, s11);
-  }
-};
-#endif
-
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
-struct to_lorentz_backward {
-  // row_in: x, grad_result0
-  // scalar_in: c, margin0
-  // row_out: grad_x
-  // scalar_out: grad_c
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(0);
-    const auto s1 = s0 < splat<S>(0.0);
-    const auto s2 = math::where(s1, splat<S>(NAN), s0);
-    const auto s3 = rows.scalar(1);
-    const auto s4 = -s3;
-    S sums9[2] = {};
-    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      const auto r2 = at.load(1);
-      const auto r3 = r2 * r0;
-      at.add(0, r1);
-      at.add(1, r3);
-    });
-    const auto s5 = s2 * sums9[0];
-    const auto s6 = splat<S>(1.0) - s5;
-    const auto s7 = s6 < s3;
-    const auto s8 = s6 < s4;
-    const auto s9 = math::where(s8, splat<S>(NAN), s3);
-    const auto s10 = math::where(s7, s9, s6);
-    const auto s11 = splat<S>(2.0) / s10;
-    const auto s12 = splat<S>(1.0) / s10;
-    const auto s13 = s11 * s12;
-    const auto s14 = -s13;
-    const auto s15 = sums9[1] * s14;
-    const auto s16 = -s15;
-    const auto s17 = s16 * s2;
-    const auto s18 = s17 + s17;
-    const auto s19 = s16 * sums9[0];
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(1);
-      const auto r1 = k[0] * r0;
-      const auto r2 = at.load(0);
-      const auto r3 = k[1] * r2;
-      const auto r4 = r1 + r3;
-      at.store(0, r4);
-    }, s11, s18);
-    rows.result(0, s19);
-  }
-};
-#endif
-
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
-struct from_lorentz {
-  // row_in: x
-  // scalar_in: c, margin0
-  // row_out: result0
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(1);
-    const auto s1 = splat<S>(1.0) - s0;
-    const auto s2 = rows.scalar(0);
-    const auto s3 = s2 < splat<S>(0.0);
-    const auto s4 = math::where(s3, splat<S>(NAN), s2);
-    const auto s5 = s4 <= splat<S>(0.0);
-    const auto s6 = by_precision<S>(1e+30, 1e+290);
-    const auto s7 = by_precision<S>(1e-37, 1e-307);
-    S sums13[1] = {};
-    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      at.add(0, r1);
-    });
-    const auto s8 = s4 * sums13[0];
-    const auto s9 = s8 < splat<S>(1e+20);
-    const auto s10 = s9 | s5;
-    const auto s11 = s6 < sums13[0];
-    const auto s12 = math::where(s10, splat<S>(1.0), s4);
-    const auto s13 = math::sqrt(s12);
-    S sums20[1] = {};
-    if (rows.any(s11)) rows.sum(sums20, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = math::abs(r0);
-      at.add(0, r1);
-    });
-    const auto s14 = sums20[0] + s7;
-    const auto s15 = math::where(s11, s14, splat<S>(1.0));
-    S sums23[1] = {};
-    if (rows.any(s11)) rows.sum(sums23, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 / k[0];
-      const auto r2 = r1 * r1;
-      at.add(0, r2);
-    }, s14);
-    const auto s16 = math::where(s11, sums23[0], sums13[0]);
-    const auto s17 = s16 <= splat<S>(0.0);
-    const auto s18 = math::where(s17, splat<S>(1.0), s16);
-    const auto s19 = math::sqrt(s18);
-    const auto s20 = math::where(s17, splat<S>(0.0), s19);
-    const auto s21 = s15 * s20;
-    const auto s22 = s21 < splat<S>(1e+19);
-    const auto s23 = s10 & s22;
-    const auto s24 = math::where(s23, sums13[0], splat<S>(0.0));
-    const auto s25 = s4 * s24;
-    const auto s26 = splat<S>(1.0) + s25;
-    const auto s27 = math::sqrt(s26);
-    const auto s28 = s13 * s21;
-    const auto s29 = math::where(s10, s27, s28);
-    const auto s30 = splat<S>(1.0) + s29;
-    const auto s31 = splat<S>(1.0) / s30;
-    const auto s32 = s31 * s21;
-    const auto s33 = s32 * s32;
-    const auto s34 = s4 * s33;
-    const auto s35 = s34 < s1;
-    const auto s36 = math::where(s35, s1, s34);
-    const auto s37 = s1 / s36;
-    const auto s38 = math::sqrt(s37);
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = k[1] * r0;
-      const auto r2 = k[0] * r1;
-      at.store(0, r2);
-    }, s38, s31);
-  }
-};
-#endif
-
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
-struct from_lorentz_backward {
-  // row_in: x, grad_result0
-  // scalar_in: c, margin0
-  // row_out: grad_x
-  // scalar_out: grad_c
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(0);
-    const auto s1 = s0 < splat<S>(0.0);
-    const auto s2 = math::where(s1, splat<S>(NAN), s0);
-    const auto s3 = s2 <= splat<S>(0.0);
-    const auto s4 = by_precision<S>(1e+30, 1e+290);
-    const auto s5 = by_precision<S>(1e-37, 1e-307);
-    S sums12[2] = {};
-    rows.sum(sums12, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      const auto r2 = at.load(1);
-      const auto r3 = r2 * r0;
-      at.add(0, r1);
-      at.add(1, r3);
-    });
-    const auto s6 = s2 * sums12[0];
-    const auto s7 = s6 < splat<S>(1e+20);
-    const auto s8 = s7 | s3;
-    const auto s9 = s4 < sums12[0];
-    const auto s10 = math::where(s8, splat<S>(1.0), s2);
-    const auto s11 = math::sqrt(s10);
-    const auto s12 = splat<S>(0.5) / s11;
-    S sums20[1] = {};
-    if (rows.any(s9)) rows.sum(sums20, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = math::abs(r0);
-      at.add(0, r1);
-    });
-    const auto s13 = sums20[0] + s5;
-    const auto s14 = math::where(s9, s13, splat<S>(1.0));
-    const auto s15 = splat<S>(1.0) / s13;
-    S sums24[1] = {};
-    if (rows.any(s9)) rows.sum(sums24, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 / k[0];
-      const auto r2 = r1 * r1;
-      at.add(0, r2);
-    }, s13);
-    const auto s16 = math::where(s9, sums24[0], sums12[0]);
-    const auto s17 = s16 <= splat<S>(0.0);
-    const auto s18 = math::where(s17, splat<S>(1.0), s16);
-    const auto s19 = math::sqrt(s18);
-    const auto s20 = math::where(s17, splat<S>(0.0), s19);
-    const auto s21 = s14 * s20;
-    const auto s22 = s21 < splat<S>(1e+19);
-    const auto s23 = s8 & s22;
-    const auto s24 = math::where(s23, sums12[0], splat<S>(0.0));
-    const auto s25 = s2 * s24;
-    const auto s26 = splat<S>(1.0) + s25;
-    const auto s27 = math::sqrt(s26);
-    const auto s28 = s11 * s21;
-    const auto s29 = math::where(s8, s27, s28);
-    const auto s30 = splat<S>(1.0) + s29;
-    const auto s31 = splat<S>(1.0) / s30;
-    const auto s32 = s31 * s31;
-    const auto s33 = -s32;
-    const auto s34 = sums12[1] * s33;
-    const auto s35 = math::where(s8, splat<S>(0.0), s34);
-    const auto s36 = s35 * s11;
-    const auto s37 = s36 * s14;
-    const auto s38 = math::where(s17, splat<S>(0.0), s37);
-    const auto s39 = splat<S>(0.5) / s19;
-    const auto s40 = s38 * s39;
-    const auto s41 = math::where(s17, splat<S>(0.0), s40);
-    const auto s42 = math::where(s9, s41, splat<S>(0.0));
-    const auto s43 = s42 * s15;
-    const auto s44 = s43 + s43;
-    const auto s45 = s44 * s15;
-    const auto s46 = math::where(s8, s34, splat<S>(0.0));
-    const auto s47 = splat<S>(0.5) / s27;
-    const auto s48 = s46 * s47;
-    const auto s49 = s48 * s2;
-    const auto s50 = math::where(s23, s49, splat<S>(0.0));
-    const auto s51 = math::where(s9, splat<S>(0.0), s41);
-    const auto s52 = s50 + s51;
-    const auto s53 = s45 + s52;
-    const auto s54 = s53 + s52;
-    const auto s55 = s35 * s21;
-    const auto s56 = s55 * s12;
-    const auto s57 = math::where(s8, splat<S>(0.0), s56);
-    const auto s58 = s48 * s24;
-    const auto s59 = s57 + s58;
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(1);
-      const auto r1 = k[0] * r0;
-      const auto r2 = at.load(0);
-      const auto r3 = k[1] * r2;
-      const auto r4 = r1 + r3;
-      at.store(0, r4);
-    }, s31, s54);
-    rows.result(0, s59);
-  }
-};
-#endif
-
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
-struct to_hyperboloid {
-  // row_in: x
-  // scalar_in: c, rim
-  // row_out: result0
-  // scalar_out: result1
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(0);
-    const auto s1 = s0 < splat<S>(0.0);
-    const auto s2 = math::where(s1, splat<S>(NAN), s0);
-    const auto s3 = rows.scalar(1);
-    const auto s4 = -s3;
-    S sums9[1] = {};
-    rows.sum(sums9, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      at.add(0, r1);
-    });
-    const auto s5 = s2 * sums9[0];
-    const auto s6 = splat<S>(1.0) - s5;
-    const auto s7 = s6 < s3;
-    const auto s8 = s6 < s4;
-    const auto s9 = math::where(s8, splat<S>(NAN), s3);
-    const auto s10 = math::where(s7, s9, s6);
-    const auto s11 = splat<S>(2.0) / s10;
-    const auto s12 = s2 * s11;
-    const auto s13 = s12 * s11;
-    const auto s14 = s13 * sums9[0];
-    const auto s15 = splat<S>(1.0) + s14;
-    const auto s16 = math::sqrt(s15);
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = k[0] * r0;
-      at.store(0, r1);
-    }, s11);
-    rows.result(0, s16);
-  }
-};
-#endif
-
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 4
-struct to_hyperboloid_backward {
-  // row_in: x, grad_result0
-  // scalar_in: c, rim, grad_result1
-  // row_out: grad_x
-  // scalar_out: grad_c
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(0);
-    const auto s1 = s0 < splat<S>(0.0);
-    const auto s2 = math::where(s1, splat<S>(NAN), s0);
-    const auto s3 = rows.scalar(1);
-    const auto s4 = -s3;
-    const auto s5 = rows.scalar(2);
-    S sums11[2] = {};
-    rows.sum(sums11, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      const auto r2 = at.load(1);
-      const auto r3 = r2 * r0;
-      at.add(0, r1);
-      at.add(1, r3);
-    });
-    const auto s6 = s2 * sums11[0];
-    const auto s7 = splat<S>(1.0) - s6;
-    const auto s8 = s7 < s3;
-    const auto s9 = s7 < s4;
-    const auto s10 = math::where(s9, splat<S>(NAN), s3);
-    const auto s11 = math::where(s8, s10, s7);
-    const auto s12 = splat<S>(2.0) / s11;
-    const auto s13 = s2 * s12;
-    const auto s14 = s13 * s12;
-    const auto s15 = s14 * sums11[0];
-    const auto s16 = splat<S>(1.0) + s15;
-    const auto s17 = math::sqrt(s16);
-    const auto s18 = splat<S>(0.5) / s17;
-    const auto s19 = s5 * s18;
-    const auto s20 = s19 * s14;
-    const auto s21 = s19 * sums11[0];
-    const auto s22 = s21 * s13;
-    const auto s23 = s21 * s12;
-    const auto s24 = s23 * s2;
-    const auto s25 = s22 + s24;
-    const auto s26 = s25 + sums11[1];
-    const auto s27 = splat<S>(1.0) / s11;
-    const auto s28 = s12 * s27;
-    const auto s29 = -s28;
-    const auto s30 = s26 * s29;
-    const auto s31 = -s30;
-    const auto s32 = s31 * s2;
-    const auto s33 = s20 + s32;
-    const auto s34 = s33 + s33;
-    const auto s35 = s23 * s12;
-    const auto s36 = s31 * sums11[0];
-    const auto s37 = s35 + s36;
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(1);
-      const auto r1 = k[0] * r0;
-      const auto r2 = at.load(0);
-      const auto r3 = k[1] * r2;
-      const auto r4 = r1 + r3;
-      at.store(0, r4);
-    }, s12, s34);
-    rows.result(0, s37);
-  }
-};
-#endif
-
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
-struct sum_to_ball {
-  // row_in: space
-  // scalar_in: height, c, margin0
-  // row_out: result0
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(2);
-    const auto s1 = splat<S>(1.0) - s0;
-    const auto s2 = rows.scalar(1);
-    const auto s3 = s2 < splat<S>(0.0);
-    const auto s4 = math::where(s3, splat<S>(NAN), s2);
-    const auto s5 = rows.scalar(0);
-    const auto s6 = s5 < splat<S>(0.0);
-    const auto s7 = math::abs(s5);
-    const auto s8 = s5 * s5;
-    S sums13[1] = {};
-    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      at.add(0, r1);
-    });
-    const auto s9 = s4 * sums13[0];
-    const auto s10 = s8 - s9;
-    const auto s11 = s10 <= splat<S>(0.0);
-    const auto s12 = math::where(s11, splat<S>(1.0), s10);
-    const auto s13 = math::sqrt(s12);
-    const auto s14 = math::where(s11, splat<S>(0.0), s13);
-    const auto s15 = s7 + s14;
-    const auto s16 = splat<S>(0.0) * s15;
-    const auto s17 = splat<S>(1.0) + s16;
-    const auto s18 = math::where(s6, splat<S>(-1.0), s17);
-    const auto s19 = splat<S>(0.0) < s15;
-    const auto s20 = math::where(s19, s15, splat<S>(1.0));
-    const auto s21 = s18 / s20;
-    const auto s22 = s21 * s21;
-    const auto s23 = s22 * sums13[0];
-    const auto s24 = s4 * s23;
-    const auto s25 = s24 < s1;
-    const auto s26 = math::where(s25, s1, s24);
-    const auto s27 = s1 / s26;
-    const auto s28 = math::sqrt(s27);
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = k[1] * r0;
-      const auto r2 = k[0] * r1;
-      at.store(0, r2);
-    }, s28, s21);
-  }
-};
-#endif
-
-#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
-struct sum_to_ball_backward {
-  // row_in: space, grad_result0
-  // scalar_in: height, c, margin0
-  // row_out: grad_space
-  // scalar_out: grad_height, grad_c
-  template <class Rows> static HK_INLINE void run(Rows& rows) {
-    using S = typename Rows::Scalar;
-    const auto s0 = rows.scalar(0);
-    const auto s1 = s0 < splat<S>(0.0);
-    const auto s2 = math::abs(s0);
-    const auto s3 = s0 * s0;
-    const auto s4 = rows.scalar(1);
-    const auto s5 = s4 < splat<S>(0.0);
-    const auto s6 = math::where(s5, splat<S>(NAN), s4);
-    const auto s7 = math::where(s1, splat<S>(-1.0), splat<S>(1.0));
-    S sums13[2] = {};
-    rows.sum(sums13, [](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(0);
-      const auto r1 = r0 * r0;
-      const auto r2 = at.load(1);
-      const auto r3 = r2 * r0;
-      at.add(0, r1);
-      at.add(1, r3);
-    });
-    const auto s8 = s6 * sums13[0];
-    const auto s9 = s3 - s8;
-    const auto s10 = s9 <= splat<S>(0.0);
-    const auto s11 = math::where(s10, splat<S>(1.0), s9);
-    const auto s12 = math::sqrt(s11);
-    const auto s13 = math::where(s10, splat<S>(0.0), s12);
-    const auto s14 = s2 + s13;
-    const auto s15 = splat<S>(0.0) * s14;
-    const auto s16 = splat<S>(1.0) + s15;
-    const auto s17 = math::where(s1, splat<S>(-1.0), s16);
-    const auto s18 = splat<S>(0.0) < s14;
-    const auto s19 = math::where(s18, s14, splat<S>(1.0));
-    const auto s20 = s17 / s19;
-    const auto s21 = splat<S>(1.0) / s19;
-    const auto s22 = s20 * s21;
-    const auto s23 = -s22;
-    const auto s24 = sums13[1] * s23;
-    const auto s25 = math::where(s18, s24, splat<S>(0.0));
-    const auto s26 = sums13[1] * s21;
-    const auto s27 = math::where(s1, splat<S>(0.0), s26);
-    const auto s28 = s27 * splat<S>(0.0);
-    const auto s29 = s25 + s28;
-    const auto s30 = math::where(s10, splat<S>(0.0), s29);
-    const auto s31 = splat<S>(0.5) / s12;
-    const auto s32 = s30 * s31;
-    const auto s33 = math::where(s10, splat<S>(0.0), s32);
-    const auto s34 = -s33;
-    const auto s35 = s34 * s6;
-    const auto s36 = s35 + s35;
-    const auto s37 = s33 * s0;
-    const auto s38 = s37 + s37;
-    const auto s39 = s29 * s7;
-    const auto s40 = s38 + s39;
-    const auto s41 = s34 * sums13[0];
-    rows.write([](auto& at, const auto* k) HK_LAMBDA {
-      const auto r0 = at.load(1);
-      const auto r1 = k[0] * r0;
-      const auto r2 = at.load(0);
-      const auto r3 = k[1] * r2;
-      const auto r4 = r1 + r3;
-      at.store(0, r4);
-    }, s20, s36);
-    rows.result(0, s40);
-    rows.result(1, s41);
-  }
-};
-#endif
-
 }
 
 #define HK_ROW_KERNELS(X) \
+  X(lorentz_time) \
+  X(lorentz_time_backward) \
+  X(lorentz_expmap0) \
+  X(lorentz_expmap0_backward) \
+  X(lorentz_logmap0) \
+  X(lorentz_logmap0_backward) \
+  X(lorentz_dist0) \
+  X(lorentz_dist0_backward) \
+  X(lorentz_dist) \
+  X(lorentz_dist_backward) \
+  X(lorentz_dist2) \
+  X(lorentz_dist2_backward) \
+  X(lorentz_logmap) \
+  X(lorentz_logmap_backward) \
+  X(lorentz_expmap) \
+  X(lorentz_expmap_backward) \
+  X(lorentz_parallel_transport) \
+  X(lorentz_parallel_transport_backward) \
+  X(lorentz_adam_step) \
+  X(exterior_angle) \
+  X(exterior_angle_backward) \
+  X(half_aperture) \
+  X(half_aperture_backward) \
+  X(lorentz_exterior_angle) \
+  X(lorentz_exterior_angle_backward) \
+  X(lorentz_half_aperture) \
+  X(lorentz_half_aperture_backward) \
+  X(to_lorentz) \
+  X(to_lorentz_backward) \
+  X(from_lorentz) \
+  X(from_lorentz_backward) \
+  X(to_hyperboloid) \
+  X(to_hyperboloid_backward) \
+  X(sum_to_ball) \
+  X(sum_to_ball_backward) \
+  X(lorentz_height) \
+  X(lorentz_height_backward) \
+  X(sum_to_hyperboloid) \
+  X(sum_to_hyperboloid_backward) \
   X(adam_step) \
   X(mobius_add) \
   X(mobius_add_backward) \
@@ -12846,17 +17736,12 @@ struct sum_to_ball_backward {
   X(tangent_pair) \
   X(tangent_pair_backward) \
   X(lorentz_pair) \
-  X(lorentz_pair_backward) \
-  X(to_lorentz) \
-  X(to_lorentz_backward) \
-  X(from_lorentz) \
-  X(from_lorentz_backward) \
-  X(to_hyperboloid) \
-  X(to_hyperboloid_backward) \
-  X(sum_to_ball) \
-  X(sum_to_ball_backward)
+  X(lorentz_pair_backward)
 
 #define HK_ROW_KERNELS_0(X) \
+  X(lorentz_dist0) \
+  X(lorentz_dist0_backward) \
+  X(lorentz_adam_step) \
   X(norm) \
   X(norm_backward) \
   X(ball_radial) \
@@ -12867,6 +17752,14 @@ struct sum_to_ball_backward {
   X(polar_rescore_backward)
 
 #define HK_ROW_KERNELS_1(X) \
+  X(lorentz_dist) \
+  X(lorentz_dist_backward) \
+  X(to_lorentz) \
+  X(to_lorentz_backward) \
+  X(sum_to_ball) \
+  X(sum_to_ball_backward) \
+  X(lorentz_height) \
+  X(lorentz_height_backward) \
   X(expmap) \
   X(expmap_backward) \
   X(mobius_relu) \
@@ -12880,17 +17773,27 @@ struct sum_to_ball_backward {
   X(scale_tangent) \
   X(scale_tangent_backward) \
   X(tangent_add) \
-  X(tangent_add_backward) \
-  X(to_lorentz) \
-  X(to_lorentz_backward) \
-  X(sum_to_ball) \
-  X(sum_to_ball_backward)
+  X(tangent_add_backward)
 
 #define HK_ROW_KERNELS_2(X) \
+  X(exterior_angle) \
+  X(exterior_angle_backward) \
+  X(half_aperture) \
+  X(half_aperture_backward) \
+  X(sum_to_hyperboloid) \
+  X(sum_to_hyperboloid_backward) \
   X(dist2) \
   X(dist2_backward)
 
 #define HK_ROW_KERNELS_3(X) \
+  X(lorentz_time) \
+  X(lorentz_time_backward) \
+  X(lorentz_logmap) \
+  X(lorentz_logmap_backward) \
+  X(lorentz_exterior_angle) \
+  X(lorentz_exterior_angle_backward) \
+  X(from_lorentz) \
+  X(from_lorentz_backward) \
   X(poincare_inner) \
   X(poincare_inner_backward) \
   X(dist2plane) \
@@ -12904,11 +17807,15 @@ struct sum_to_ball_backward {
   X(lambda_x) \
   X(lambda_x_backward) \
   X(ball_rescore) \
-  X(ball_rescore_backward) \
-  X(from_lorentz) \
-  X(from_lorentz_backward)
+  X(ball_rescore_backward)
 
 #define HK_ROW_KERNELS_4(X) \
+  X(lorentz_dist2) \
+  X(lorentz_dist2_backward) \
+  X(lorentz_half_aperture) \
+  X(lorentz_half_aperture_backward) \
+  X(to_hyperboloid) \
+  X(to_hyperboloid_backward) \
   X(expmap0) \
   X(expmap0_backward) \
   X(mobius_sub) \
@@ -12916,11 +17823,13 @@ struct sum_to_ball_backward {
   X(linear_start) \
   X(linear_start_backward) \
   X(lorentz_radial) \
-  X(lorentz_radial_backward) \
-  X(to_hyperboloid) \
-  X(to_hyperboloid_backward)
+  X(lorentz_radial_backward)
 
 #define HK_ROW_KERNELS_5(X) \
+  X(lorentz_logmap0) \
+  X(lorentz_logmap0_backward) \
+  X(lorentz_parallel_transport) \
+  X(lorentz_parallel_transport_backward) \
   X(logmap) \
   X(logmap_backward) \
   X(tangent_pair) \
@@ -12939,6 +17848,10 @@ struct sum_to_ball_backward {
   X(ball_pair_backward)
 
 #define HK_ROW_KERNELS_7(X) \
+  X(lorentz_expmap0) \
+  X(lorentz_expmap0_backward) \
+  X(lorentz_expmap) \
+  X(lorentz_expmap_backward) \
   X(adam_step) \
   X(mobius_add) \
   X(mobius_add_backward) \

@@ -61,6 +61,13 @@ def needs_grad(*args: Any) -> bool:
     )
 
 
+def is_plain_eager() -> bool:
+    """Whether nothing traces or transforms this call, so that it may branch on a tensor's value."""
+    return not (
+        is_compiling() or functorch_is_active() or dispatch_mode_count() or jit_is_tracing()
+    )
+
+
 def _as_python(arg: Any) -> Any:
     """NumPy's numbers as Python's."""
     if isinstance(arg, Tensor | bool | int | float) or not isinstance(arg, numbers.Real):

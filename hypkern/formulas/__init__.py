@@ -4,9 +4,9 @@ On tensors a formula is ordinary PyTorch. On the symbols of `hypkern.codegen` it
 and is printed with its derivative as Triton and C++.
 """
 
-from hypkern.formulas.ball import adam, basic, gyro, layers, linear, metric, tangent
+from hypkern.formulas import lorentz
+from hypkern.formulas.ball import adam, basic, cones, gyro, layers, linear, metric, tangent
 from hypkern.formulas.catalogue import exact, prologue
-from hypkern.formulas.lorentz import conversions
 
 # Importing a module registers its row formulas with the generator.
-MODULES = (adam, basic, gyro, layers, linear, metric, tangent, exact, prologue, conversions)
+MODULES = (adam, basic, cones, gyro, layers, linear, metric, tangent, exact, prologue, lorentz)

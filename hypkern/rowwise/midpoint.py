@@ -5,7 +5,7 @@ difference of squares, which cancels by a factor of λ². Float64 sums have digi
 points. For float64 points the scale is taken from their spread about a first estimate.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -140,6 +140,28 @@ def _check_points(x: Tensor, c: Tensor | float) -> None:
         raise ValueError(f"c must be the same for the points of a mean, got shape {tuple(c.shape)}")
 
 
+def weighted_mean(
+    mean: Callable[[Tensor, Matrix, Tensor | float], Tensor],
+    x: Tensor,
+    weights: Tensor | None,
+    c: Tensor | float,
+) -> Tensor:
+    """Check the arguments of a mean of points, and call `mean` with the weights as a matrix."""
+    _check_points(x, c)
+    if weights is None:
+        weights = x.new_ones(x.shape[-2])
+    checks.floats("weights", weights, x.device)
+    if weights.shape[-1] != x.shape[-2]:
+        raise ValueError(
+            f"weights must have one column for each point of x {tuple(x.shape)}, "
+            f"got shape {tuple(weights.shape)}"
+        )
+    checks.broadcast(("x", "weights"), (x, weights), (2, 2))
+    if weights.ndim == 1:
+        return mean(x, Matrix(weights[None]), c).squeeze(-2)
+    return mean(x, Matrix(weights), c)
+
+
 def weighted_midpoint(
     x: Tensor, weights: Tensor | None = None, *, c: Tensor | float = 1.0
 ) -> Tensor:
@@ -154,19 +176,7 @@ def weighted_midpoint(
         >>> hypkern.weighted_midpoint(torch.tensor([[0.0, 0.0], [0.8, 0.0]]))
         tensor([0.5000, 0.0000])
     """
-    _check_points(x, c)
-    if weights is None:
-        weights = x.new_ones(x.shape[-2])
-    checks.floats("weights", weights, x.device)
-    if weights.shape[-1] != x.shape[-2]:
-        raise ValueError(
-            f"weights must have one column for each point of x {tuple(x.shape)}, "
-            f"got shape {tuple(weights.shape)}"
-        )
-    checks.broadcast(("x", "weights"), (x, weights), (2, 2))
-    if weights.ndim == 1:
-        return _midpoint(x, Matrix(weights[None]), c).squeeze(-2)
-    return _midpoint(x, Matrix(weights), c)
+    return weighted_mean(_midpoint, x, weights, c)
 
 
 def graph_midpoint(

@@ -48,6 +48,7 @@ def inputs(name, rows=(5,), d=6, items=11, **placement):
     make = {
         "point": lambda: points(*rows, d, **placement),
         "tangent": lambda: points(*rows, d, radius=0.5, **placement),
+        "space": lambda: points(*rows, d, radius=2.5, **placement),
         "factor": lambda: points(*rows, 1, **placement),
         "matrix": lambda: points(4, d, radius=0.7, **placement),
         "table": lambda: points(items, d, **placement),

@@ -134,6 +134,7 @@ def argument_choices(name):
         "geodesic": ["within x y", "beyond x y"],
         "norm": ["x y"],
         "tangent_add": ["x y"],
+        "lorentz_expmap": ["x y"],
         "from_lorentz": ["x", "far"],
         "mobius_matvec": ["m y"],
         "mobius_pointwise_mul": ["u x"],
@@ -141,6 +142,7 @@ def argument_choices(name):
     if name in special or len(ROW_OPS[name]) == 1:
         return special.get(name, ["x", "y"])
     unused = {"point": ["y", "x"], "tangent": ["u", "v"], "factor": ["factor"], "matrix": ["m"]}
+    unused["space"] = unused["point"]
     return [" ".join(unused[kind].pop() for kind in ROW_OPS[name])]
 
 
@@ -163,7 +165,9 @@ def test_row_op_at_hard_points(backend, name, arguments, dtype):
     if dtype in FULL:
         few = {key: INNER_PAIRS[key] for key in ("from the origin", "ordinary", "close")}
         far = {"far apart": (0.99, 0.9999, 2), "from the rim": RIM_PAIRS["far apart at the rim"]}
-        groups |= {0.0: few, 1e-7: few, 7.0: few | far}
+        groups |= {1e-7: few, 7.0: few | far} | (
+            {} if FORMULAS[name].needs_curvature else {0.0: few}
+        )
     check_row_op(name, arguments, groups, dtype, backend)
 
 

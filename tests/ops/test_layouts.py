@@ -25,7 +25,9 @@ from tests.ops.support import (
 pytestmark = pytest.mark.usefixtures("nan_buffers")
 
 BROADCASTING = [
-    name for name, kinds in ROW_OPS.items() if len(kinds) == 2 and {*kinds} <= {"point", "tangent"}
+    name
+    for name, kinds in ROW_OPS.items()
+    if len(kinds) == 2 and {*kinds} <= {"point", "space", "tangent"}
 ]
 ONE_OF_EACH_KIND = ["mobius_add", "dist", "poincare_score", "poincare_cross_entropy"]
 

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "f317bc68a109b1bd"
+VERSION = "47ef6ee5f221644d"

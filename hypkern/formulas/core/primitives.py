@@ -137,6 +137,6 @@ def with_derivative(value: Tensor, x: Tensor, slope: Tensor | float = 1.0) -> Te
 
 
 @primitive
-def known_derivative(value: Tensor, x: Tensor, slope: Tensor) -> Tensor:
+def known_derivative(value: Tensor, x: Tensor, slope: Tensor | float) -> Tensor:
     """`value`, a function of `x` alone, with a cheap form of its derivative for the kernels."""
     return value

@@ -36,6 +36,8 @@ def _tanh_series(terms: int) -> tuple[float, ...]:
 _TANH = _tanh_series(19)
 _ARSINH = tuple((-0.25) ** n * math.comb(2 * n, n) / (2 * n + 1) for n in range(27))
 _SINH = tuple(1 / math.factorial(2 * n + 1) for n in range(9))
+_COSH = tuple(1 / math.factorial(2 * n) for n in range(9))
+_ARCTAN = tuple((-1) ** n / (2 * n + 1) for n in range(22))
 
 
 def safe_sqrt(x: Tensor) -> Tensor:
@@ -93,6 +95,27 @@ def sinh_ratio(s: Tensor) -> Tensor:
     x = sqrt(where(small, 1.0, s))
     closed = (exp(x) - exp(-x)) / (2 * x)
     return where(small, sinh_series(where(small, s, 0.0)), closed)
+
+
+def cosh_of_root(s: Tensor) -> Tensor:
+    """cosh√s."""
+    small = s < SERIES_BELOW
+    x = sqrt(where(small, 1.0, s))
+    series = polynomial(where(small, s, 0.0), _COSH[:6], _COSH)
+    return where(small, series, 0.5 * (exp(x) + exp(-x)))
+
+
+def atan2(y: Tensor, x: Tensor) -> Tensor:
+    """The angle of the point (x, y) for y ≥ 0, from 0 to π. It is 0 at (0, 0)."""
+    steep = y > abs(x)
+    longer = where(steep, y, abs(x))
+    slope = where(steep, x, y) / where(longer <= 0, 1.0, longer)
+    # An eighth of a turn brings the slope within tan(π/8) of 0, where the series is short.
+    turned = abs(slope) > math.tan(math.pi / 8)
+    sign = where(slope < 0, -1.0, 1 + 0 * slope)
+    t = where(turned, (slope - sign) / (1 + abs(slope)), slope)
+    angle = t * polynomial(t * t, _ARCTAN[:10], _ARCTAN) + where(turned, math.pi / 4 * sign, 0.0)
+    return where(steep, math.pi / 2 - angle, where(x < 0, math.pi - angle, angle))
 
 
 def tanh_ratio(c: Tensor, norm2: Tensor, norm: Tensor) -> tuple[Tensor, Tensor]:

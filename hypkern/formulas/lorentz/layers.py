@@ -1,0 +1,28 @@
+"""What the layers on the hyperboloid do to each row, before and after their matrix products."""
+
+from hypkern.formulas.core.primitives import by_precision, dot, sqrt, where
+from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar
+from hypkern.formulas.lorentz.pairs import height
+
+
+@RowFormula
+def lorentz_height(x: Row, c: Scalar) -> tuple[Scalar, Scalar]:
+    """hₓ and (hₓ − 1)/c."""
+    h = height(x, c)
+    return h, dot(x, x) / (1 + h)
+
+
+@RowFormula
+def sum_to_hyperboloid(space: Row, heights: Scalar, inverses: Scalar, c: Scalar) -> Row:
+    """The point in the direction of a weighted sum, from Σ w x, Σ w hₓ and Σ w/hₓ.
+
+    The sum's squared length is a difference that cancels by hₓ². It is at least the product of the
+    last two sums, with equality for a single point, and that stands in where only noise is left.
+    """
+    square, least = heights * heights, heights * inverses
+    length2 = square - c * dot(space, space)
+    lost = (length2 - least < by_precision(c, 2**-21, 2**-50) * square) & (square > 16 * least)
+    length2 = where(lost, least, length2)
+    return (
+        where(heights < 0, -1.0, 1 + 0 * length2) / sqrt(where(length2 <= 0, 1.0, length2)) * space
+    )
