@@ -102,7 +102,7 @@ def lorentz_parallel_transport(x: Row, y: Row, u: Row, c: Number) -> Row:
 
 def _arccos(x: Number) -> Number:
     if isinstance(x, Tensor):
-        return x.clamp(-1, 1).where(x.abs() < 1 - 1e-14, x.detach().sign()).acos()
+        return x.clamp(-1, 1).where(x.abs() < 1 - 1e-10, x.detach().sign()).acos()
     return mpmath.acos(x) if abs(x) < 1 - mpmath.mpf(2) ** -500 else mpmath.acos(mpmath.sign(x))
 
 

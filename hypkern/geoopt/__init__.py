@@ -1,4 +1,4 @@
-"""geoopt with hypkern's ball and optimiser: write `from hypkern import geoopt`.
+"""geoopt with hypkern's ball, hyperboloid and optimiser: write `from hypkern import geoopt`.
 
 Every name that is not replaced here is geoopt's own.
 """
@@ -15,9 +15,11 @@ except ModuleNotFoundError as error:
 
 from hypkern.geoopt import mirror, optim
 from hypkern.geoopt.ball import PoincareBall, PoincareBallExact
+from hypkern.geoopt.hyperboloid import Lorentz
 
 mirror.REPLACED.update(
     {
+        _original.Lorentz: Lorentz,
         _original.PoincareBall: PoincareBall,
         _original.PoincareBallExact: PoincareBallExact,
         _original.optim.RiemannianAdam: optim.RiemannianAdam,
@@ -26,7 +28,7 @@ mirror.REPLACED.update(
 )
 sys.meta_path.append(mirror.Finder())
 
-__all__ = ["PoincareBall", "PoincareBallExact", "optim"]
+__all__ = ["Lorentz", "PoincareBall", "PoincareBallExact", "optim"]
 __all__ += [name for name in vars(_original) if name[0] != "_" and name not in __all__]
 
 

@@ -41,42 +41,55 @@ def _normalised(sums: Tensor, d: int, c: Tensor | float) -> Tensor:
     return apply(_NORMALISE, space, height, inverse, c)
 
 
-def _by_spread(x: Tensor, height: Tensor, summation: Matrix, c: Tensor) -> Tensor:
+def _klein(x: Tensor, height: Tensor, c: Tensor) -> Tensor:
+    """x/h. Far out it comes from the direction, so that points along one axis agree exactly."""
+    far = height > 2
+    norm2, safe_c = torch.where(far, dot(x, x), 1.0), torch.where(far, c, 1.0)
+    return x / norm2.sqrt() / torch.where(far, (safe_c + 1 / norm2).sqrt(), height)
+
+
+def _by_spread(x: Tensor, height: Tensor, weights: Tensor, c: Tensor) -> Tensor:
     """The centroids at any radius, with no cancellation.
 
     The points (√c x/h, 1/h) lie on a sphere. With the masses w h, a sum's squared length is
-    (Σ w)² plus (Σ w h)² times their variance, which is taken about a first estimate of their mean.
+    (Σ w)² plus (Σ w h)² times their variance, which is taken about the heaviest of them.
     """
-    sums = summation.plain_sums(_joined(x, height, torch.ones_like(height)))
+    sums = weights @ _joined(x, height, torch.ones_like(height))
     total, mass, weight = sums.split([x.shape[-1], 1, 1], -1)
-    safe_mass = torch.where(mass == 0, 1.0, mass)
+    if not x.shape[-2]:
+        return total
+    mass = torch.where(mass == 0, 1.0, mass)
+    heaviest = (weights * height.mT).abs().argmax(-1, keepdim=True)
+    is_heaviest = heaviest == torch.arange(x.shape[-2], device=x.device)
+    others = Matrix(torch.where(is_heaviest, 0.0, weights))
 
-    def variance(points: Tensor, mean: Tensor) -> Tensor:
-        moments = summation.moments(points, height, mean.detach()) / safe_mass
+    def variance(points: Tensor) -> Tensor:
+        index = heaviest.expand(*heaviest.shape[:-1], points.shape[-1])
+        anchor = points.expand(*heaviest.shape[:-2], -1, -1).gather(-2, index)
+        moments = others.moments(points, height, anchor) / mass
         first, second = moments.split([points.shape[-1], 1], -1)
-        return second - dot(first, first)
+        # Points that coincide have no variance. Far out, the rounding of `first` would give one.
+        coincide = (second == 0) & (mass.abs() > 16 * weight.abs())
+        return second - torch.where(coincide, 0.0, dot(first, first))
 
-    sideways = c * variance(x / height, total / safe_mass)
-    # Far out, a spread that is only the rounding of the directions would outweigh the rest.
-    noise = (4 * torch.finfo(x.dtype).eps) ** 2
-    sideways = torch.where((sideways.abs() < noise) & (mass.abs() > 16 * weight.abs()), 0, sideways)
-    length2 = (weight / safe_mass).square() + sideways + variance(1 / height, weight / safe_mass)
-    return total / safe_mass / torch.where(length2 <= 0, 1.0, length2).sqrt()
+    length2 = (weight / mass).square() + c * variance(_klein(x, height, c)) + variance(1 / height)
+    return total / mass / torch.where(length2 <= 0, 1.0, length2).sqrt()
 
 
 def _centroid(x: Tensor, summation: Matrix, c: Tensor | float) -> Tensor:
     dtype = torch.promote_types(x.dtype, summation.weights.dtype)
     x = x.to(torch.float32 if x.is_mps else torch.float64)  # MPS has no float64
-    height = heights(x, c)[0]
+    c = as_tensor(c, x) if isinstance(c, Tensor) else c  # the parts of its gradient nearly cancel
+    height, weights = heights(x, c)[0], summation.weights.to(x.dtype)
     # Only on a CPU can the heights be read with no wait.
     may_look = x.is_cpu and is_plain_eager() and dtype != torch.float64
     if may_look and bool((height < _SUMMED_BELOW).all()):
-        table, weights = _joined(x, height, 1 / height), summation.weights.to(x.dtype)
+        table = _joined(x, height, 1 / height)
         sums = matmul(weights, table) if table.ndim == 2 else weights @ table
         return _normalised(sums, x.shape[-1], c).to(dtype)
     with no_autocast(x.device):
         x = x.expand(*height.shape[:-1], -1)
-        return _by_spread(x, height, summation, valid_curvature(as_tensor(c, x))).to(dtype)
+        return _by_spread(x, height, weights, valid_curvature(as_tensor(c, x))).to(dtype)
 
 
 def centroid(x: Tensor, weights: Tensor | None = None, *, c: Tensor | float = 1.0) -> Tensor:
@@ -183,9 +196,11 @@ def _attend(
     def in_four_axes(x: Tensor) -> Tensor:
         return x.expand(*padded, -1, -1).flatten(0, -4)
 
+    if mask is not None:
+        mask = in_four_axes(mask) if len(leading) > 2 else mask[(None,) * (4 - mask.ndim)]
     sums = scaled_dot_product_attention(
         *map(in_four_axes, (q, k, v)),
-        attn_mask=None if mask is None else in_four_axes(mask) if len(leading) > 2 else mask,
+        attn_mask=mask,
         dropout_p=p,
         is_causal=is_causal and mask is None,
         scale=scale,

@@ -3,6 +3,7 @@
 from hypkern.nn import functional
 from hypkern.nn.curvature import Curvature, on_ball
 from hypkern.nn.layers import Activation, Embedding, MobiusLinear, PoincareLinear, PoincareMLR
+from hypkern.nn.lorentz import LorentzAttention, LorentzLinear, LorentzMLR
 from hypkern.nn.scoring import CatalogueHead, PoincareAttention
 
 __all__ = [
@@ -10,6 +11,9 @@ __all__ = [
     "CatalogueHead",
     "Curvature",
     "Embedding",
+    "LorentzAttention",
+    "LorentzLinear",
+    "LorentzMLR",
     "MobiusLinear",
     "PoincareAttention",
     "PoincareLinear",

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from hypkern.catalogue import functions as catalogue
 from hypkern.catalogue.functions import Coords
 from hypkern.catalogue.topk import TopK
-from hypkern.dispatch import checks
 from hypkern.nn.curvature import Curvature, Curved, value_of
 from hypkern.nn.functional import poincare_attention
+from hypkern.nn.masks import additive_mask
 from hypkern.rowwise.basic import project
 
 
@@ -74,14 +74,7 @@ class PoincareAttention(Curved):
             attn_mask: Broadcasts to `[..., heads, T, S]`, or is `[batch · heads, T, S]`.
             is_causal: Let a query attend only to the keys up to its own position.
         """
-        checks.mask("key_padding_mask", key_padding_mask)
-        checks.mask("attn_mask", attn_mask)
-        if (
-            attn_mask is not None
-            and attn_mask.ndim == query.ndim == 3
-            and len(attn_mask) == len(query) * self.num_heads
-        ):
-            attn_mask = attn_mask.unflatten(0, (len(query), self.num_heads))
+        mask = additive_mask(query, self.num_heads, attn_mask, key_padding_mask)
         key = query if key is None else key
         inputs = (query, key, key if value is None else value)
         weights, biases = self.in_proj_weight.chunk(3), self.in_proj_bias.chunk(3)
@@ -89,12 +82,6 @@ class PoincareAttention(Curved):
             nn.functional.linear(*each).unflatten(-1, (self.num_heads, -1)).transpose(-2, -3)
             for each in zip(inputs, weights, biases, strict=True)
         )
-        padding = None if key_padding_mask is None else key_padding_mask[..., None, None, :]
-        mask = None
-        for given in (attn_mask, padding):
-            if given is not None:
-                added = torch.where(given, -math.inf, 0.0) if given.dtype == torch.bool else given
-                mask = added if mask is None else mask + added
         dropout = self.dropout if self.training else 0.0
         mixed = poincare_attention(q, k, v, mask, dropout, is_causal, c=value_of(self.c))
         return self.out_proj(mixed.transpose(-2, -3).flatten(-2))

@@ -10,8 +10,14 @@ from torch.optim.optimizer import ParamsT
 
 from hypkern import torch_private
 from hypkern.dispatch import checks
-from hypkern.optim.balls import NormBound, ball_of, writable_in_place
-from hypkern.optim.steps import MOMENTS, Group, Step, ball_step, flat_steps, step_on_copies
+from hypkern.optim.balls import Ball, NormBound, ball_of, writable_in_place
+from hypkern.optim.hyperboloids import Hyperboloid, hyperboloid_of
+from hypkern.optim.steps import MOMENTS, Group, Step, flat_steps, fused_step, step_on_copies
+
+
+def _space_of(x: Tensor) -> Ball | Hyperboloid | None:
+    """Where a parameter lies, if its step is one kernel."""
+    return ball_of(x) or hyperboloid_of(x)
 
 
 def _is_learned(manifold: torch.nn.Module) -> bool:
@@ -23,8 +29,9 @@ class RiemannianAdam(torch.optim.Optimizer):
 
     Points of the ball (`hypkern.nn.Embedding`, `hypkern.nn.on_ball`, geoopt's `ManifoldParameter`)
     take one fused kernel each, and lie inside it after every step, also if its curvature is
-    learned. Other geoopt manifolds use their own methods, and all other parameters torch's Adam.
-    A sparse gradient updates only its own rows and their moments.
+    learned. Points of `geoopt.Lorentz` take one kernel too. Other geoopt manifolds use their own
+    methods, and all other parameters torch's Adam. A sparse gradient updates only its own rows and
+    their moments.
 
     Args:
         params: Parameters or parameter groups, of any of these kinds.
@@ -87,11 +94,11 @@ class RiemannianAdam(torch.optim.Optimizer):
                     state[name] = blank.copy_(found)
 
     def _blank(self, x: Tensor, name: str) -> Any:
-        on_ball = ball_of(x) is not None
-        if hasattr(x, "manifold") and not on_ball:
+        fused = _space_of(x) is not None
+        if hasattr(x, "manifold") and not fused:
             return torch.zeros_like(x)
         dtype = torch.promote_types(x.dtype, torch.float32)
-        if on_ball and name != "exp_avg":
+        if fused and name != "exp_avg":
             return torch.zeros((*x.shape[:-1], 1), dtype=dtype, device=x.device)
         return torch.zeros_like(x, dtype=dtype)
 
@@ -117,14 +124,14 @@ class RiemannianAdam(torch.optim.Optimizer):
         flat: list[list[Step]] = [[] for _ in self.param_groups]
         for group, flat_of_group in zip(self.param_groups, flat, strict=True):
             for x in (x for x in group["params"] if x.grad is not None):
-                (step, rows), ball = self._begin(x, group), balls[x]
+                (step, rows), space = self._begin(x, group), balls[x] or hyperboloid_of(x)
                 moved_rows[x] = rows
-                if ball is None and rows is None and not hasattr(x, "manifold"):
+                if space is None and rows is None and not hasattr(x, "manifold"):
                     flat_of_group.append(step)
-                elif ball and writable_in_place(x, ball, rows):
-                    ball_step(step, group, ball, rows)
+                elif space and writable_in_place(x, space, rows):
+                    fused_step(step, group, space, rows)
                 else:
-                    step_on_copies(step, group, ball, rows)
+                    step_on_copies(step, group, space, rows)
         for group, flat_of_group in zip(self.param_groups, flat, strict=True):
             if flat_of_group:
                 flat_steps(flat_of_group, group)
@@ -149,7 +156,7 @@ class RiemannianAdam(torch.optim.Optimizer):
         state, grad, rows = self.state[x], x.grad, None
         assert grad is not None
         if grad.is_sparse:
-            if grad.sparse_dim() != 1 or (x.ndim < 2 and ball_of(x)):
+            if grad.sparse_dim() != 1 or (x.ndim < 2 and _space_of(x)):
                 raise ValueError(f"a sparse gradient must hold whole rows, got {grad}")
             grad = grad.coalesce()
             rows, grad = (

@@ -15,6 +15,7 @@ from hypkern.formulas.ball.basic import project
 from hypkern.formulas.core.rim import MARGINS
 from hypkern.formulas.core.row_formula import compute_dtype
 from hypkern.nn.curvature import Curvature, value_of
+from hypkern.optim.hyperboloids import Hyperboloid
 
 
 class Ball(NamedTuple):
@@ -41,20 +42,20 @@ def ball_of(parameter: Tensor) -> Ball | None:
     return Ball(manifold.c, margin(parameter.dtype), exact, manifold.isp_c.requires_grad)
 
 
-def writable_in_place(x: Tensor, ball: Ball, rows: Tensor | None = None) -> bool:
+def writable_in_place(x: Tensor, space: Ball | Hyperboloid, rows: Tensor | None = None) -> bool:
     """Whether a kernel can write the points, or just `rows` of them, with no copy."""
     if rows is None:
         return x.ndim <= AXES + 1 or x.is_contiguous()
-    return x.ndim == 2 and not (isinstance(ball.c, Tensor) and ball.c.numel() > 1)
+    return x.ndim == 2 and not (isinstance(space.c, Tensor) and space.c.numel() > 1)
 
 
-def curvature_operand(x: Tensor, ball: Ball) -> Tensor | float:
+def curvature_operand(x: Tensor, space: Ball | Hyperboloid) -> Tensor | float:
     """c as a kernel over the rows of x takes it."""
     if type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__:
         raise TypeError(f"points must be an ordinary tensor, got {type(x).__name__}")
-    if not isinstance(ball.c, Tensor):
-        return ball.c
-    c = ball.c.to(x.device)
+    if not isinstance(space.c, Tensor):
+        return space.c
+    c = space.c.to(x.device)
     return c.expand(*x.shape[:-1], 1) if c.ndim else c
 
 

@@ -1,4 +1,4 @@
-"""One Adam step for each kind of parameter: points of a ball, other manifolds, and flat space."""
+"""One Adam step for each kind of parameter: hyperbolic points, other manifolds, and flat space."""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +8,9 @@ from torch.optim.adam import adam
 
 from hypkern.backends import choose, forced
 from hypkern.formulas.ball.adam import adam_step
+from hypkern.formulas.lorentz.adam import lorentz_adam_step
 from hypkern.optim.balls import Ball, curvature_operand
+from hypkern.optim.hyperboloids import Hyperboloid
 
 MOMENTS = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
 Group = dict[str, Any]
@@ -83,30 +85,40 @@ def _settings(step: Step, group: Group) -> tuple[float, ...]:
     )
 
 
-def ball_step(step: Step, group: Group, ball: Ball, rows: Tensor | None) -> None:
+def fused_step(step: Step, group: Group, space: Ball | Hyperboloid, rows: Tensor | None) -> None:
     """The step in one kernel, which writes the points and their moments where they lie."""
     x, grad, (mean, square, *peak), _ = step
-    geometry = (curvature_operand(x, ball), ball.margin, float(ball.along_geodesics))
-    inputs = (x, grad, mean, square, peak[0] if peak else 0.0, *geometry)
-    outputs = (x, mean, square[..., 0], peak[0][..., 0] if peak else None)
+    geometry: tuple[Tensor | float, ...]
+    if isinstance(space, Ball):
+        kernel, geometry = adam_step.forward, (space.margin, float(space.along_geodesics))
+        times = []
+    else:
+        kernel, geometry = lorentz_adam_step.forward, (grad[..., :1],)
+        times = [x[..., 0], mean[..., 0]]
+        x, grad, mean = x[..., 1:], grad[..., 1:], mean[..., 1:]
+    c = curvature_operand(step.x, space)
+    inputs = (x, grad, mean, square, peak[0] if peak else 0.0, c, *geometry)
+    outputs = (x, mean, square[..., 0], peak[0][..., 0] if peak else None, *times)
     operands = (*inputs, *_settings(step, group), *outputs)
-    backend, kernel = choose(forced.name, x.device), adam_step.forward
+    backend = choose(forced.name, x.device)
     if rows is None:
         backend.launch(kernel, operands, x.shape[:-1], keyed_by=inputs)
     else:
-        tables = ("x", "mean", "square", "result0", "result1", "result2")
-        gathered = (*tables, "peak", "result3") if peak else tables
+        written = (f"result{n}" for n, each in enumerate(outputs) if each is not None)
+        gathered = ("x", "mean", "square", *(["peak"] if peak else []), *written)
         backend.launch(kernel, operands, rows.shape, rows, gathered, inputs)
-    torch.autograd.graph.increment_version(x)
+    torch.autograd.graph.increment_version(step.x)
 
 
-def step_on_copies(step: Step, group: Group, ball: Ball | None, rows: Tensor | None) -> None:
+def step_on_copies(
+    step: Step, group: Group, space: Ball | Hyperboloid | None, rows: Tensor | None
+) -> None:
     """Any kind of step on contiguous copies of the table, or of its `rows`, then written back."""
     tables = [step.x, *step.moments]
     parts = [each.contiguous() if rows is None else each[rows] for each in tables]
     own = step._replace(x=parts[0], moments=parts[1:])
-    if ball:
-        ball_step(own, group, ball, None)
+    if space:
+        fused_step(own, group, space, None)
     elif hasattr(step.x, "manifold"):
         _manifold_step(step.x.manifold, own, group)
     else:

@@ -306,7 +306,9 @@ def test_compile_with_no_graph_break():
 
 def test_every_module_of_geoopt_has_a_mirror_with_the_replaced_classes():
     ours = hypkern.geoopt
-    replaced = {name: getattr(ours, name) for name in ("PoincareBall", "PoincareBallExact")}
+    replaced = {
+        name: getattr(ours, name) for name in ("Lorentz", "PoincareBall", "PoincareBallExact")
+    }
     replaced |= {
         name: getattr(ours.optim, name) for name in ("RiemannianAdam", "SparseRiemannianAdam")
     }

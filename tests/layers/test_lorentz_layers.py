@@ -1,0 +1,217 @@
+"""Centroids, attention and the layers on the hyperboloid."""
+
+import math
+from dataclasses import replace
+
+import pytest
+import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+import hypkern
+from hypkern import lorentz
+from reference import FORMULAS, OPS, plain
+from reference.accuracy import ALLOWED_ROUNDINGS, exact, roundings
+from tests.ops.support import (
+    FULL,
+    assert_agrees,
+    assert_keeps_promise,
+    assert_near,
+    curvature,
+    each_dtype,
+    points,
+    value_and_grads,
+)
+from tests.ops.test_bad_arguments import assert_refused
+from tests.ops.test_lorentz import FAR_PAIRS, far_cases, far_rows
+
+pytestmark = pytest.mark.usefixtures("nan_buffers")
+
+
+def one_centroid(pair, weights, c):
+    return lorentz.centroid(pair, weights[:, None], c=c[..., None])
+
+
+def two_centroids(pair, weights, c):
+    rows = torch.stack([weights, torch.ones_like(weights)], 1)
+    return lorentz.centroid(pair, rows, c=c[..., None])[:, 0]
+
+
+def result_over_c(pair, weights, c):
+    """At c = 0.75 this allows the gradient for c one rounding of ‖centroid‖/c, and nothing else."""
+    found = FORMULAS["lorentz_centroid"].function(pair, weights, c)
+    return (found @ found) ** 0.5 * (c - 0.75) / c
+
+
+@each_dtype(FULL)
+@pytest.mark.parametrize("farthest", [8.1, 40])
+@pytest.mark.parametrize("function", [one_centroid, two_centroids])
+def test_centroid_at_radii_up_to_40(fast_backend, function, farthest, dtype):
+    """On a CPU, float32 points that are all within a radius of 9 take plain sums."""
+    x, y, labels = far_cases(0.75)
+    pair = torch.stack([x, y], 1)
+    kept = (lorentz.dist0(pair, c=0.75).amax(1) * 0.75**0.5 < 1.001 * farthest).nonzero()[:, 0]
+    pair, labels = pair[kept].to(fast_backend, dtype), [labels[i] for i in kept]
+    weights = pair.new_tensor([[1.0, 1.0], [0.25, 0.75], [3.0, 0.5]])[kept % 3]
+    c = curvature([[0.75]] * len(pair), pair)
+    formula = replace(FORMULAS["lorentz_centroid"], also_rounded=result_over_c)
+    assert_keeps_promise(formula, function, [pair, weights], c, labels)
+
+
+@each_dtype(FULL)
+@pytest.mark.parametrize("c", [0.0, 1e-7])
+def test_centroid_in_nearly_flat_space(fast_backend, c, dtype):
+    pair, weights = points(3, 2, 3, radius=2), 0.1 + torch.rand(3, 2)
+    pair[0, 0] = 0
+    args = [x.to(fast_backend, dtype) for x in (pair, weights, torch.full((3, 1), c))]
+    errors = roundings(FORMULAS["lorentz_centroid"], one_centroid, args[:2], args[2])
+    assert max(each.max() for each in errors.values()) <= ALLOWED_ROUNDINGS, errors
+
+
+@each_dtype(FULL)
+def test_centroid_shapes_and_special_weights(backend, dtype):
+    x = points(2, 7, 5, radius=3, dtype=dtype, device=backend)
+    weights = torch.rand(4, 7).to(x)
+    for each in (x, x[0]):
+        assert_agrees(lorentz.centroid, plain.lorentz_centroid, each, weights, c=curvature(0.7, x))
+    assert_near(lorentz.centroid(x), lorentz.centroid(x, torch.ones_like(weights))[:, 0], 1e-6)
+    assert_near(lorentz.centroid(x, -3 * weights), lorentz.centroid(x, weights), 1e-6)
+    assert lorentz.centroid(x[:, :0]).tolist() == [[0] * 5] * 2
+    found = value_and_grads(lorentz.centroid, x, 0 * weights)
+    assert not found["value"].any()
+    assert all(each.isfinite().all() for each in found.values())
+    far = lorentz.expmap0(40 * x[0] / x[0].norm(dim=-1, keepdim=True))
+    assert_near(lorentz.centroid(far, torch.eye(7).to(x)), far, 4 * torch.finfo(dtype).eps)
+
+
+def attention_by_definition(query, key, value, mask=0.0, *, scale=None, c=1.0):
+    times = [plain.lorentz_time(x, c=c) for x in (query, key)]
+    products = query @ key.mT - times[0][..., None] * times[1][..., None, :]
+    scale = query.shape[-1] ** -0.5 if scale is None else scale
+    return plain.lorentz_centroid(value, (scale * products + mask).softmax(-1), c=c)
+
+
+def sequences(*leading, **placement):
+    return [points(*leading, n, d, radius=2, **placement) for n, d in [(5, 6), (7, 6), (7, 9)]]
+
+
+@each_dtype()
+def test_attention_matches_its_definition(backend, dtype):
+    args = sequences(2, 3, dtype=dtype, device=backend)
+    learned = {"c": curvature(0.7, args[0]), "scale": curvature(0.4, args[0])}
+    got = assert_agrees(lorentz.attention, attention_by_definition, *args, **learned)
+    assert got["value"].dtype == dtype
+
+
+@pytest.mark.parametrize("leading", [(), (2,), (2, 3), (2, 1, 3)], ids=str)
+def test_attention_takes_a_fused_kernel_at_any_rank(leading):
+    q, k, v = sequences(*leading)
+    seen = torch.rand(*leading[-1:], 5, 7) < 0.7
+    seen[..., 0] = True
+    causal = torch.full((5, 7), -math.inf).triu(1)
+    added = torch.where(seen, 0.0, -math.inf)
+    with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
+        for options, mask in [
+            ({}, 0.0),
+            ({"is_causal": True}, causal),
+            ({"attn_mask": seen}, added),
+            ({"attn_mask": seen, "is_causal": True}, added + causal),
+            ({"attn_mask": added, "is_causal": True}, added + causal),
+        ]:
+            want = attention_by_definition(q, k, v, mask)
+            assert_near(lorentz.attention(q, k, v, **options), want, 2e-5)
+
+
+def test_attention_in_flat_space_is_by_squared_distance():
+    q, k, v = sequences(2)
+    want = (-0.3 * torch.cdist(q, k).square() / 2).softmax(-1) @ v
+    for c in (0.0, 1e-7):
+        assert_near(lorentz.attention(q, k, v, scale=0.3, c=c), want, 1e-5)
+
+
+def test_attention_to_one_far_value_or_to_none():
+    q, k, v = sequences()
+    v, seen = 1e6 * v, torch.eye(5, 7, dtype=torch.bool)
+    seen[4] = False
+    found = value_and_grads(lorentz.attention, q, k, v, seen)
+    assert_near(found["value"], torch.cat([v[:4], 0 * v[:1]]), 1e-6)
+    assert all(each.isfinite().all() for each in found.values())
+
+
+def test_attention_with_a_curvature_per_head_under_autocast():
+    args, c = sequences(2, 3), torch.tensor([0.5, 1.0, 2.0]).view(3, 1, 1)
+    with torch.autocast("cpu", dtype=torch.bfloat16):
+        got = lorentz.attention(*args, c=c)
+    assert_near(got, attention_by_definition(*args, c=c), 2e-5)
+
+
+def test_the_plain_attention_is_the_same_function():
+    args = [points(2, 5, 6, radius=2) for _ in range(3)]
+    assert_near(plain.lorentz_attention(*args, c=0.7), lorentz.attention(*args, c=0.7), 2e-5)
+
+
+@each_dtype(FULL)
+@pytest.mark.parametrize(
+    ("name", "c"), [("lorentz_mlr", 0.0), ("lorentz_mlr", 0.75), ("lorentz_linear", 0.75)]
+)
+def test_dense_layer_at_hard_points(backend, name, c, dtype):
+    labels = ["from the origin to far", "ordinary", "far"]
+    x = far_rows({label: FAR_PAIRS[label] for label in labels} | {"farthest": (40, 0, 0)}, 0.75)[0]
+    weight = torch.tensor([[0.3, 0.2, -0.1, 0.3], [-0.2, 0.1, 0.05, -0.15]])
+    weight = weight if name == "lorentz_linear" else weight[:, 1:]
+    x = x if c else x[:2]
+    given = (x, weight, torch.tensor([0.4, -1.0]), torch.tensor(c))
+    *args, c = (each.to(backend, dtype) for each in given)
+    assert_keeps_promise(FORMULAS[name], OPS[name].call, args, c, [*labels, "farthest"][: len(x)])
+
+
+@pytest.mark.parametrize(("name", "columns"), [("lorentz_mlr", 3), ("lorentz_linear", 4)])
+def test_plain_layer_matches_the_textbook(name, columns):
+    x, *rest = (points(*shape, dtype=torch.float64) for shape in [(1, 3), (2, columns), (2,)])
+    want = exact(FORMULAS[name], [x[0], *rest], 0.7)
+    assert_near(OPS[name].plain(x, *rest, c=0.7)[0], want, 1e-13)
+
+
+def test_the_linear_layer_loads_torchs_and_starts_by_keeping_the_origin():
+    layer, theirs, x = hypkern.nn.LorentzLinear(4, 3, c=0.5), torch.nn.Linear(5, 3), points(6, 4)
+    assert not layer(0 * x).any()
+    layer.load_state_dict(theirs.state_dict())
+    assert_near(layer(x), theirs(torch.cat([lorentz.time(x, c=0.5)[:, None], x], -1)), 1e-6)
+
+
+def test_the_attention_layer_ignores_padded_and_later_keys():
+    layer, x = hypkern.nn.LorentzAttention(8, 2), points(3, 6, 8, radius=2)
+    padding = (torch.arange(6) >= 4).expand(3, 6)
+    assert_near(layer(x, key_padding_mask=padding), layer(x, x[:, :4]), 1e-5)
+    assert_near(layer(x, is_causal=True)[:, :4], layer(x[:, :4], is_causal=True), 1e-5)
+    dropping = hypkern.nn.LorentzAttention(8, 2, 0.5)
+    assert not torch.equal(dropping(x), dropping(x))
+    assert torch.equal(dropping.eval()(x), dropping(x))
+
+
+def test_a_model_learns_c_and_compiles_to_one_graph():
+    c = hypkern.nn.Curvature(0.7)
+    layers = [hypkern.nn.LorentzAttention(4, 2, c=c), hypkern.nn.LorentzMLR(4, 3, c=c)]
+
+    def model(x):
+        return layers[1](lorentz.centroid(layers[0](x, is_causal=True), c=c()))
+
+    x = points(2, 5, 4, radius=2)
+    got = value_and_grads(torch.compile(model, fullgraph=True, backend="aot_eager"), x)
+    for what, want in value_and_grads(model, x).items():
+        assert_near(got[what], want, 1e-5, what)
+    model(x).sum().backward()
+    assert c.raw.grad != 0
+
+
+def test_bad_arguments():
+    q, k, v = sequences()
+    assert_refused(lambda: lorentz.attention(q, v, v), "key", "9")
+    assert_refused(lambda: lorentz.attention(q, k, v[:3]), "value", "3")
+    assert_refused(lambda: lorentz.attention(q, k, v, torch.ones(5, 7).long()), "attn_mask", "int")
+    assert_refused(lambda: lorentz.attention(q, q, q, c=torch.ones(5, 1)), "c", "5")
+    assert_refused(lambda: lorentz.attention(q, k, v, c=-1.0), "c", "-1")
+    assert_refused(lambda: lorentz.centroid(q, torch.ones(4)), "weights", "4")
+    assert_refused(lambda: lorentz.linear(q, k), "weight", "6")
+    assert_refused(lambda: lorentz.mlr(q, k, torch.ones(3)), "offset", "3")
+    assert_refused(lambda: hypkern.nn.LorentzLinear(4, 4, c=0), "c", "0")
+    assert_refused(lambda: hypkern.nn.LorentzAttention(8, 3), "num_heads", "3")
