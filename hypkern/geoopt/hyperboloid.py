@@ -71,7 +71,9 @@ class Lorentz(geoopt.Lorentz):
     def _last(self, dim: int, *args: Tensor) -> tuple[Number, list[Tensor]]:
         """c and the arguments, with `dim` as their last axis."""
         c = curvature(self.k, args[0].dtype)
-        c, *moved = (c, *args) if dim == -1 else axes.moved_last(dim, c, *args)
+        if dim == -1:
+            return c, list(args)
+        c, *moved = axes.moved_last(dim, c, *args)
         return c, moved
 
     def _spaces(self, dim: int, *args: Tensor) -> tuple[Number, list[Tensor]]:

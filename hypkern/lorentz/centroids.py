@@ -198,11 +198,6 @@ def _attend(
 
     if mask is not None:
         mask = in_four_axes(mask) if len(leading) > 2 else mask[(None,) * (4 - mask.ndim)]
-    sums = scaled_dot_product_attention(
-        *map(in_four_axes, (q, k, v)),
-        attn_mask=mask,
-        dropout_p=p,
-        is_causal=is_causal and mask is None,
-        scale=scale,
-    )
+    q, k, v = map(in_four_axes, (q, k, v))
+    sums = scaled_dot_product_attention(q, k, v, mask, p, is_causal and mask is None, scale=scale)
     return sums.reshape(*leading, *sums.shape[-2:])
