@@ -5224,6 +5224,176 @@ struct lorentz_height_backward {
 };
 #endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct lorentz_plane_terms {
+  // row_in: z
+  // scalar_in: r, c
+  // row_out: result0
+  // scalar_out: result1, result2
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(1);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(0);
+    const auto s4 = s2 * s3;
+    const auto s5 = s4 * s3;
+    const auto s6 = s5 < splat<S>(0.25);
+    const auto s7 = math::where(s6, s5, splat<S>(0.0));
+    const auto s8 = is_double<S> ? horner(s7, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s7, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s9 = math::where(s6, splat<S>(1.0), s5);
+    const auto s10 = math::sqrt(s9);
+    const auto s11 = math::exp(s10);
+    const auto s12 = -s10;
+    const auto s13 = math::exp(s12);
+    const auto s14 = s11 - s13;
+    const auto s15 = splat<S>(2.0) * s10;
+    const auto s16 = s14 / s15;
+    const auto s17 = math::where(s6, s8, s16);
+    const auto s18 = s3 * s17;
+    const auto s19 = s2 * s18;
+    const auto s20 = s19 * s18;
+    const auto s21 = splat<S>(1.0) + s20;
+    const auto s22 = math::sqrt(s21);
+    const auto s23 = -s18;
+    S sums29[1] = {};
+    rows.sum(sums29, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s24 = sums29[0] <= splat<S>(0.0);
+    const auto s25 = math::where(s24, splat<S>(1.0), sums29[0]);
+    const auto s26 = math::sqrt(s25);
+    const auto s27 = math::where(s24, splat<S>(0.0), s26);
+    const auto s28 = splat<S>(0.0) < s27;
+    const auto s29 = math::where(s28, s27, splat<S>(1.0));
+    const auto s30 = s22 / s29;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[0] * r0;
+      at.store(0, r1);
+    }, s30);
+    rows.result(0, s23);
+    rows.result(1, s27);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct lorentz_plane_terms_backward {
+  // row_in: z, grad_result0
+  // scalar_in: r, c, grad_result1, grad_result2
+  // row_out: grad_z
+  // scalar_out: grad_r, grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(1);
+    const auto s1 = s0 < splat<S>(0.0);
+    const auto s2 = math::where(s1, splat<S>(NAN), s0);
+    const auto s3 = rows.scalar(0);
+    const auto s4 = s2 * s3;
+    const auto s5 = s4 * s3;
+    const auto s6 = s5 < splat<S>(0.25);
+    const auto s7 = math::where(s6, s5, splat<S>(0.0));
+    const auto s8 = is_double<S> ? horner(s7, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s7, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s9 = math::where(s6, splat<S>(1.0), s5);
+    const auto s10 = math::sqrt(s9);
+    const auto s11 = math::exp(s10);
+    const auto s12 = -s10;
+    const auto s13 = math::exp(s12);
+    const auto s14 = s11 - s13;
+    const auto s15 = splat<S>(2.0) * s10;
+    const auto s16 = s14 / s15;
+    const auto s17 = math::where(s6, s8, s16);
+    const auto s18 = s3 * s17;
+    const auto s19 = s2 * s18;
+    const auto s20 = s19 * s18;
+    const auto s21 = splat<S>(1.0) + s20;
+    const auto s22 = math::sqrt(s21);
+    const auto s23 = rows.scalar(3);
+    const auto s24 = rows.scalar(2);
+    const auto s25 = -s24;
+    const auto s26 = splat<S>(0.5) / s22;
+    const auto s27 = splat<S>(1.0) / s15;
+    const auto s28 = s16 * s27;
+    const auto s29 = -s28;
+    const auto s30 = splat<S>(0.5) / s10;
+    const auto s31 = is_double<S> ? horner(s7, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s7, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    S sums38[2] = {};
+    rows.sum(sums38, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s32 = sums38[0] <= splat<S>(0.0);
+    const auto s33 = math::where(s32, splat<S>(1.0), sums38[0]);
+    const auto s34 = math::sqrt(s33);
+    const auto s35 = math::where(s32, splat<S>(0.0), s34);
+    const auto s36 = splat<S>(0.0) < s35;
+    const auto s37 = math::where(s36, s35, splat<S>(1.0));
+    const auto s38 = s22 / s37;
+    const auto s39 = splat<S>(1.0) / s37;
+    const auto s40 = s38 * s39;
+    const auto s41 = -s40;
+    const auto s42 = sums38[1] * s41;
+    const auto s43 = math::where(s36, s42, splat<S>(0.0));
+    const auto s44 = s23 + s43;
+    const auto s45 = math::where(s32, splat<S>(0.0), s44);
+    const auto s46 = splat<S>(0.5) / s34;
+    const auto s47 = s45 * s46;
+    const auto s48 = math::where(s32, splat<S>(0.0), s47);
+    const auto s49 = s48 + s48;
+    const auto s50 = sums38[1] * s39;
+    const auto s51 = s50 * s26;
+    const auto s52 = s51 * s19;
+    const auto s53 = s25 + s52;
+    const auto s54 = s51 * s18;
+    const auto s55 = s54 * s2;
+    const auto s56 = s53 + s55;
+    const auto s57 = s56 * s17;
+    const auto s58 = s56 * s3;
+    const auto s59 = math::where(s6, splat<S>(0.0), s58);
+    const auto s60 = s59 * s29;
+    const auto s61 = s60 * splat<S>(2.0);
+    const auto s62 = s59 * s27;
+    const auto s63 = -s62;
+    const auto s64 = s63 * s13;
+    const auto s65 = -s64;
+    const auto s66 = s61 + s65;
+    const auto s67 = s62 * s11;
+    const auto s68 = s66 + s67;
+    const auto s69 = s68 * s30;
+    const auto s70 = math::where(s6, splat<S>(0.0), s69);
+    const auto s71 = math::where(s6, s58, splat<S>(0.0));
+    const auto s72 = s71 * s31;
+    const auto s73 = math::where(s6, s72, splat<S>(0.0));
+    const auto s74 = s70 + s73;
+    const auto s75 = s74 * s4;
+    const auto s76 = s57 + s75;
+    const auto s77 = s74 * s3;
+    const auto s78 = s77 * s2;
+    const auto s79 = s76 + s78;
+    const auto s80 = s54 * s18;
+    const auto s81 = s77 * s3;
+    const auto s82 = s80 + s81;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s38, s49);
+    rows.result(0, s79);
+    rows.result(1, s82);
+  }
+};
+#endif
+
 #if !defined(HK_ROW_PART) || HK_ROW_PART == 2
 struct sum_to_hyperboloid {
   // row_in: space
@@ -17660,6 +17830,8 @@ struct lorentz_pair_backward {
   X(sum_to_ball_backward) \
   X(lorentz_height) \
   X(lorentz_height_backward) \
+  X(lorentz_plane_terms) \
+  X(lorentz_plane_terms_backward) \
   X(sum_to_hyperboloid) \
   X(sum_to_hyperboloid_backward) \
   X(adam_step) \
@@ -17760,6 +17932,8 @@ struct lorentz_pair_backward {
   X(sum_to_ball_backward) \
   X(lorentz_height) \
   X(lorentz_height_backward) \
+  X(lorentz_plane_terms) \
+  X(lorentz_plane_terms_backward) \
   X(expmap) \
   X(expmap_backward) \
   X(mobius_relu) \

@@ -12,4 +12,4 @@ static_assert(sizeof(hk_tile) == 304);
 static_assert(sizeof(hk_product) == 112);
 static_assert(sizeof(hk_edges) == 72);
 
-const char* hk_version() { return "47ef6ee5f221644d"; }
+const char* hk_version() { return "ef08f748af121cc5"; }

@@ -5,13 +5,14 @@ from torch import Tensor
 
 from hypkern.dispatch import checks
 from hypkern.dispatch.route import apply
-from hypkern.formulas.ball.layers import plane_logits, plane_terms
+from hypkern.formulas.ball.layers import plane_logits
 from hypkern.formulas.core.row_formula import compute_dtype
+from hypkern.formulas.lorentz.layers import lorentz_plane_terms
 from hypkern.lorentz.rows import heights, time
 from hypkern.rowwise.matmul import matmul
 from hypkern.rowwise.op import RowwiseOp
 
-_TERMS = RowwiseOp(plane_terms)
+_TERMS = RowwiseOp(lorentz_plane_terms)
 _LOGITS = RowwiseOp(plane_logits)
 
 
@@ -87,11 +88,10 @@ def mlr(
     _check(x, weight, "offset", offset, c)
     checks.same_width(("x", "weight"), (x, weight))
     wide, c = compute_dtype(torch.promote_types(x.dtype, weight.dtype)), _without_axes(c)
-    # The planes are those of `poincare_mlr`, whose tangent vectors are half as long.
-    along = weight.new_zeros(len(weight), 1) if offset is None else offset.unsqueeze(1) / 2
-    normals, shift, scale = apply(_TERMS, weight.to(wide) / 2, along, c)
+    along = weight.new_zeros(len(weight), 1) if offset is None else offset.unsqueeze(1)
+    normals, shift, scale = apply(_TERMS, weight.to(wide), along, c)
     x = x.to(wide)
-    planes = torch.cat([normals, -shift.unsqueeze(1)], -1)
+    planes = torch.cat([normals, shift.unsqueeze(1)], -1)
     products = matmul(torch.cat([x, heights(x, c)[0]], -1), planes.mT)
-    # With a factor of 1 the kernel subtracts no shift, as the product already holds it.
-    return apply(_LOGITS, products, shift.detach(), scale, 1.0, c)
+    # The ball's kernel takes the arsinh. It gets no shift, as the products already hold it.
+    return apply(_LOGITS, products, torch.zeros_like(shift), scale, 1.0, c)

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "47ef6ee5f221644d"
+VERSION = "ef08f748af121cc5"

@@ -2,6 +2,7 @@
 
 from hypkern.formulas.core.primitives import by_precision, dot, sqrt, where
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar
+from hypkern.formulas.core.special import safe_sqrt, sinh_ratio
 from hypkern.formulas.lorentz.pairs import height
 
 
@@ -10,6 +11,16 @@ def lorentz_height(x: Row, c: Scalar) -> tuple[Scalar, Scalar]:
     """hₓ and (hₓ − 1)/c."""
     h = height(x, c)
     return h, dot(x, x) / (1 + h)
+
+
+@RowFormula
+def lorentz_plane_terms(z: Row, r: Scalar, c: Scalar) -> tuple[Row, Scalar, Scalar]:
+    """For the plane that is normal to z at expmap0(r ẑ): ẑ cosh √c r, −sinh(√c r)/√c and ‖z‖.
+
+    The product of the first two with (x, hₓ) is sinh(√c t)/√c for x's signed distance t.
+    """
+    length, shift = safe_sqrt(dot(z, z)), r * sinh_ratio(c * r * r)
+    return sqrt(1 + c * shift * shift) / where(length > 0, length, 1.0) * z, -shift, length
 
 
 @RowFormula

@@ -6630,6 +6630,220 @@ def lorentz_height_backward(rows, scalars, outputs, at, walk: tl.constexpr):
 
 
 @device
+def lorentz_plane_terms(rows, scalars, outputs, at, walk: tl.constexpr):
+    # row_in: z
+    # scalar_in: r, c
+    # row_out: result0
+    # scalar_out: result1, result2
+    s0 = tl.full((), 1.0, walk.dtype)
+    s1 = tl.broadcast_to(scalars[1], (walk.height, 1))
+    s2 = tl.full((), 0.0, walk.dtype)
+    s3 = s1 < s2
+    s4 = tl.full((), language.NAN, walk.dtype)
+    s5 = tl.where(s3, s4, s1)
+    s6 = tl.broadcast_to(scalars[0], (walk.height, 1))
+    s7 = s5 * s6
+    s8 = s7 * s6
+    s9 = tl.full((), 0.25, walk.dtype)
+    s10 = s8 < s9
+    s11 = tl.where(s10, s8, s2)
+    if walk.dtype == tl.float64:
+        s12 = tl.full((), 2.8114572543455206e-15, walk.dtype)
+        s12 = tl.fma(s11, s12, tl.full((), 7.647163731819816e-13, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 1.6059043836821613e-10, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 2.505210838544172e-08, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 2.7557319223985893e-06, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.0001984126984126984, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.008333333333333333, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.16666666666666666, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 1.0, walk.dtype))
+    else:
+        s12 = tl.full((), 2.7557319223985893e-06, walk.dtype)
+        s12 = tl.fma(s11, s12, tl.full((), 0.0001984126984126984, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.008333333333333333, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.16666666666666666, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 1.0, walk.dtype))
+    s13 = tl.where(s10, s0, s8)
+    s14 = language.sqrt(s13)
+    s15 = language.exp(s14)
+    s16 = -s14
+    s17 = language.exp(s16)
+    s18 = s15 - s17
+    s19 = tl.full((), 2.0, walk.dtype)
+    s20 = s19 * s14
+    s21 = language.divide(s18, s20)
+    s22 = tl.where(s10, s12, s21)
+    s23 = s6 * s22
+    s24 = s5 * s23
+    s25 = s24 * s23
+    s26 = s0 + s25
+    s27 = language.sqrt(s26)
+    s28 = -s23
+    s31_terms = tl.full((walk.height, walk.width), 0, walk.dtype)
+    for start in tl.range(0, walk.d, walk.width, loop_unroll_factor=4):
+        s29 = columns.read(rows[0], at, start, walk)
+        s30 = s29 * s29
+        s31_terms += columns.unpadded(s30, start, walk)
+    s31 = columns.total(s31_terms, walk)
+    s32 = s31 <= s2
+    s33 = tl.where(s32, s0, s31)
+    s34 = language.sqrt(s33)
+    s35 = tl.where(s32, s2, s34)
+    s36 = s2 < s35
+    s37 = tl.where(s36, s35, s0)
+    s38 = language.divide(s27, s37)
+    for start in tl.range(0, walk.d, walk.width, loop_unroll_factor=4):
+        s39 = columns.read(rows[0], at, start, walk)
+        s40 = s38 * s39
+        columns.write(outputs[0], at, start, s40, walk)
+    return (s28, s35)
+
+
+@device
+def lorentz_plane_terms_backward(rows, scalars, outputs, at, walk: tl.constexpr):
+    # row_in: z, grad_result0
+    # scalar_in: r, c, grad_result1, grad_result2
+    # row_out: grad_z
+    # scalar_out: grad_r, grad_c
+    s0 = tl.full((), 1.0, walk.dtype)
+    s1 = tl.broadcast_to(scalars[1], (walk.height, 1))
+    s2 = tl.full((), 0.0, walk.dtype)
+    s3 = s1 < s2
+    s4 = tl.full((), language.NAN, walk.dtype)
+    s5 = tl.where(s3, s4, s1)
+    s6 = tl.broadcast_to(scalars[0], (walk.height, 1))
+    s7 = s5 * s6
+    s8 = s7 * s6
+    s9 = tl.full((), 0.25, walk.dtype)
+    s10 = s8 < s9
+    s11 = tl.where(s10, s8, s2)
+    if walk.dtype == tl.float64:
+        s12 = tl.full((), 2.8114572543455206e-15, walk.dtype)
+        s12 = tl.fma(s11, s12, tl.full((), 7.647163731819816e-13, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 1.6059043836821613e-10, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 2.505210838544172e-08, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 2.7557319223985893e-06, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.0001984126984126984, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.008333333333333333, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.16666666666666666, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 1.0, walk.dtype))
+    else:
+        s12 = tl.full((), 2.7557319223985893e-06, walk.dtype)
+        s12 = tl.fma(s11, s12, tl.full((), 0.0001984126984126984, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.008333333333333333, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 0.16666666666666666, walk.dtype))
+        s12 = tl.fma(s11, s12, tl.full((), 1.0, walk.dtype))
+    s13 = tl.where(s10, s0, s8)
+    s14 = language.sqrt(s13)
+    s15 = language.exp(s14)
+    s16 = -s14
+    s17 = language.exp(s16)
+    s18 = s15 - s17
+    s19 = tl.full((), 2.0, walk.dtype)
+    s20 = s19 * s14
+    s21 = language.divide(s18, s20)
+    s22 = tl.where(s10, s12, s21)
+    s23 = s6 * s22
+    s24 = s5 * s23
+    s25 = s24 * s23
+    s26 = s0 + s25
+    s27 = language.sqrt(s26)
+    s28 = tl.broadcast_to(scalars[3], (walk.height, 1))
+    s29 = tl.full((), 0.5, walk.dtype)
+    s30 = tl.broadcast_to(scalars[2], (walk.height, 1))
+    s31 = -s30
+    s32 = language.divide(s29, s27)
+    s33 = language.divide(s0, s20)
+    s34 = s21 * s33
+    s35 = -s34
+    s36 = language.divide(s29, s14)
+    if walk.dtype == tl.float64:
+        s37 = tl.full((), 2.2491658034764165e-14, walk.dtype)
+        s37 = tl.fma(s11, s37, tl.full((), 5.353014612273871e-12, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 9.635426302092969e-10, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 1.252605419272086e-07, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 1.1022927689594357e-05, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 0.0005952380952380953, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 0.016666666666666666, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 0.16666666666666666, walk.dtype))
+    else:
+        s37 = tl.full((), 1.1022927689594357e-05, walk.dtype)
+        s37 = tl.fma(s11, s37, tl.full((), 0.0005952380952380953, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 0.016666666666666666, walk.dtype))
+        s37 = tl.fma(s11, s37, tl.full((), 0.16666666666666666, walk.dtype))
+    s42_terms = tl.full((walk.height, walk.width), 0, walk.dtype)
+    s43_terms = tl.full((walk.height, walk.width), 0, walk.dtype)
+    for start in tl.range(0, walk.d, walk.width, loop_unroll_factor=4):
+        s38 = columns.read(rows[0], at, start, walk)
+        s39 = s38 * s38
+        s40 = columns.read(rows[1], at, start, walk)
+        s41 = s40 * s38
+        s42_terms += columns.unpadded(s39, start, walk)
+        s43_terms += columns.unpadded(s41, start, walk)
+    s42 = columns.total(s42_terms, walk)
+    s43 = columns.total(s43_terms, walk)
+    s44 = s42 <= s2
+    s45 = tl.where(s44, s0, s42)
+    s46 = language.sqrt(s45)
+    s47 = tl.where(s44, s2, s46)
+    s48 = s2 < s47
+    s49 = tl.where(s48, s47, s0)
+    s50 = language.divide(s27, s49)
+    s51 = language.divide(s0, s49)
+    s52 = s50 * s51
+    s53 = -s52
+    s54 = s43 * s53
+    s55 = tl.where(s48, s54, s2)
+    s56 = s28 + s55
+    s57 = tl.where(s44, s2, s56)
+    s58 = language.divide(s29, s46)
+    s59 = s57 * s58
+    s60 = tl.where(s44, s2, s59)
+    s61 = s60 + s60
+    s62 = s43 * s51
+    s63 = s62 * s32
+    s64 = s63 * s24
+    s65 = s31 + s64
+    s66 = s63 * s23
+    s67 = s66 * s5
+    s68 = s65 + s67
+    s69 = s68 * s22
+    s70 = s68 * s6
+    s71 = tl.where(s10, s2, s70)
+    s72 = s71 * s35
+    s73 = s72 * s19
+    s74 = s71 * s33
+    s75 = -s74
+    s76 = s75 * s17
+    s77 = -s76
+    s78 = s73 + s77
+    s79 = s74 * s15
+    s80 = s78 + s79
+    s81 = s80 * s36
+    s82 = tl.where(s10, s2, s81)
+    s83 = tl.where(s10, s70, s2)
+    s84 = s83 * s37
+    s85 = tl.where(s10, s84, s2)
+    s86 = s82 + s85
+    s87 = s86 * s7
+    s88 = s69 + s87
+    s89 = s86 * s6
+    s90 = s89 * s5
+    s91 = s88 + s90
+    s92 = s66 * s23
+    s93 = s89 * s6
+    s94 = s92 + s93
+    for start in tl.range(0, walk.d, walk.width, loop_unroll_factor=4):
+        s95 = columns.read(rows[1], at, start, walk)
+        s96 = s50 * s95
+        s97 = columns.read(rows[0], at, start, walk)
+        s98 = s61 * s97
+        s99 = s96 + s98
+        columns.write(outputs[0], at, start, s99, walk)
+    return (s91, s94)
+
+
+@device
 def sum_to_hyperboloid(rows, scalars, outputs, at, walk: tl.constexpr):
     # row_in: space
     # scalar_in: heights, inverses, c
