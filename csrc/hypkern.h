@@ -136,6 +136,16 @@ struct hk_cpu_problem {
   hk_problem problem;
   int64_t prologue_kernel;
   hk_prologue u, v;
+  // Whether each query has its own curvature. The radial terms are then given, as `Polar` ones.
+  int64_t per_query;
+  // Query i leaves out the sorted items from excluded[starts[i]] to before excluded[starts[i + 1]],
+  // in hk_softmax, hk_backward and hk_topk. Null if there are none.
+  const int64_t *excluded, *starts;
+  // [G, B, N] dot products, which hk_scores writes and hk_backward reads, or null.
+  void* products;
+  // [B] values for the skipped items, or null: hk_softmax writes their exact logits, and
+  // hk_backward reads their weights.
+  void* targets;
 };
 
 struct hk_matrix {
@@ -160,6 +170,10 @@ struct hk_edges {
   double* out;
 };
 
+// For [B, M] thresholds that ascend along each row, the [B, M + 1] numbers of items that reach
+// exactly so many of them. The first column means nothing.
+HK_API const char* hk_tally(const hk_problem* problem, const void* thresholds, int64_t m,
+                            int64_t* tallies);
 HK_API const char* hk_multiply(const hk_product* product);
 HK_API const char* hk_sum_over_edges(const hk_edges* edges);
 HK_API void hk_prefer_huge_pages(void* data, int64_t bytes);

@@ -8,6 +8,7 @@ from hypkern.backends import backend_for, use_backend
 from hypkern.catalogue.catalogue import Catalogue
 from hypkern.catalogue.functions import (
     poincare_cdist,
+    poincare_contrastive_loss,
     poincare_count,
     poincare_cross_entropy,
     poincare_logsumexp,
@@ -87,6 +88,7 @@ __all__ = [
     "parallel_transport0",
     "parallel_transport0back",
     "poincare_cdist",
+    "poincare_contrastive_loss",
     "poincare_count",
     "poincare_cross_entropy",
     "poincare_inner",

@@ -28,6 +28,7 @@ def _find(path: str, fallback: Any = None) -> Any:
 
 
 functorch_is_active = _find("_C._are_functorch_transforms_active", lambda: True)
+without_functorch = _find("_C._DisableFuncTorch")
 dispatch_mode_count = _find("_C._len_torch_dispatch_stack", lambda: 1)
 jit_is_tracing = _find("_C._is_tracing", torch.jit.is_tracing)
 has_storage = _find("_C._has_storage", lambda tensor: False)

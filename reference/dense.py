@@ -3,10 +3,12 @@
 Slow, differentiable, and free of the cancellation that a matrix product has for close pairs.
 """
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.functional import cross_entropy
 
 from reference.scores import SCORES, Pair
 
@@ -26,8 +28,12 @@ def poincare_score(
     """All scores, [..., B, N]."""
     u, v = u.double(), v.double()
     root = torch.as_tensor(c, dtype=torch.float64).clamp_min(_TINY).sqrt()
-    (a, u_unit), (b, v_unit) = _polar(root * u, coords), _polar(root * v, coords)
-    b = b.mT
+    if root.numel() != 1:  # tangent rows, whose directions do not depend on the query's curvature
+        (a, u_unit), (b, v_unit) = _polar(u, coords), _polar(v, coords)
+        a, b = root * a, root * b.mT
+    else:
+        (a, u_unit), (b, v_unit) = _polar(root * u, coords), _polar(root * v, coords)
+        b = b.mT
     if coords == "ball":
         spread = _squared_gaps(root * u, root * v) * (torch.cosh(a / 2) * torch.cosh(b / 2)) ** 2
     else:
@@ -38,7 +44,7 @@ def poincare_score(
     pair = Pair(
         radii=lambda: (a / root, b / root),
         distance=lambda: apart / root,
-        projected=lambda: (a * u_unit) @ (b * v_unit.mT) / root**2,
+        projected=lambda: (a / root) * (b / root) * (u_unit @ v_unit.mT),
     )
     scores = SCORES[score].function(pair)
     return scale * scores if bias is None else scale * scores + bias
@@ -59,13 +65,16 @@ def poincare_cross_entropy(
     v: Tensor,
     target: Tensor,
     *,
+    exclude: Tensor | None = None,
     ignore_index: int = -100,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
     **options: Any,
 ) -> Tensor:
-    """The softmax loss. Smoothing spreads over the items that a bias of −inf has not removed."""
-    log_p = poincare_score(u, v, **options).log_softmax(-1)
+    """The softmax loss. Smoothing spreads over the items that are not excluded or removed."""
+    scores = poincare_score(u, v, **options)
+    is_target = torch.arange(len(v), device=u.device) == target[..., None]
+    log_p = scores.where(is_target, _without(scores, exclude)).log_softmax(-1)
     ignored, removed = target == ignore_index, log_p.isneginf()
     picked = log_p.gather(-1, target.masked_fill(ignored, 0)[..., None])[..., 0]
     average = log_p.masked_fill(removed, 0).sum(-1) / (~removed).sum(-1)
@@ -73,6 +82,22 @@ def poincare_cross_entropy(
     if reduction == "none":
         return losses
     return losses.sum() / (~ignored).sum() if reduction == "mean" else losses.sum()
+
+
+def poincare_logsumexp(
+    u: Tensor, v: Tensor, *, exclude: Tensor | None = None, **options: Any
+) -> Tensor:
+    """Over the items that are not excluded."""
+    return _without(poincare_score(u, v, **options), exclude).logsumexp(-1)
+
+
+def poincare_contrastive_loss(
+    u: Tensor, v: Tensor, *, reduction: str = "mean", label_smoothing: float = 0.0, **options: Any
+) -> Tensor:
+    """The mean of the softmax losses along the rows and along the columns."""
+    scores, own = poincare_score(u, v, **options), torch.arange(len(u), device=u.device)
+    loss = partial(cross_entropy, target=own, reduction=reduction, label_smoothing=label_smoothing)
+    return (loss(scores) + loss(scores.T)) / 2
 
 
 def poincare_topk(
@@ -95,6 +120,9 @@ def poincare_rank(
 
 def rank_among(scores: Tensor, target: Tensor, exclude: Tensor | None = None) -> Tensor:
     """One plus the number of other remaining items that do not score below the target."""
+    if target.ndim == scores.ndim:  # several targets, padded with −1
+        each = [rank_among(scores, column.clamp(min=0), exclude) for column in target.unbind(-1)]
+        return torch.stack(each, -1).masked_fill(target < 0, -1)
     own = scores.gather(-1, target[..., None])
     others = _without(_without(scores, exclude), target[..., None])
     return 1 + (~(others < own) & ~others.isneginf()).sum(-1)
@@ -115,6 +143,12 @@ def _squared_gaps(u: Tensor, v: Tensor) -> Tensor:
 def _without(scores: Tensor, items: Tensor | None) -> Tensor:
     if items is None:
         return scores
+    if items.layout == torch.sparse_csr:
+        ones = torch.ones_like(items.col_indices())
+        stored = torch.sparse_csr_tensor(
+            items.crow_indices(), items.col_indices(), ones, items.shape
+        )
+        return scores.masked_fill(stored.to_dense().bool().view(scores.shape), -torch.inf)
     n = scores.shape[-1]
     with_spare = torch.nn.functional.pad(scores, (0, 1))
     return with_spare.scatter(-1, items.long().masked_fill(items < 0, n), -torch.inf)[..., :n]

@@ -59,7 +59,9 @@ class PullBack {
         u_rows_(Scratch<T>::zeros(wanted.u ? task.queries.size() * padded_ : 0)),
         v_rows_(wanted.v ? sweep_.most_items * padded_ : 0),
         pair_rows_(2 * Block<T>::ROWS * p.d + 1),
-        u_fields_(task.queries.size() * FIELDS) {}
+        u_fields_(task.queries.size() * FIELDS) {
+    sweep_.known_products = (T*)extras(p).products;
+  }
 
   template <class Kind>
   void run(SideSums<T> u, SideSums<T> v, Parameters& parameters) {
@@ -118,7 +120,7 @@ class PullBack {
     const T* biases = sweep_.bias_for(i, weights_.skip);
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
       using Variant = decltype(variant);
-      static_assert(Variant::KEPT <= 4);
+      static_assert(Variant::KEPT <= 8);
       const size_t earlier = sweep_.queued.size();
       sweep_.template for_logits<Kind>(variant, i, biases, [&](int j, V logit, V* kept) HK_LAMBDA {
         logit.store(row_weights_ + j);
@@ -194,10 +196,12 @@ class PullBack {
 
   void close_pairs() {
     if (!weights_.dense) sweep_.rescore();
+    sweep_.queue_targets(weights_.skip);
     const int64_t d = sweep_.p.d;
     const auto before = [&](Block<T>& block, int lane, Pair<T>& pair) {
       block.scalars[Rescore::scalar_in::grad_result0][lane] =
-          weights_.dense
+          pair.is_target ? ((const T*)extras(sweep_.p).targets)[pair.query]
+          : weights_.dense
               ? dense_row(pair.query)[pair.column * weights_.stride[2]]
               : softmax_of<Vec<T>>(pair.query)(Vec<T>::all(pair.value), Vec<T>::all(pair.bias))
                     .r[0][0];
@@ -227,7 +231,7 @@ class PullBack {
   const int64_t padded_;
   Scratch<T> u_rows_, v_rows_, pair_rows_;
   std::vector<double> u_fields_;
-  alignas(64) T v_fields_[FIELDS + 1][TILE_ITEMS], row_weights_[TILE_ITEMS], kept_[4][TILE_ITEMS];
+  alignas(64) T v_fields_[FIELDS + 1][TILE_ITEMS], row_weights_[TILE_ITEMS], kept_[8][TILE_ITEMS];
   Parameters parameters_;
 };
 
@@ -252,7 +256,7 @@ void pull_back(const hk_problem& p, const hk_weights& weights, const hk_gradient
     const auto u = waiting(u_of(task.group), division.by_items ? task.part : 0);
     const auto v = waiting(v_of(task.group), division.by_items ? 0 : task.part);
     PullBack<T> pull(p, task, weights, out);
-    with_kind(p.kind, [&](auto kind) {
+    with_kind(p, [&](auto kind) {
       pull.template run<decltype(kind)>(u, v, parameters[task.group * division.parts + task.part]);
     });
   };

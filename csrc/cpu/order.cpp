@@ -6,18 +6,6 @@
 
 namespace {
 
-struct Exclusions {
-  const int64_t* sorted;
-  int64_t each;
-  // How many of a query's exclusions name one of `items`.
-  int64_t among(int64_t query, Span items) const {
-    const int64_t *end = sorted + (query + 1) * each,
-                  *first = std::lower_bound(end - each, end, items.begin);
-    return first == end || *first >= items.end ? 0
-                                               : std::lower_bound(first, end, items.end) - first;
-  }
-};
-
 // Runs of tiles, taken a golden ratio apart. The first few are then a sample of the whole
 // catalogue, and thresholds rise nearly as fast when it is sorted from worst to best as when it is
 // shuffled. Within a run memory is read in order.
@@ -54,11 +42,11 @@ void select(const hk_problem& p, Task task, int64_t k, Exclusions excluded, Best
     screen.measure_tile();
     sweep.for_each_block([&] {
       for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i)
-        screen.run(i, n ? best.worst(i) : screen.seed(i, k + excluded.among(i, sweep.items)));
+        screen.run(i, n ? best.worst(i) : screen.seed(i, k + excluded.among(i, sweep.items).size()));
       sweep.rescore();
       for (const Pair<T>& pair : sweep.queued) {
         const int64_t item = sweep.items.begin + pair.column;
-        if (!excluded.each || !excluded.among(pair.query, {item, item + 1}))
+        if (!excluded.among(pair.query, {item, item + 1}).size())
           best.offer(pair.query, pair.value, item);
       }
       sweep.queued.clear();
@@ -89,11 +77,13 @@ const char* hk_topk(const hk_problem* p, int64_t k, const int64_t* exclude, int6
     using T = decltype(real);
     const Division division(*p, 16.0 * k);
     const int64_t queries = p->u.count, parts = division.item_parts();
+    const Exclusions left_out = exclude ? Exclusions{exclude, nullptr, excluded}
+                                        : Exclusions{extras(*p).excluded, extras(*p).starts};
     std::vector<Best<T>> best;
     for (int64_t part = 0; part < parts; ++part) best.emplace_back(queries, p->v.count, k);
-    with_kind(p->kind, [&](auto kind) {
+    with_kind(*p, [&](auto kind) {
       division.run(*p, [&](Task task) {
-        select<T, decltype(kind)>(*p, task, k, {exclude, excluded}, best[task.part % parts]);
+        select<T, decltype(kind)>(*p, task, k, left_out, best[task.part % parts]);
       });
     });
     const int64_t threads = thread_count(p->queue, double(parts * queries * k), 1024);
@@ -115,7 +105,7 @@ const char* hk_count(const hk_problem* p, const void* threshold, int64_t* counts
     // Padded, so that no two threads count in one cache line.
     const int64_t stride = queries + 8;
     std::vector<int64_t> partial(parts * stride);
-    with_kind(p->kind, [&](auto kind) {
+    with_kind(*p, [&](auto kind) {
       division.run(*p, [&](Task task) {
         count<T, decltype(kind)>(*p, task, (const T*)threshold,
                                  &partial[task.part % parts * stride]);

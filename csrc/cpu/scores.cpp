@@ -6,15 +6,15 @@ namespace {
 template <class T, class Kind>
 void write_scores(const hk_problem& p, Task task, T* out) {
   Sweep<T> sweep(p, task);
-  const auto row = [&](int64_t i) {
-    return out + (task.group * p.u.count + i) * p.v.count + sweep.items.begin;
-  };
+  const auto row = [&](int64_t i) { return sweep.in_matrix(out, i); };
+  T* const products = (T*)extras(p).products;
   sweep.run([&] {
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i) {
       // Rows of the result lie far apart, where the hardware does not look ahead.
       if (i + 2 < task.queries.end)
         for (int j = 0; j < sweep.width; j += 64 / sizeof(T)) __builtin_prefetch(row(i + 2) + j, 1);
       sweep.template logits<Kind>(i, sweep.bias, row(i));
+      if (products) std::copy_n(sweep.dots_of(i), sweep.items.size(), sweep.in_matrix(products, i));
     }
     sweep.rescore();
     for (const Pair<T>& pair : sweep.queued) row(pair.query)[pair.column] = pair.value;
@@ -55,8 +55,11 @@ void normalise(const hk_problem& p, Task task, const int64_t* skip, bool total, 
   sweep.run([&] {
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i)
       sweep.template logits<Kind>(i, sweep.bias_for(i, skip), sweep.dots_of(i));
+    sweep.queue_targets(skip);
     sweep.rescore();
-    for (const Pair<T>& pair : sweep.queued) sweep.dots_of(pair.query)[pair.column] = pair.value;
+    for (const Pair<T>& pair : sweep.queued)
+      (pair.is_target ? ((T*)extras(p).targets)[pair.query]
+                      : sweep.dots_of(pair.query)[pair.column]) = pair.value;
     sweep.queued.clear();
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i)
       accumulate(states[i], sweep.dots_of(i), total ? sweep.bias_for(i, skip) : nullptr,
@@ -69,7 +72,7 @@ void normalise(const hk_problem& p, Task task, const int64_t* skip, bool total, 
 const char* hk_scores(const hk_problem* p, void* out) {
   return entry_point(p->is_double, [&](auto real) {
     using T = decltype(real);
-    with_kind(p->kind, [&](auto kind) {
+    with_kind(*p, [&](auto kind) {
       Division(*p).run(*p, [&](Task task) { write_scores<T, decltype(kind)>(*p, task, (T*)out); });
     });
   });
@@ -81,7 +84,7 @@ const char* hk_softmax(const hk_problem* p, const int64_t* skip, void* lse, void
     const Division division(*p);
     const int64_t queries = p->u.count, parts = division.item_parts();
     std::vector<Running> states(parts * queries);
-    with_kind(p->kind, [&](auto kind) {
+    with_kind(*p, [&](auto kind) {
       division.run(*p, [&](Task task) {
         normalise<T, decltype(kind)>(*p, task, skip, total, &states[task.part % parts * queries]);
       });

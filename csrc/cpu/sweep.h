@@ -30,14 +30,33 @@ HK_INLINE void for_fields(const Radial<S>& x, Use use) {
   use(0, x.factor), use(1, x.norm2), use(2, x.inv_gap), use(3, x.radius2), use(4, x.excess);
 }
 
+inline const hk_cpu_problem& extras(const hk_problem& p) { return (const hk_cpu_problem&)p; }
+
 // Calls use(kind) with the struct that holds the formulas of this kind of score.
 template <class Use>
-void with_kind(int64_t kind, Use use) {
+void with_kind(const hk_problem& p, Use use) {
 #define HK_CASE(number, Kind) \
-  if (kind == number) return use(Kind());
+  if (p.kind == number && Kind::per_query == bool(extras(p).per_query)) return use(Kind());
   HK_SCORE_KINDS(HK_CASE)
+  HK_PER_QUERY_KINDS(HK_CASE)
 #undef HK_CASE
 }
+
+// Each query's sorted list of items to leave out: of one width, or else between `starts`.
+struct Exclusions {
+  const int64_t *items, *starts;
+  int64_t width = 0;
+
+  // The positions of those of a query's exclusions that name one of `range`.
+  Span among(int64_t query, Span range) const {
+    if (!items) return {};
+    const int64_t *first = items + (starts ? starts[query] : query * width),
+                  *end = starts ? items + starts[query + 1] : first + width;
+    first = std::lower_bound(first, end, range.begin);
+    if (first == end || *first >= range.end) return {};
+    return {first - items, std::lower_bound(first, end, range.end) - items};
+  }
+};
 
 // A pair of the current tile that needs the exact formula.
 template <class T>
@@ -45,6 +64,7 @@ struct Pair {
   int64_t query;
   int column;
   T bias, value = 0;  // `value` is its exact logit, once it is rescored
+  bool is_target = false;
   Pair(int64_t i, int j, T offset) : query(i), column(j), bias(offset) {}
 };
 
@@ -59,7 +79,7 @@ class Sweep {
         c(number(p.c)),
         scale(number(p.scale)),
         most_items(std::min<int64_t>(TILE_ITEMS, round_up(task.items.size(), V::size))),
-        prologues_((const hk_cpu_problem&)problem),
+        prologues_(extras(problem)),
         fast_from_(curvature_gradient ? FAST_FROM : FAST_FROM_WITH_LOG1P),
         staged_u_(p.u.dtype, p.u.row_stride, p.u.step, p.d, task.queries.size()),
         staged_v_(p.v.dtype, p.v.row_stride, p.v.step, p.d, most_items),
@@ -90,7 +110,7 @@ class Sweep {
     const int count = int(items.size());
     width = int(round_up(count, V::size));
     v = staged_v_.stage(rows_of(p.v), first, count, p.v.count - items.end);
-    if (!few_queries()) pack_panels<T>(panels_, v, count, width, p.d);
+    if (!few_queries() && !known_products) pack_panels<T>(panels_, v, count, width, p.d);
     if (prologues_.v.needed) prologue(prologues_.v, v, count, {radial_[0], TILE_ITEMS});
     // Padding repeats the last item, so it widens no bound, and is removed by its bias.
     for (int field = 0; field < FIELDS; ++field) {
@@ -116,7 +136,12 @@ class Sweep {
   void for_each_block(OnBlock on_block) {
     for (int64_t first = task.queries.begin; first < task.queries.end; first += TILE_QUERIES) {
       queries = {first, std::min(first + TILE_QUERIES, task.queries.end)};
-      few_queries() ? multiply_rows() : multiply_panels();
+      if (known_products)
+        for (int64_t i = queries.begin; i < queries.end; ++i)
+          std::fill(std::copy_n(in_matrix(known_products, i), items.size(), dots_of(i)),
+                    dots_of(i) + width, T(0));
+      else
+        few_queries() ? multiply_rows() : multiply_panels();
       on_block();
     }
   }
@@ -124,6 +149,11 @@ class Sweep {
   // The rows of the block's queries.
   Matrix<T> u() const { return {u_[queries.begin - task.queries.begin], u_.stride}; }
   T* dots_of(int64_t query) const { return dots[query - queries.begin]; }
+
+  // Where the tile starts for query i, in a contiguous [G, B, N] matrix.
+  T* in_matrix(T* all, int64_t i) const {
+    return all + (task.group * p.u.count + i) * p.v.count + items.begin;
+  }
 
   template <class S = V>
   HK_INLINE Radial<S> query(int64_t i) const {
@@ -136,6 +166,7 @@ class Sweep {
 
   bool is_fast(int64_t i) const {
     const auto own = make_radial([&](int field) { return query_field(field, i); });
+    if (prologues_.per_query) return !(own.excess > 0);  // `Polar.too_long`
     return !any_cut_ && !(own.excess > 0) && !(c * (own.norm2 + least_norm2_) < fast_from_);
   }
 
@@ -148,12 +179,25 @@ class Sweep {
       use(typename Kind::general());
   }
 
-  // The tile's biases with item `skip[i]` removed. They last until the next call.
+  // The tile's biases less item `skip[i]` and the excluded ones. They last until the next call.
   const T* bias_for(int64_t i, const int64_t* skip) {
-    if (!skip || skip[i] < items.begin || skip[i] >= items.end) return bias;
+    const Span excluded = Exclusions{prologues_.excluded, prologues_.starts}.among(i, items);
+    const bool skips = skip && holds(skip[i]);
+    if (!skips && !excluded.size()) return bias;
     std::copy_n(bias, width, skipping_);
-    skipping_[skip[i] - items.begin] = -INFINITY;
+    if (skips) skipping_[skip[i] - items.begin] = -INFINITY;
+    for (int64_t n = excluded.begin; n < excluded.end; ++n)
+      skipping_[prologues_.excluded[n] - items.begin] = -INFINITY;
     return skipping_;
+  }
+
+  bool holds(int64_t item) const { return item >= items.begin && item < items.end; }
+
+  // Queues the block's pairs with the items `skip`, if the problem has a place for their values.
+  void queue_targets(const int64_t* skip) {
+    for (int64_t i = queries.begin; prologues_.targets && i < queries.end; ++i)
+      if (const int64_t column = skip[i] - items.begin; holds(skip[i]))
+        queued.emplace_back(i, int(column), bias[column]).is_target = true;
   }
 
   // Queues the pairs of query i from column j on that the bits of `lanes` mark.
@@ -175,7 +219,10 @@ class Sweep {
     for (int j = 0, end = width; j < end; j += V::size) {
       const V product = V::load(products + j);
       const auto other = item(j);
-      if (Kind::uses_distance) any |= close[j / V::size] = is_close(product, own, other).bits();
+      if constexpr (Kind::uses_distance && Kind::per_query)
+        any |= close[j / V::size] = Kind::is_close(product, own, other).bits();
+      else if constexpr (Kind::uses_distance)
+        any |= close[j / V::size] = is_close(product, own, other).bits();
       V kept[Variant::KEPT + 1];
       use(j, Variant::logit(product, own, other, all_c, all_scale, V::load(biases + j), kept),
           kept);
@@ -238,6 +285,7 @@ class Sweep {
   Matrix<T> v;          // the tile's rows
   alignas(64) T bias[TILE_ITEMS];
   std::vector<Pair<T>> queued;
+  T* known_products = nullptr;  // [G, B, N], if they need not be computed
 
  private:
   static T number(hk_number x) { return x.data ? *(const T*)x.data : T(x.value); }

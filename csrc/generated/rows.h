@@ -17790,6 +17790,1817 @@ struct lorentz_pair_backward {
 };
 #endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct polar_terms {
+  // row_in: x
+  // scalar_in: c, longest_item
+  // row_out: result0
+  // scalar_out: result1, result2, result3, result4, result5
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-15, 1e-140);
+    const auto s1 = s0 * s0;
+    const auto s2 = rows.scalar(0);
+    const auto s3 = s2 < splat<S>(0.0);
+    const auto s4 = math::where(s3, splat<S>(NAN), s2);
+    const auto s5 = rows.scalar(1);
+    const auto s6 = splat<S>(0.0) * s4;
+    S sums14[1] = {};
+    rows.sum(sums14, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s7 = sums14[0] < s1;
+    const auto s8 = math::where(s7, s1, sums14[0]);
+    const auto s9 = math::sqrt(s8);
+    const auto s10 = splat<S>(0.0) * s9;
+    const auto s11 = s4 + s10;
+    const auto s12 = s5 < s9;
+    const auto s13 = math::where(s12, s9, s5);
+    const auto s14 = s4 * s13;
+    const auto s15 = s14 * s13;
+    const auto s16 = s15 < splat<S>(100.0);
+    const auto s17 = math::where(s16, s9, splat<S>(0.0));
+    const auto s18 = splat<S>(0.015625) * s17;
+    const auto s19 = s18 * s17;
+    const auto s20 = s4 * s19;
+    const auto s21 = is_double<S> ? horner(s20, 1.0, 0.3333333333333333, 0.044444444444444446, 0.0031746031746031746, 0.00014109347442680775, 4.275559831115387e-06, 9.39683479366019e-08, 1.5661391322766984e-09, 2.0472406957865337e-11, 2.1549902060910883e-13, 1.8657923862260506e-15, 1.3520234682797467e-17, 8.320144420183057e-20, 4.40219281491167e-22) : horner(s20, 1.0, 0.3333333333333333, 0.044444444444444446, 0.0031746031746031746, 0.00014109347442680775, 4.275559831115387e-06, 9.39683479366019e-08, 1.5661391322766984e-09);
+    const auto s22 = s19 * s21;
+    const auto s23 = s4 * s22;
+    const auto s24 = splat<S>(4.0) * s23;
+    const auto s25 = s24 + splat<S>(4.0);
+    const auto s26 = s22 * s25;
+    const auto s27 = s4 * s26;
+    const auto s28 = splat<S>(4.0) * s27;
+    const auto s29 = s28 + splat<S>(4.0);
+    const auto s30 = s26 * s29;
+    const auto s31 = s4 * s30;
+    const auto s32 = splat<S>(4.0) * s31;
+    const auto s33 = s32 + splat<S>(4.0);
+    const auto s34 = s30 * s33;
+    const auto s35 = is_double<S> ? horner(s20, 1.0, 0.6666666666666666, 0.13333333333333333, 0.012698412698412698, 0.0007054673721340388, 2.565335898669232e-05, 6.577784355562133e-07, 1.2529113058213587e-08, 1.8425166262078804e-10, 2.1549902060910882e-12, 2.0523716248486557e-14, 1.622428161935696e-16, 1.0816187746237974e-18, 6.163069940876338e-21) : horner(s20, 1.0, 0.6666666666666666, 0.13333333333333333, 0.012698412698412698, 0.0007054673721340388, 2.565335898669232e-05, 6.577784355562133e-07, 1.2529113058213587e-08);
+    const auto s36 = splat<S>(2.0) * s23;
+    const auto s37 = s36 + splat<S>(1.0);
+    const auto s38 = s35 * s37;
+    const auto s39 = splat<S>(2.0) * s27;
+    const auto s40 = s39 + splat<S>(1.0);
+    const auto s41 = s38 * s40;
+    const auto s42 = splat<S>(2.0) * s31;
+    const auto s43 = s42 + splat<S>(1.0);
+    const auto s44 = s41 * s43;
+    const auto s45 = math::where(s16, s6, splat<S>(1.0));
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      at.store(0, r0);
+    });
+    rows.result(0, s9);
+    rows.result(1, s11);
+    rows.result(2, s34);
+    rows.result(3, s44);
+    rows.result(4, s45);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct polar_terms_backward {
+  // row_in: x, grad_result0
+  // scalar_in: c, longest_item, grad_result1, grad_result2, grad_result3, grad_result4, grad_result5
+  // row_out: grad_x
+  // scalar_out: grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-15, 1e-140);
+    const auto s1 = s0 * s0;
+    const auto s2 = rows.scalar(2);
+    const auto s3 = rows.scalar(0);
+    const auto s4 = s3 < splat<S>(0.0);
+    const auto s5 = math::where(s4, splat<S>(NAN), s3);
+    const auto s6 = rows.scalar(1);
+    const auto s7 = rows.scalar(4);
+    const auto s8 = rows.scalar(5);
+    const auto s9 = rows.scalar(3);
+    S sums18[1] = {};
+    rows.sum(sums18, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s10 = sums18[0] < s1;
+    const auto s11 = math::where(s10, s1, sums18[0]);
+    const auto s12 = math::sqrt(s11);
+    const auto s13 = s6 < s12;
+    const auto s14 = math::where(s13, s12, s6);
+    const auto s15 = s5 * s14;
+    const auto s16 = s15 * s14;
+    const auto s17 = s16 < splat<S>(100.0);
+    const auto s18 = math::where(s17, s12, splat<S>(0.0));
+    const auto s19 = splat<S>(0.015625) * s18;
+    const auto s20 = s19 * s18;
+    const auto s21 = s5 * s20;
+    const auto s22 = is_double<S> ? horner(s21, 1.0, 0.3333333333333333, 0.044444444444444446, 0.0031746031746031746, 0.00014109347442680775, 4.275559831115387e-06, 9.39683479366019e-08, 1.5661391322766984e-09, 2.0472406957865337e-11, 2.1549902060910883e-13, 1.8657923862260506e-15, 1.3520234682797467e-17, 8.320144420183057e-20, 4.40219281491167e-22) : horner(s21, 1.0, 0.3333333333333333, 0.044444444444444446, 0.0031746031746031746, 0.00014109347442680775, 4.275559831115387e-06, 9.39683479366019e-08, 1.5661391322766984e-09);
+    const auto s23 = s20 * s22;
+    const auto s24 = s5 * s23;
+    const auto s25 = splat<S>(4.0) * s24;
+    const auto s26 = s25 + splat<S>(4.0);
+    const auto s27 = s23 * s26;
+    const auto s28 = s5 * s27;
+    const auto s29 = splat<S>(4.0) * s28;
+    const auto s30 = s29 + splat<S>(4.0);
+    const auto s31 = s27 * s30;
+    const auto s32 = s5 * s31;
+    const auto s33 = splat<S>(4.0) * s32;
+    const auto s34 = s33 + splat<S>(4.0);
+    const auto s35 = s7 * s34;
+    const auto s36 = is_double<S> ? horner(s21, 1.0, 0.6666666666666666, 0.13333333333333333, 0.012698412698412698, 0.0007054673721340388, 2.565335898669232e-05, 6.577784355562133e-07, 1.2529113058213587e-08, 1.8425166262078804e-10, 2.1549902060910882e-12, 2.0523716248486557e-14, 1.622428161935696e-16, 1.0816187746237974e-18, 6.163069940876338e-21) : horner(s21, 1.0, 0.6666666666666666, 0.13333333333333333, 0.012698412698412698, 0.0007054673721340388, 2.565335898669232e-05, 6.577784355562133e-07, 1.2529113058213587e-08);
+    const auto s37 = splat<S>(2.0) * s24;
+    const auto s38 = s37 + splat<S>(1.0);
+    const auto s39 = s36 * s38;
+    const auto s40 = splat<S>(2.0) * s28;
+    const auto s41 = s40 + splat<S>(1.0);
+    const auto s42 = s39 * s41;
+    const auto s43 = s8 * s42;
+    const auto s44 = s43 * splat<S>(2.0);
+    const auto s45 = s7 * s31;
+    const auto s46 = s45 * splat<S>(4.0);
+    const auto s47 = s44 + s46;
+    const auto s48 = s47 * s5;
+    const auto s49 = s35 + s48;
+    const auto s50 = s49 * s30;
+    const auto s51 = splat<S>(2.0) * s32;
+    const auto s52 = s51 + splat<S>(1.0);
+    const auto s53 = s8 * s52;
+    const auto s54 = s53 * s39;
+    const auto s55 = s54 * splat<S>(2.0);
+    const auto s56 = s49 * s27;
+    const auto s57 = s56 * splat<S>(4.0);
+    const auto s58 = s55 + s57;
+    const auto s59 = s58 * s5;
+    const auto s60 = s50 + s59;
+    const auto s61 = s60 * s26;
+    const auto s62 = s53 * s41;
+    const auto s63 = s62 * s36;
+    const auto s64 = s63 * splat<S>(2.0);
+    const auto s65 = s60 * s23;
+    const auto s66 = s65 * splat<S>(4.0);
+    const auto s67 = s64 + s66;
+    const auto s68 = s67 * s5;
+    const auto s69 = s61 + s68;
+    const auto s70 = s69 * s22;
+    const auto s71 = s62 * s38;
+    const auto s72 = is_double<S> ? horner(s21, 0.6666666666666666, 0.26666666666666666, 0.0380952380952381, 0.0028218694885361554, 0.0001282667949334616, 3.94667061333728e-06, 8.770379140749511e-08, 1.4740133009663043e-09, 1.9394911854819794e-11, 2.0523716248486555e-13, 1.7846709781292658e-15, 1.297942529548557e-17, 8.011990923139239e-20) : horner(s21, 0.6666666666666666, 0.26666666666666666, 0.0380952380952381, 0.0028218694885361554, 0.0001282667949334616, 3.94667061333728e-06, 8.770379140749511e-08);
+    const auto s73 = s71 * s72;
+    const auto s74 = s69 * s20;
+    const auto s75 = is_double<S> ? horner(s21, 0.3333333333333333, 0.08888888888888889, 0.009523809523809525, 0.000564373897707231, 2.1377799155576935e-05, 5.638100876196114e-07, 1.0962973925936889e-08, 1.637792556629227e-10, 1.9394911854819795e-12, 1.8657923862260507e-14, 1.4872258151077213e-16, 9.98417330421967e-19, 5.722850659385171e-21) : horner(s21, 0.3333333333333333, 0.08888888888888889, 0.009523809523809525, 0.000564373897707231, 2.1377799155576935e-05, 5.638100876196114e-07, 1.0962973925936889e-08);
+    const auto s76 = s74 * s75;
+    const auto s77 = s73 + s76;
+    const auto s78 = s77 * s5;
+    const auto s79 = s70 + s78;
+    const auto s80 = s79 * s19;
+    const auto s81 = s79 * s18;
+    const auto s82 = s81 * splat<S>(0.015625);
+    const auto s83 = s80 + s82;
+    const auto s84 = math::where(s17, s83, splat<S>(0.0));
+    const auto s85 = s2 + s84;
+    const auto s86 = splat<S>(0.5) / s12;
+    const auto s87 = s85 * s86;
+    const auto s88 = math::where(s10, splat<S>(0.0), s87);
+    const auto s89 = s88 + s88;
+    const auto s90 = s47 * s31;
+    const auto s91 = s58 * s27;
+    const auto s92 = s90 + s91;
+    const auto s93 = s67 * s23;
+    const auto s94 = s92 + s93;
+    const auto s95 = s77 * s20;
+    const auto s96 = s94 + s95;
+    const auto s97 = s96 + s9;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 + r2;
+      at.store(0, r3);
+    }, s89);
+    rows.result(0, s97);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct direction {
+  // row_in: x
+  // row_out: result0
+  // scalar_out: result1
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-15, 1e-140);
+    const auto s1 = s0 * s0;
+    S sums2[1] = {};
+    rows.sum(sums2, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      at.add(0, r1);
+    });
+    const auto s2 = sums2[0] < s1;
+    const auto s3 = math::where(s2, s1, sums2[0]);
+    const auto s4 = math::sqrt(s3);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 / k[0];
+      at.store(0, r1);
+    }, s4);
+    rows.result(0, s4);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 3
+struct direction_backward {
+  // row_in: x, grad_result0
+  // scalar_in: grad_result1
+  // row_out: grad_x
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = by_precision<S>(1e-15, 1e-140);
+    const auto s1 = s0 * s0;
+    const auto s2 = rows.scalar(0);
+    S sums6[2] = {};
+    rows.sum(sums6, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r0;
+      at.add(0, r1);
+      at.add(1, r3);
+    });
+    const auto s3 = sums6[0] < s1;
+    const auto s4 = math::where(s3, s1, sums6[0]);
+    const auto s5 = math::sqrt(s4);
+    const auto s6 = splat<S>(1.0) / s5;
+    const auto s7 = s6 * s6;
+    const auto s8 = -s7;
+    const auto s9 = s8 * sums6[1];
+    const auto s10 = s2 + s9;
+    const auto s11 = splat<S>(0.5) / s5;
+    const auto s12 = s10 * s11;
+    const auto s13 = math::where(s3, splat<S>(0.0), s12);
+    const auto s14 = s13 + s13;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = k[1] * r2;
+      const auto r4 = r1 + r3;
+      at.store(0, r4);
+    }, s6, s14);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct spread_logit {
+  // row_in: spread
+  // scalar_in: a, b, c, scale, bias, kind
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(3);
+    const auto s1 = rows.scalar(5);
+    const auto s2 = s1 - splat<S>(3.0);
+    const auto s3 = math::abs(s2);
+    const auto s4 = s3 < splat<S>(0.5);
+    const auto s5 = by_precision<S>(10.0, 40.0);
+    const auto s6 = s5 * s5;
+    const auto s7 = rows.scalar(2);
+    const auto s8 = s7 < splat<S>(0.0);
+    const auto s9 = math::where(s8, splat<S>(NAN), s7);
+    const auto s10 = rows.scalar(0);
+    const auto s11 = rows.scalar(1);
+    const auto s12 = s10 - s11;
+    const auto s13 = math::abs(s12);
+    const auto s14 = s9 * s13;
+    const auto s15 = s14 * s13;
+    const auto s16 = s6 < s15;
+    const auto s17 = by_precision<S>(11013.232874703393, 1.1769263341851e+17);
+    const auto s18 = math::where(s16, s9, splat<S>(1.0));
+    const auto s19 = math::sqrt(s18);
+    const auto s20 = s17 / s19;
+    const auto s21 = math::where(s16, splat<S>(0.0), s15);
+    const auto s22 = s21 < splat<S>(0.25);
+    const auto s23 = math::where(s22, s21, splat<S>(0.0));
+    const auto s24 = is_double<S> ? horner(s23, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s23, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s25 = math::where(s22, splat<S>(1.0), s21);
+    const auto s26 = math::sqrt(s25);
+    const auto s27 = math::exp(s26);
+    const auto s28 = -s26;
+    const auto s29 = math::exp(s28);
+    const auto s30 = s27 - s29;
+    const auto s31 = splat<S>(2.0) * s26;
+    const auto s32 = s30 / s31;
+    const auto s33 = math::where(s22, s24, s32);
+    const auto s34 = s13 * s33;
+    const auto s35 = math::where(s16, s20, s34);
+    const auto s36 = s19 * s13;
+    const auto s37 = s36 - s5;
+    const auto s38 = math::where(s16, s37, splat<S>(0.0));
+    const auto s39 = by_precision<S>(1e-30, 1e-290);
+    const auto s40 = splat<S>(2.0) * s10;
+    const auto s41 = s9 * s40;
+    const auto s42 = s41 * s40;
+    const auto s43 = s6 < s42;
+    const auto s44 = math::where(s43, s9, splat<S>(1.0));
+    const auto s45 = math::sqrt(s44);
+    const auto s46 = s17 / s45;
+    const auto s47 = math::where(s43, splat<S>(0.0), s42);
+    const auto s48 = s47 < splat<S>(0.25);
+    const auto s49 = math::where(s48, s47, splat<S>(0.0));
+    const auto s50 = is_double<S> ? horner(s49, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s49, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s51 = math::where(s48, splat<S>(1.0), s47);
+    const auto s52 = math::sqrt(s51);
+    const auto s53 = math::exp(s52);
+    const auto s54 = -s52;
+    const auto s55 = math::exp(s54);
+    const auto s56 = s53 - s55;
+    const auto s57 = splat<S>(2.0) * s52;
+    const auto s58 = s56 / s57;
+    const auto s59 = math::where(s48, s50, s58);
+    const auto s60 = s40 * s59;
+    const auto s61 = math::where(s43, s46, s60);
+    const auto s62 = splat<S>(0.25) * s61;
+    const auto s63 = splat<S>(2.0) * s11;
+    const auto s64 = s9 * s63;
+    const auto s65 = s64 * s63;
+    const auto s66 = s6 < s65;
+    const auto s67 = math::where(s66, s9, splat<S>(1.0));
+    const auto s68 = math::sqrt(s67);
+    const auto s69 = s17 / s68;
+    const auto s70 = math::where(s66, splat<S>(0.0), s65);
+    const auto s71 = s70 < splat<S>(0.25);
+    const auto s72 = math::where(s71, s70, splat<S>(0.0));
+    const auto s73 = is_double<S> ? horner(s72, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s72, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s74 = math::where(s71, splat<S>(1.0), s70);
+    const auto s75 = math::sqrt(s74);
+    const auto s76 = math::exp(s75);
+    const auto s77 = -s75;
+    const auto s78 = math::exp(s77);
+    const auto s79 = s76 - s78;
+    const auto s80 = splat<S>(2.0) * s75;
+    const auto s81 = s79 / s80;
+    const auto s82 = math::where(s71, s73, s81);
+    const auto s83 = s63 * s82;
+    const auto s84 = math::where(s66, s69, s83);
+    const auto s85 = s62 * s84;
+    const auto s86 = s45 * s40;
+    const auto s87 = s86 - s5;
+    const auto s88 = math::where(s43, s87, splat<S>(0.0));
+    const auto s89 = s68 * s63;
+    const auto s90 = s89 - s5;
+    const auto s91 = math::where(s66, s90, splat<S>(0.0));
+    const auto s92 = s88 + s91;
+    const auto s93 = splat<S>(2.0) * s5;
+    const auto s94 = splat<S>(2.0) * s38;
+    const auto s95 = by_precision<S>(60.0, 600.0);
+    const auto s96 = s1 - splat<S>(2.0);
+    const auto s97 = math::abs(s96);
+    const auto s98 = s97 < splat<S>(0.5);
+    const auto s99 = s1 - splat<S>(1.0);
+    const auto s100 = math::abs(s99);
+    const auto s101 = s100 < splat<S>(0.5);
+    const auto s102 = splat<S>(0.0) * s10;
+    const auto s103 = splat<S>(2.0) + s102;
+    const auto s104 = splat<S>(0.0) * s11;
+    const auto s105 = splat<S>(2.0) + s104;
+    const auto s106 = s103 * s105;
+    const auto s107 = s10 * s11;
+    const auto s108 = by_precision<S>(1e-15, 1e-140);
+    const auto s109 = splat<S>(2.0) * s108;
+    const auto s110 = s10 < s109;
+    const auto s111 = splat<S>(4.0) * s10;
+    const auto s112 = s111 * s10;
+    const auto s113 = math::where(s110, splat<S>(0.0), s112);
+    const auto s114 = splat<S>(0.5) * s113;
+    const auto s115 = s11 < s109;
+    const auto s116 = splat<S>(4.0) * s11;
+    const auto s117 = s116 * s11;
+    const auto s118 = math::where(s115, splat<S>(0.0), s117);
+    const auto s119 = splat<S>(0.5) * s118;
+    const auto s120 = s114 + s119;
+    const auto s121 = rows.scalar(4);
+    S sums130[1] = {};
+    rows.sum(sums130, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      at.add(0, r0);
+    });
+    const auto s122 = s85 * sums130[0];
+    const auto s123 = s9 * s122;
+    const auto s124 = s39 < s123;
+    const auto s125 = math::where(s124, s92, splat<S>(0.0));
+    const auto s126 = math::where(s124, s123, splat<S>(1.0));
+    const auto s127 = math::log(s126);
+    const auto s128 = s125 + s127;
+    const auto s129 = s128 - s93;
+    const auto s130 = s129 < s94;
+    const auto s131 = math::where(s130, s94, s129);
+    const auto s132 = splat<S>(0.5) * s131;
+    const auto s133 = s38 - s132;
+    const auto s134 = math::exp(s133);
+    const auto s135 = s35 * s134;
+    const auto s136 = s135 * s135;
+    const auto s137 = s125 - s131;
+    const auto s138 = s95 < s137;
+    const auto s139 = math::where(s138, s95, s137);
+    const auto s140 = math::exp(s139);
+    const auto s141 = s122 * s140;
+    const auto s142 = s136 + s141;
+    const auto s143 = s142 <= splat<S>(0.0);
+    const auto s144 = math::where(s143, splat<S>(1.0), s142);
+    const auto s145 = math::sqrt(s144);
+    const auto s146 = math::where(s143, splat<S>(0.0), s145);
+    const auto s147 = splat<S>(2.0) * s146;
+    const auto s148 = s9 * s142;
+    const auto s149 = s148 < splat<S>(0.25);
+    const auto s150 = math::where(s149, s148, splat<S>(0.0));
+    const auto s151 = is_double<S> ? horner(s150, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s150, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s152 = math::where(s149, splat<S>(1.0), s148);
+    const auto s153 = math::sqrt(s152);
+    const auto s154 = splat<S>(1.0) + s152;
+    const auto s155 = math::sqrt(s154);
+    const auto s156 = s153 + s155;
+    const auto s157 = math::log(s156);
+    const auto s158 = splat<S>(1.0) / s153;
+    const auto s159 = s157 * s158;
+    const auto s160 = math::where(s149, s151, s159);
+    const auto s161 = s147 * s160;
+    const auto s162 = splat<S>(0.0) < s131;
+    const auto s163 = math::where(s162, s9, splat<S>(1.0));
+    const auto s164 = math::sqrt(s163);
+    const auto s165 = s131 / s164;
+    const auto s166 = s161 + s165;
+    const auto s167 = -s166;
+    const auto s168 = splat<S>(4.0) * s142;
+    const auto s169 = s168 * s160;
+    const auto s170 = s169 * s160;
+    const auto s171 = splat<S>(2.0) * s161;
+    const auto s172 = s171 + s165;
+    const auto s173 = s165 * s172;
+    const auto s174 = s170 + s173;
+    const auto s175 = -s174;
+    const auto s176 = splat<S>(0.5) * sums130[0];
+    const auto s177 = splat<S>(1.0) - s176;
+    const auto s178 = s107 * s177;
+    const auto s179 = s106 * s178;
+    const auto s180 = splat<S>(0.5) * s174;
+    const auto s181 = s120 - s180;
+    const auto s182 = math::where(s101, s179, s181);
+    const auto s183 = math::where(s98, s175, s182);
+    const auto s184 = math::where(s4, s167, s183);
+    const auto s185 = s0 * s184;
+    const auto s186 = s185 + s121;
+    rows.result(0, s186);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct spread_logit_backward {
+  // row_in: spread
+  // scalar_in: a, b, c, scale, bias, kind, grad_result0
+  // row_out: grad_spread
+  // scalar_out: grad_a, grad_b, grad_c, grad_scale, grad_bias
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(5);
+    const auto s1 = s0 - splat<S>(1.0);
+    const auto s2 = math::abs(s1);
+    const auto s3 = s2 < splat<S>(0.5);
+    const auto s4 = s0 - splat<S>(2.0);
+    const auto s5 = math::abs(s4);
+    const auto s6 = s5 < splat<S>(0.5);
+    const auto s7 = s0 - splat<S>(3.0);
+    const auto s8 = math::abs(s7);
+    const auto s9 = s8 < splat<S>(0.5);
+    const auto s10 = rows.scalar(6);
+    const auto s11 = rows.scalar(3);
+    const auto s12 = s10 * s11;
+    const auto s13 = math::where(s9, splat<S>(0.0), s12);
+    const auto s14 = math::where(s6, splat<S>(0.0), s13);
+    const auto s15 = math::where(s3, s14, splat<S>(0.0));
+    const auto s16 = rows.scalar(0);
+    const auto s17 = splat<S>(0.0) * s16;
+    const auto s18 = splat<S>(2.0) + s17;
+    const auto s19 = rows.scalar(1);
+    const auto s20 = splat<S>(0.0) * s19;
+    const auto s21 = splat<S>(2.0) + s20;
+    const auto s22 = s18 * s21;
+    const auto s23 = s15 * s22;
+    const auto s24 = s16 * s19;
+    const auto s25 = s23 * s24;
+    const auto s26 = -s25;
+    const auto s27 = s26 * splat<S>(0.5);
+    const auto s28 = math::where(s3, splat<S>(0.0), s14);
+    const auto s29 = -s28;
+    const auto s30 = s29 * splat<S>(0.5);
+    const auto s31 = math::where(s6, s13, splat<S>(0.0));
+    const auto s32 = -s31;
+    const auto s33 = s30 + s32;
+    const auto s34 = rows.scalar(2);
+    const auto s35 = s34 < splat<S>(0.0);
+    const auto s36 = math::where(s35, splat<S>(NAN), s34);
+    const auto s37 = by_precision<S>(10.0, 40.0);
+    const auto s38 = s37 * s37;
+    const auto s39 = s16 - s19;
+    const auto s40 = math::abs(s39);
+    const auto s41 = s36 * s40;
+    const auto s42 = s41 * s40;
+    const auto s43 = s38 < s42;
+    const auto s44 = by_precision<S>(11013.232874703393, 1.1769263341851e+17);
+    const auto s45 = math::where(s43, s36, splat<S>(1.0));
+    const auto s46 = math::sqrt(s45);
+    const auto s47 = s44 / s46;
+    const auto s48 = math::where(s43, splat<S>(0.0), s42);
+    const auto s49 = s48 < splat<S>(0.25);
+    const auto s50 = math::where(s49, s48, splat<S>(0.0));
+    const auto s51 = is_double<S> ? horner(s50, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s50, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s52 = math::where(s49, splat<S>(1.0), s48);
+    const auto s53 = math::sqrt(s52);
+    const auto s54 = math::exp(s53);
+    const auto s55 = -s53;
+    const auto s56 = math::exp(s55);
+    const auto s57 = s54 - s56;
+    const auto s58 = splat<S>(2.0) * s53;
+    const auto s59 = s57 / s58;
+    const auto s60 = math::where(s49, s51, s59);
+    const auto s61 = s40 * s60;
+    const auto s62 = math::where(s43, s47, s61);
+    const auto s63 = s46 * s40;
+    const auto s64 = s63 - s37;
+    const auto s65 = math::where(s43, s64, splat<S>(0.0));
+    const auto s66 = by_precision<S>(1e-30, 1e-290);
+    const auto s67 = splat<S>(2.0) * s16;
+    const auto s68 = s36 * s67;
+    const auto s69 = s68 * s67;
+    const auto s70 = s38 < s69;
+    const auto s71 = math::where(s70, s36, splat<S>(1.0));
+    const auto s72 = math::sqrt(s71);
+    const auto s73 = s44 / s72;
+    const auto s74 = math::where(s70, splat<S>(0.0), s69);
+    const auto s75 = s74 < splat<S>(0.25);
+    const auto s76 = math::where(s75, s74, splat<S>(0.0));
+    const auto s77 = is_double<S> ? horner(s76, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s76, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s78 = math::where(s75, splat<S>(1.0), s74);
+    const auto s79 = math::sqrt(s78);
+    const auto s80 = math::exp(s79);
+    const auto s81 = -s79;
+    const auto s82 = math::exp(s81);
+    const auto s83 = s80 - s82;
+    const auto s84 = splat<S>(2.0) * s79;
+    const auto s85 = s83 / s84;
+    const auto s86 = math::where(s75, s77, s85);
+    const auto s87 = s67 * s86;
+    const auto s88 = math::where(s70, s73, s87);
+    const auto s89 = splat<S>(0.25) * s88;
+    const auto s90 = splat<S>(2.0) * s19;
+    const auto s91 = s36 * s90;
+    const auto s92 = s91 * s90;
+    const auto s93 = s38 < s92;
+    const auto s94 = math::where(s93, s36, splat<S>(1.0));
+    const auto s95 = math::sqrt(s94);
+    const auto s96 = s44 / s95;
+    const auto s97 = math::where(s93, splat<S>(0.0), s92);
+    const auto s98 = s97 < splat<S>(0.25);
+    const auto s99 = math::where(s98, s97, splat<S>(0.0));
+    const auto s100 = is_double<S> ? horner(s99, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s99, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s101 = math::where(s98, splat<S>(1.0), s97);
+    const auto s102 = math::sqrt(s101);
+    const auto s103 = math::exp(s102);
+    const auto s104 = -s102;
+    const auto s105 = math::exp(s104);
+    const auto s106 = s103 - s105;
+    const auto s107 = splat<S>(2.0) * s102;
+    const auto s108 = s106 / s107;
+    const auto s109 = math::where(s98, s100, s108);
+    const auto s110 = s90 * s109;
+    const auto s111 = math::where(s93, s96, s110);
+    const auto s112 = s89 * s111;
+    const auto s113 = s72 * s67;
+    const auto s114 = s113 - s37;
+    const auto s115 = math::where(s70, s114, splat<S>(0.0));
+    const auto s116 = s95 * s90;
+    const auto s117 = s116 - s37;
+    const auto s118 = math::where(s93, s117, splat<S>(0.0));
+    const auto s119 = s115 + s118;
+    const auto s120 = splat<S>(2.0) * s37;
+    const auto s121 = splat<S>(2.0) * s65;
+    const auto s122 = by_precision<S>(60.0, 600.0);
+    const auto s123 = math::where(s9, s12, splat<S>(0.0));
+    const auto s124 = -s123;
+    const auto s125 = by_precision<S>(1e-15, 1e-140);
+    const auto s126 = splat<S>(2.0) * s125;
+    const auto s127 = s16 < s126;
+    const auto s128 = s28 * splat<S>(0.5);
+    const auto s129 = math::where(s127, splat<S>(0.0), s128);
+    const auto s130 = splat<S>(4.0) * s16;
+    const auto s131 = s129 * s130;
+    const auto s132 = s129 * s16;
+    const auto s133 = s132 * splat<S>(4.0);
+    const auto s134 = s131 + s133;
+    const auto s135 = splat<S>(1.0) / s84;
+    const auto s136 = s85 * s135;
+    const auto s137 = -s136;
+    const auto s138 = splat<S>(0.5) / s79;
+    const auto s139 = is_double<S> ? horner(s76, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s76, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s140 = splat<S>(1.0) / s58;
+    const auto s141 = s59 * s140;
+    const auto s142 = -s141;
+    const auto s143 = splat<S>(0.5) / s53;
+    const auto s144 = is_double<S> ? horner(s50, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s50, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s145 = s39 < splat<S>(0.0);
+    const auto s146 = math::where(s145, splat<S>(-1.0), splat<S>(1.0));
+    const auto s147 = s19 < s126;
+    const auto s148 = math::where(s147, splat<S>(0.0), s128);
+    const auto s149 = splat<S>(4.0) * s19;
+    const auto s150 = s148 * s149;
+    const auto s151 = s148 * s19;
+    const auto s152 = s151 * splat<S>(4.0);
+    const auto s153 = s150 + s152;
+    const auto s154 = splat<S>(1.0) / s107;
+    const auto s155 = s108 * s154;
+    const auto s156 = -s155;
+    const auto s157 = splat<S>(0.5) / s102;
+    const auto s158 = is_double<S> ? horner(s99, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s99, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s159 = splat<S>(1.0) / s95;
+    const auto s160 = s96 * s159;
+    const auto s161 = -s160;
+    const auto s162 = splat<S>(0.5) / s95;
+    const auto s163 = splat<S>(1.0) / s72;
+    const auto s164 = s73 * s163;
+    const auto s165 = -s164;
+    const auto s166 = splat<S>(0.5) / s72;
+    const auto s167 = splat<S>(1.0) / s46;
+    const auto s168 = s47 * s167;
+    const auto s169 = -s168;
+    const auto s170 = splat<S>(0.5) / s46;
+    const auto s171 = s130 * s16;
+    const auto s172 = math::where(s127, splat<S>(0.0), s171);
+    const auto s173 = splat<S>(0.5) * s172;
+    const auto s174 = s149 * s19;
+    const auto s175 = math::where(s147, splat<S>(0.0), s174);
+    const auto s176 = splat<S>(0.5) * s175;
+    const auto s177 = s173 + s176;
+    S sums187[1] = {};
+    rows.sum(sums187, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      at.add(0, r0);
+    });
+    const auto s178 = s112 * sums187[0];
+    const auto s179 = s36 * s178;
+    const auto s180 = s66 < s179;
+    const auto s181 = math::where(s180, s119, splat<S>(0.0));
+    const auto s182 = math::where(s180, s179, splat<S>(1.0));
+    const auto s183 = math::log(s182);
+    const auto s184 = s181 + s183;
+    const auto s185 = s184 - s120;
+    const auto s186 = s185 < s121;
+    const auto s187 = math::where(s186, s121, s185);
+    const auto s188 = splat<S>(0.5) * s187;
+    const auto s189 = s65 - s188;
+    const auto s190 = math::exp(s189);
+    const auto s191 = s62 * s190;
+    const auto s192 = s191 * s191;
+    const auto s193 = s181 - s187;
+    const auto s194 = s122 < s193;
+    const auto s195 = math::where(s194, s122, s193);
+    const auto s196 = math::exp(s195);
+    const auto s197 = s178 * s196;
+    const auto s198 = s192 + s197;
+    const auto s199 = s36 * s198;
+    const auto s200 = s199 < splat<S>(0.25);
+    const auto s201 = math::where(s200, s199, splat<S>(0.0));
+    const auto s202 = is_double<S> ? horner(s201, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s201, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s203 = math::where(s200, splat<S>(1.0), s199);
+    const auto s204 = math::sqrt(s203);
+    const auto s205 = splat<S>(1.0) + s203;
+    const auto s206 = math::sqrt(s205);
+    const auto s207 = s204 + s206;
+    const auto s208 = math::log(s207);
+    const auto s209 = splat<S>(1.0) / s204;
+    const auto s210 = s208 * s209;
+    const auto s211 = math::where(s200, s202, s210);
+    const auto s212 = s33 * s211;
+    const auto s213 = s212 * s211;
+    const auto s214 = s213 * splat<S>(4.0);
+    const auto s215 = splat<S>(4.0) * s198;
+    const auto s216 = s215 * s211;
+    const auto s217 = s33 * s216;
+    const auto s218 = s212 * s215;
+    const auto s219 = s217 + s218;
+    const auto s220 = splat<S>(0.0) < s187;
+    const auto s221 = math::where(s220, s36, splat<S>(1.0));
+    const auto s222 = math::sqrt(s221);
+    const auto s223 = s187 / s222;
+    const auto s224 = s33 * s223;
+    const auto s225 = s224 * splat<S>(2.0);
+    const auto s226 = s225 + s124;
+    const auto s227 = s198 <= splat<S>(0.0);
+    const auto s228 = math::where(s227, splat<S>(1.0), s198);
+    const auto s229 = math::sqrt(s228);
+    const auto s230 = math::where(s227, splat<S>(0.0), s229);
+    const auto s231 = splat<S>(2.0) * s230;
+    const auto s232 = s226 * s231;
+    const auto s233 = s219 + s232;
+    const auto s234 = math::where(s200, splat<S>(0.0), s233);
+    const auto s235 = s234 * s209;
+    const auto s236 = splat<S>(1.0) / s207;
+    const auto s237 = s235 * s236;
+    const auto s238 = splat<S>(0.5) / s206;
+    const auto s239 = s237 * s238;
+    const auto s240 = s234 * s208;
+    const auto s241 = s209 * s209;
+    const auto s242 = -s241;
+    const auto s243 = s240 * s242;
+    const auto s244 = s243 + s237;
+    const auto s245 = splat<S>(0.5) / s204;
+    const auto s246 = s244 * s245;
+    const auto s247 = s239 + s246;
+    const auto s248 = math::where(s200, splat<S>(0.0), s247);
+    const auto s249 = math::where(s200, s233, splat<S>(0.0));
+    const auto s250 = is_double<S> ? horner(s201, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873, 0.07736652374267579, -0.07462048972094501, 0.07214633555247867, -0.06990215230372644, 0.06785451349886981, -0.06597639750024037, 0.06424569708886682, -0.06264413056599621, 0.061156432985160616, -0.059769746423287785, 0.05847315404056038, -0.05725731959967832, 0.0561142054106874, -0.055036849342753456, 0.054019186845472356) : horner(s201, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873);
+    const auto s251 = s249 * s250;
+    const auto s252 = math::where(s200, s251, splat<S>(0.0));
+    const auto s253 = s248 + s252;
+    const auto s254 = s253 * s36;
+    const auto s255 = s214 + s254;
+    const auto s256 = s226 * s211;
+    const auto s257 = s256 * splat<S>(2.0);
+    const auto s258 = math::where(s227, splat<S>(0.0), s257);
+    const auto s259 = splat<S>(0.5) / s229;
+    const auto s260 = s258 * s259;
+    const auto s261 = math::where(s227, splat<S>(0.0), s260);
+    const auto s262 = s255 + s261;
+    const auto s263 = s262 * s196;
+    const auto s264 = s263 * s112;
+    const auto s265 = s27 + s264;
+    const auto s266 = splat<S>(0.5) * sums187[0];
+    const auto s267 = splat<S>(1.0) - s266;
+    const auto s268 = s23 * s267;
+    const auto s269 = s268 * s19;
+    const auto s270 = s134 + s269;
+    const auto s271 = s262 * s178;
+    const auto s272 = s271 * s196;
+    const auto s273 = math::where(s194, splat<S>(0.0), s272);
+    const auto s274 = math::where(s180, s273, splat<S>(0.0));
+    const auto s275 = math::where(s70, s274, splat<S>(0.0));
+    const auto s276 = s275 * s72;
+    const auto s277 = s263 * sums187[0];
+    const auto s278 = s277 * s111;
+    const auto s279 = s278 * splat<S>(0.25);
+    const auto s280 = math::where(s70, splat<S>(0.0), s279);
+    const auto s281 = s280 * s86;
+    const auto s282 = s276 + s281;
+    const auto s283 = s280 * s67;
+    const auto s284 = math::where(s75, splat<S>(0.0), s283);
+    const auto s285 = s284 * s137;
+    const auto s286 = s285 * splat<S>(2.0);
+    const auto s287 = s284 * s135;
+    const auto s288 = -s287;
+    const auto s289 = s288 * s82;
+    const auto s290 = -s289;
+    const auto s291 = s286 + s290;
+    const auto s292 = s287 * s80;
+    const auto s293 = s291 + s292;
+    const auto s294 = s293 * s138;
+    const auto s295 = math::where(s75, splat<S>(0.0), s294);
+    const auto s296 = math::where(s75, s283, splat<S>(0.0));
+    const auto s297 = s296 * s139;
+    const auto s298 = math::where(s75, s297, splat<S>(0.0));
+    const auto s299 = s295 + s298;
+    const auto s300 = math::where(s70, splat<S>(0.0), s299);
+    const auto s301 = s300 * s68;
+    const auto s302 = s282 + s301;
+    const auto s303 = s300 * s67;
+    const auto s304 = s303 * s36;
+    const auto s305 = s302 + s304;
+    const auto s306 = s305 * splat<S>(2.0);
+    const auto s307 = s270 + s306;
+    const auto s308 = s262 * s191;
+    const auto s309 = s308 + s308;
+    const auto s310 = s309 * s62;
+    const auto s311 = s310 * s190;
+    const auto s312 = math::where(s43, s311, splat<S>(0.0));
+    const auto s313 = s312 * s46;
+    const auto s314 = s309 * s190;
+    const auto s315 = math::where(s43, splat<S>(0.0), s314);
+    const auto s316 = s315 * s60;
+    const auto s317 = s313 + s316;
+    const auto s318 = s315 * s40;
+    const auto s319 = math::where(s49, splat<S>(0.0), s318);
+    const auto s320 = s319 * s142;
+    const auto s321 = s320 * splat<S>(2.0);
+    const auto s322 = s319 * s140;
+    const auto s323 = -s322;
+    const auto s324 = s323 * s56;
+    const auto s325 = -s324;
+    const auto s326 = s321 + s325;
+    const auto s327 = s322 * s54;
+    const auto s328 = s326 + s327;
+    const auto s329 = s328 * s143;
+    const auto s330 = math::where(s49, splat<S>(0.0), s329);
+    const auto s331 = math::where(s49, s318, splat<S>(0.0));
+    const auto s332 = s331 * s144;
+    const auto s333 = math::where(s49, s332, splat<S>(0.0));
+    const auto s334 = s330 + s333;
+    const auto s335 = math::where(s43, splat<S>(0.0), s334);
+    const auto s336 = s335 * s41;
+    const auto s337 = s317 + s336;
+    const auto s338 = s335 * s40;
+    const auto s339 = s338 * s36;
+    const auto s340 = s337 + s339;
+    const auto s341 = s340 * s146;
+    const auto s342 = s307 + s341;
+    const auto s343 = s268 * s16;
+    const auto s344 = s153 + s343;
+    const auto s345 = math::where(s93, s274, splat<S>(0.0));
+    const auto s346 = s345 * s95;
+    const auto s347 = s277 * s89;
+    const auto s348 = math::where(s93, splat<S>(0.0), s347);
+    const auto s349 = s348 * s109;
+    const auto s350 = s346 + s349;
+    const auto s351 = s348 * s90;
+    const auto s352 = math::where(s98, splat<S>(0.0), s351);
+    const auto s353 = s352 * s156;
+    const auto s354 = s353 * splat<S>(2.0);
+    const auto s355 = s352 * s154;
+    const auto s356 = -s355;
+    const auto s357 = s356 * s105;
+    const auto s358 = -s357;
+    const auto s359 = s354 + s358;
+    const auto s360 = s355 * s103;
+    const auto s361 = s359 + s360;
+    const auto s362 = s361 * s157;
+    const auto s363 = math::where(s98, splat<S>(0.0), s362);
+    const auto s364 = math::where(s98, s351, splat<S>(0.0));
+    const auto s365 = s364 * s158;
+    const auto s366 = math::where(s98, s365, splat<S>(0.0));
+    const auto s367 = s363 + s366;
+    const auto s368 = math::where(s93, splat<S>(0.0), s367);
+    const auto s369 = s368 * s91;
+    const auto s370 = s350 + s369;
+    const auto s371 = s368 * s90;
+    const auto s372 = s371 * s36;
+    const auto s373 = s370 + s372;
+    const auto s374 = s373 * splat<S>(2.0);
+    const auto s375 = s344 + s374;
+    const auto s376 = -s341;
+    const auto s377 = s375 + s376;
+    const auto s378 = s231 * s211;
+    const auto s379 = splat<S>(2.0) * s378;
+    const auto s380 = s379 + s223;
+    const auto s381 = s33 * s380;
+    const auto s382 = s381 + s224;
+    const auto s383 = s382 + s124;
+    const auto s384 = splat<S>(1.0) / s222;
+    const auto s385 = s223 * s384;
+    const auto s386 = -s385;
+    const auto s387 = s383 * s386;
+    const auto s388 = splat<S>(0.5) / s222;
+    const auto s389 = s387 * s388;
+    const auto s390 = math::where(s220, s389, splat<S>(0.0));
+    const auto s391 = s253 * s198;
+    const auto s392 = s390 + s391;
+    const auto s393 = s345 * s90;
+    const auto s394 = math::where(s93, s347, splat<S>(0.0));
+    const auto s395 = s394 * s161;
+    const auto s396 = s393 + s395;
+    const auto s397 = s396 * s162;
+    const auto s398 = math::where(s93, s397, splat<S>(0.0));
+    const auto s399 = s392 + s398;
+    const auto s400 = s371 * s90;
+    const auto s401 = s399 + s400;
+    const auto s402 = s275 * s67;
+    const auto s403 = math::where(s70, s279, splat<S>(0.0));
+    const auto s404 = s403 * s165;
+    const auto s405 = s402 + s404;
+    const auto s406 = s405 * s166;
+    const auto s407 = math::where(s70, s406, splat<S>(0.0));
+    const auto s408 = s401 + s407;
+    const auto s409 = s303 * s67;
+    const auto s410 = s408 + s409;
+    const auto s411 = s312 * s40;
+    const auto s412 = math::where(s43, s314, splat<S>(0.0));
+    const auto s413 = s412 * s169;
+    const auto s414 = s411 + s413;
+    const auto s415 = s414 * s170;
+    const auto s416 = math::where(s43, s415, splat<S>(0.0));
+    const auto s417 = s410 + s416;
+    const auto s418 = s338 * s40;
+    const auto s419 = s417 + s418;
+    const auto s420 = s378 + s223;
+    const auto s421 = -s420;
+    const auto s422 = s216 * s211;
+    const auto s423 = s223 * s380;
+    const auto s424 = s422 + s423;
+    const auto s425 = -s424;
+    const auto s426 = s24 * s267;
+    const auto s427 = s22 * s426;
+    const auto s428 = splat<S>(0.5) * s424;
+    const auto s429 = s177 - s428;
+    const auto s430 = math::where(s3, s427, s429);
+    const auto s431 = math::where(s6, s425, s430);
+    const auto s432 = math::where(s9, s421, s431);
+    const auto s433 = s10 * s432;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      at.store(0, k[0]);
+    }, s265);
+    rows.result(0, s342);
+    rows.result(1, s377);
+    rows.result(2, s419);
+    rows.result(3, s433);
+    rows.result(4, s10);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct per_query_rescore {
+  // row_in: u, v
+  // scalar_in: u_factor, u_norm2, u_inv_gap, u_radius2, u_excess, v_factor, v_norm2, v_inv_gap, v_radius2, v_excess, c, scale, bias, kind
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(11);
+    const auto s1 = rows.scalar(13);
+    const auto s2 = s1 - splat<S>(3.0);
+    const auto s3 = math::abs(s2);
+    const auto s4 = s3 < splat<S>(0.5);
+    const auto s5 = by_precision<S>(10.0, 40.0);
+    const auto s6 = s5 * s5;
+    const auto s7 = rows.scalar(1);
+    const auto s8 = rows.scalar(0);
+    const auto s9 = rows.scalar(5);
+    const auto s10 = s8 - s9;
+    const auto s11 = math::abs(s10);
+    const auto s12 = s7 * s11;
+    const auto s13 = s12 * s11;
+    const auto s14 = s6 < s13;
+    const auto s15 = by_precision<S>(11013.232874703393, 1.1769263341851e+17);
+    const auto s16 = math::where(s14, s7, splat<S>(1.0));
+    const auto s17 = math::sqrt(s16);
+    const auto s18 = s15 / s17;
+    const auto s19 = math::where(s14, splat<S>(0.0), s13);
+    const auto s20 = s19 < splat<S>(0.25);
+    const auto s21 = math::where(s20, s19, splat<S>(0.0));
+    const auto s22 = is_double<S> ? horner(s21, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s21, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s23 = math::where(s20, splat<S>(1.0), s19);
+    const auto s24 = math::sqrt(s23);
+    const auto s25 = math::exp(s24);
+    const auto s26 = -s24;
+    const auto s27 = math::exp(s26);
+    const auto s28 = s25 - s27;
+    const auto s29 = splat<S>(2.0) * s24;
+    const auto s30 = s28 / s29;
+    const auto s31 = math::where(s20, s22, s30);
+    const auto s32 = s11 * s31;
+    const auto s33 = math::where(s14, s18, s32);
+    const auto s34 = s17 * s11;
+    const auto s35 = s34 - s5;
+    const auto s36 = math::where(s14, s35, splat<S>(0.0));
+    const auto s37 = by_precision<S>(1e-30, 1e-290);
+    const auto s38 = splat<S>(2.0) * s8;
+    const auto s39 = s7 * s38;
+    const auto s40 = s39 * s38;
+    const auto s41 = s6 < s40;
+    const auto s42 = math::where(s41, s7, splat<S>(1.0));
+    const auto s43 = math::sqrt(s42);
+    const auto s44 = s15 / s43;
+    const auto s45 = math::where(s41, splat<S>(0.0), s40);
+    const auto s46 = s45 < splat<S>(0.25);
+    const auto s47 = math::where(s46, s45, splat<S>(0.0));
+    const auto s48 = is_double<S> ? horner(s47, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s47, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s49 = math::where(s46, splat<S>(1.0), s45);
+    const auto s50 = math::sqrt(s49);
+    const auto s51 = math::exp(s50);
+    const auto s52 = -s50;
+    const auto s53 = math::exp(s52);
+    const auto s54 = s51 - s53;
+    const auto s55 = splat<S>(2.0) * s50;
+    const auto s56 = s54 / s55;
+    const auto s57 = math::where(s46, s48, s56);
+    const auto s58 = s38 * s57;
+    const auto s59 = math::where(s41, s44, s58);
+    const auto s60 = splat<S>(0.25) * s59;
+    const auto s61 = splat<S>(2.0) * s9;
+    const auto s62 = s7 * s61;
+    const auto s63 = s62 * s61;
+    const auto s64 = s6 < s63;
+    const auto s65 = math::where(s64, s7, splat<S>(1.0));
+    const auto s66 = math::sqrt(s65);
+    const auto s67 = s15 / s66;
+    const auto s68 = math::where(s64, splat<S>(0.0), s63);
+    const auto s69 = s68 < splat<S>(0.25);
+    const auto s70 = math::where(s69, s68, splat<S>(0.0));
+    const auto s71 = is_double<S> ? horner(s70, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s70, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s72 = math::where(s69, splat<S>(1.0), s68);
+    const auto s73 = math::sqrt(s72);
+    const auto s74 = math::exp(s73);
+    const auto s75 = -s73;
+    const auto s76 = math::exp(s75);
+    const auto s77 = s74 - s76;
+    const auto s78 = splat<S>(2.0) * s73;
+    const auto s79 = s77 / s78;
+    const auto s80 = math::where(s69, s71, s79);
+    const auto s81 = s61 * s80;
+    const auto s82 = math::where(s64, s67, s81);
+    const auto s83 = s60 * s82;
+    const auto s84 = s43 * s38;
+    const auto s85 = s84 - s5;
+    const auto s86 = math::where(s41, s85, splat<S>(0.0));
+    const auto s87 = s66 * s61;
+    const auto s88 = s87 - s5;
+    const auto s89 = math::where(s64, s88, splat<S>(0.0));
+    const auto s90 = s86 + s89;
+    const auto s91 = splat<S>(2.0) * s5;
+    const auto s92 = splat<S>(2.0) * s36;
+    const auto s93 = by_precision<S>(60.0, 600.0);
+    const auto s94 = s1 - splat<S>(2.0);
+    const auto s95 = math::abs(s94);
+    const auto s96 = s95 < splat<S>(0.5);
+    const auto s97 = s1 - splat<S>(1.0);
+    const auto s98 = math::abs(s97);
+    const auto s99 = s98 < splat<S>(0.5);
+    const auto s100 = splat<S>(0.0) * s8;
+    const auto s101 = splat<S>(2.0) + s100;
+    const auto s102 = splat<S>(0.0) * s9;
+    const auto s103 = splat<S>(2.0) + s102;
+    const auto s104 = s101 * s103;
+    const auto s105 = by_precision<S>(1e-15, 1e-140);
+    const auto s106 = splat<S>(2.0) * s105;
+    const auto s107 = s8 < s106;
+    const auto s108 = splat<S>(4.0) * s8;
+    const auto s109 = s108 * s8;
+    const auto s110 = math::where(s107, splat<S>(0.0), s109);
+    const auto s111 = splat<S>(0.5) * s110;
+    const auto s112 = s9 < s106;
+    const auto s113 = splat<S>(4.0) * s9;
+    const auto s114 = s113 * s9;
+    const auto s115 = math::where(s112, splat<S>(0.0), s114);
+    const auto s116 = splat<S>(0.5) * s115;
+    const auto s117 = s111 + s116;
+    const auto s118 = rows.scalar(12);
+    S sums126[1] = {};
+    rows.sum(sums126, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 / k[0];
+      const auto r2 = at.load(1);
+      const auto r3 = r2 / k[1];
+      const auto r4 = r1 - r3;
+      const auto r5 = r4 * r4;
+      at.add(0, r5);
+    }, s8, s9);
+    S sums127[1] = {};
+    if (rows.any(s99)) rows.sum(sums127, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = at.load(1);
+      const auto r2 = r0 * r1;
+      at.add(0, r2);
+    });
+    const auto s119 = s83 * sums126[0];
+    const auto s120 = s7 * s119;
+    const auto s121 = s37 < s120;
+    const auto s122 = math::where(s121, s90, splat<S>(0.0));
+    const auto s123 = math::where(s121, s120, splat<S>(1.0));
+    const auto s124 = math::log(s123);
+    const auto s125 = s122 + s124;
+    const auto s126 = s125 - s91;
+    const auto s127 = s126 < s92;
+    const auto s128 = math::where(s127, s92, s126);
+    const auto s129 = splat<S>(0.5) * s128;
+    const auto s130 = s36 - s129;
+    const auto s131 = math::exp(s130);
+    const auto s132 = s33 * s131;
+    const auto s133 = s132 * s132;
+    const auto s134 = s122 - s128;
+    const auto s135 = s93 < s134;
+    const auto s136 = math::where(s135, s93, s134);
+    const auto s137 = math::exp(s136);
+    const auto s138 = s119 * s137;
+    const auto s139 = s133 + s138;
+    const auto s140 = s139 <= splat<S>(0.0);
+    const auto s141 = math::where(s140, splat<S>(1.0), s139);
+    const auto s142 = math::sqrt(s141);
+    const auto s143 = math::where(s140, splat<S>(0.0), s142);
+    const auto s144 = splat<S>(2.0) * s143;
+    const auto s145 = s7 * s139;
+    const auto s146 = s145 < splat<S>(0.25);
+    const auto s147 = math::where(s146, s145, splat<S>(0.0));
+    const auto s148 = is_double<S> ? horner(s147, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s147, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s149 = math::where(s146, splat<S>(1.0), s145);
+    const auto s150 = math::sqrt(s149);
+    const auto s151 = splat<S>(1.0) + s149;
+    const auto s152 = math::sqrt(s151);
+    const auto s153 = s150 + s152;
+    const auto s154 = math::log(s153);
+    const auto s155 = splat<S>(1.0) / s150;
+    const auto s156 = s154 * s155;
+    const auto s157 = math::where(s146, s148, s156);
+    const auto s158 = s144 * s157;
+    const auto s159 = splat<S>(0.0) < s128;
+    const auto s160 = math::where(s159, s7, splat<S>(1.0));
+    const auto s161 = math::sqrt(s160);
+    const auto s162 = s128 / s161;
+    const auto s163 = s158 + s162;
+    const auto s164 = -s163;
+    const auto s165 = splat<S>(4.0) * s139;
+    const auto s166 = s165 * s157;
+    const auto s167 = s166 * s157;
+    const auto s168 = splat<S>(2.0) * s158;
+    const auto s169 = s168 + s162;
+    const auto s170 = s162 * s169;
+    const auto s171 = s167 + s170;
+    const auto s172 = -s171;
+    const auto s173 = s104 * sums127[0];
+    const auto s174 = splat<S>(0.5) * s171;
+    const auto s175 = s117 - s174;
+    const auto s176 = math::where(s99, s173, s175);
+    const auto s177 = math::where(s96, s172, s176);
+    const auto s178 = math::where(s4, s164, s177);
+    const auto s179 = s0 * s178;
+    const auto s180 = s179 + s118;
+    rows.result(0, s180);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct per_query_rescore_backward {
+  // row_in: u, v
+  // scalar_in: u_factor, u_norm2, u_inv_gap, u_radius2, u_excess, v_factor, v_norm2, v_inv_gap, v_radius2, v_excess, c, scale, bias, kind, grad_result0
+  // row_out: grad_u, grad_v
+  // scalar_out: grad_u_factor, grad_u_norm2, grad_u_inv_gap, grad_u_radius2, grad_u_excess, grad_v_factor, grad_v_norm2, grad_v_inv_gap, grad_v_radius2, grad_v_excess, grad_c, grad_scale, grad_bias
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(13);
+    const auto s1 = s0 - splat<S>(1.0);
+    const auto s2 = math::abs(s1);
+    const auto s3 = s2 < splat<S>(0.5);
+    const auto s4 = s0 - splat<S>(2.0);
+    const auto s5 = math::abs(s4);
+    const auto s6 = s5 < splat<S>(0.5);
+    const auto s7 = s0 - splat<S>(3.0);
+    const auto s8 = math::abs(s7);
+    const auto s9 = s8 < splat<S>(0.5);
+    const auto s10 = rows.scalar(14);
+    const auto s11 = rows.scalar(11);
+    const auto s12 = s10 * s11;
+    const auto s13 = math::where(s9, splat<S>(0.0), s12);
+    const auto s14 = math::where(s6, splat<S>(0.0), s13);
+    const auto s15 = math::where(s3, s14, splat<S>(0.0));
+    const auto s16 = rows.scalar(0);
+    const auto s17 = splat<S>(0.0) * s16;
+    const auto s18 = splat<S>(2.0) + s17;
+    const auto s19 = rows.scalar(5);
+    const auto s20 = splat<S>(0.0) * s19;
+    const auto s21 = splat<S>(2.0) + s20;
+    const auto s22 = s18 * s21;
+    const auto s23 = s15 * s22;
+    const auto s24 = math::where(s3, splat<S>(0.0), s14);
+    const auto s25 = -s24;
+    const auto s26 = s25 * splat<S>(0.5);
+    const auto s27 = math::where(s6, s13, splat<S>(0.0));
+    const auto s28 = -s27;
+    const auto s29 = s26 + s28;
+    const auto s30 = rows.scalar(1);
+    const auto s31 = by_precision<S>(10.0, 40.0);
+    const auto s32 = s31 * s31;
+    const auto s33 = s16 - s19;
+    const auto s34 = math::abs(s33);
+    const auto s35 = s30 * s34;
+    const auto s36 = s35 * s34;
+    const auto s37 = s32 < s36;
+    const auto s38 = by_precision<S>(11013.232874703393, 1.1769263341851e+17);
+    const auto s39 = math::where(s37, s30, splat<S>(1.0));
+    const auto s40 = math::sqrt(s39);
+    const auto s41 = s38 / s40;
+    const auto s42 = math::where(s37, splat<S>(0.0), s36);
+    const auto s43 = s42 < splat<S>(0.25);
+    const auto s44 = math::where(s43, s42, splat<S>(0.0));
+    const auto s45 = is_double<S> ? horner(s44, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s44, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s46 = math::where(s43, splat<S>(1.0), s42);
+    const auto s47 = math::sqrt(s46);
+    const auto s48 = math::exp(s47);
+    const auto s49 = -s47;
+    const auto s50 = math::exp(s49);
+    const auto s51 = s48 - s50;
+    const auto s52 = splat<S>(2.0) * s47;
+    const auto s53 = s51 / s52;
+    const auto s54 = math::where(s43, s45, s53);
+    const auto s55 = s34 * s54;
+    const auto s56 = math::where(s37, s41, s55);
+    const auto s57 = s40 * s34;
+    const auto s58 = s57 - s31;
+    const auto s59 = math::where(s37, s58, splat<S>(0.0));
+    const auto s60 = by_precision<S>(1e-30, 1e-290);
+    const auto s61 = splat<S>(2.0) * s16;
+    const auto s62 = s30 * s61;
+    const auto s63 = s62 * s61;
+    const auto s64 = s32 < s63;
+    const auto s65 = math::where(s64, s30, splat<S>(1.0));
+    const auto s66 = math::sqrt(s65);
+    const auto s67 = s38 / s66;
+    const auto s68 = math::where(s64, splat<S>(0.0), s63);
+    const auto s69 = s68 < splat<S>(0.25);
+    const auto s70 = math::where(s69, s68, splat<S>(0.0));
+    const auto s71 = is_double<S> ? horner(s70, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s70, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s72 = math::where(s69, splat<S>(1.0), s68);
+    const auto s73 = math::sqrt(s72);
+    const auto s74 = math::exp(s73);
+    const auto s75 = -s73;
+    const auto s76 = math::exp(s75);
+    const auto s77 = s74 - s76;
+    const auto s78 = splat<S>(2.0) * s73;
+    const auto s79 = s77 / s78;
+    const auto s80 = math::where(s69, s71, s79);
+    const auto s81 = s61 * s80;
+    const auto s82 = math::where(s64, s67, s81);
+    const auto s83 = splat<S>(0.25) * s82;
+    const auto s84 = splat<S>(2.0) * s19;
+    const auto s85 = s30 * s84;
+    const auto s86 = s85 * s84;
+    const auto s87 = s32 < s86;
+    const auto s88 = math::where(s87, s30, splat<S>(1.0));
+    const auto s89 = math::sqrt(s88);
+    const auto s90 = s38 / s89;
+    const auto s91 = math::where(s87, splat<S>(0.0), s86);
+    const auto s92 = s91 < splat<S>(0.25);
+    const auto s93 = math::where(s92, s91, splat<S>(0.0));
+    const auto s94 = is_double<S> ? horner(s93, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06, 2.505210838544172e-08, 1.6059043836821613e-10, 7.647163731819816e-13, 2.8114572543455206e-15) : horner(s93, 1.0, 0.16666666666666666, 0.008333333333333333, 0.0001984126984126984, 2.7557319223985893e-06);
+    const auto s95 = math::where(s92, splat<S>(1.0), s91);
+    const auto s96 = math::sqrt(s95);
+    const auto s97 = math::exp(s96);
+    const auto s98 = -s96;
+    const auto s99 = math::exp(s98);
+    const auto s100 = s97 - s99;
+    const auto s101 = splat<S>(2.0) * s96;
+    const auto s102 = s100 / s101;
+    const auto s103 = math::where(s92, s94, s102);
+    const auto s104 = s84 * s103;
+    const auto s105 = math::where(s87, s90, s104);
+    const auto s106 = s83 * s105;
+    const auto s107 = s66 * s61;
+    const auto s108 = s107 - s31;
+    const auto s109 = math::where(s64, s108, splat<S>(0.0));
+    const auto s110 = s89 * s84;
+    const auto s111 = s110 - s31;
+    const auto s112 = math::where(s87, s111, splat<S>(0.0));
+    const auto s113 = s109 + s112;
+    const auto s114 = splat<S>(2.0) * s31;
+    const auto s115 = splat<S>(2.0) * s59;
+    const auto s116 = by_precision<S>(60.0, 600.0);
+    const auto s117 = math::where(s9, s12, splat<S>(0.0));
+    const auto s118 = -s117;
+    const auto s119 = splat<S>(1.0) / s16;
+    const auto s120 = splat<S>(1.0) / s19;
+    const auto s121 = by_precision<S>(1e-15, 1e-140);
+    const auto s122 = splat<S>(2.0) * s121;
+    const auto s123 = s16 < s122;
+    const auto s124 = s24 * splat<S>(0.5);
+    const auto s125 = math::where(s123, splat<S>(0.0), s124);
+    const auto s126 = splat<S>(4.0) * s16;
+    const auto s127 = s125 * s126;
+    const auto s128 = s125 * s16;
+    const auto s129 = s128 * splat<S>(4.0);
+    const auto s130 = s127 + s129;
+    const auto s131 = s119 * s119;
+    const auto s132 = -s131;
+    const auto s133 = splat<S>(1.0) / s78;
+    const auto s134 = s79 * s133;
+    const auto s135 = -s134;
+    const auto s136 = splat<S>(0.5) / s73;
+    const auto s137 = is_double<S> ? horner(s70, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s70, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s138 = splat<S>(1.0) / s52;
+    const auto s139 = s53 * s138;
+    const auto s140 = -s139;
+    const auto s141 = splat<S>(0.5) / s47;
+    const auto s142 = is_double<S> ? horner(s44, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s44, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s143 = s33 < splat<S>(0.0);
+    const auto s144 = math::where(s143, splat<S>(-1.0), splat<S>(1.0));
+    const auto s145 = splat<S>(1.0) / s89;
+    const auto s146 = s90 * s145;
+    const auto s147 = -s146;
+    const auto s148 = splat<S>(0.5) / s89;
+    const auto s149 = splat<S>(1.0) / s101;
+    const auto s150 = s102 * s149;
+    const auto s151 = -s150;
+    const auto s152 = splat<S>(0.5) / s96;
+    const auto s153 = is_double<S> ? horner(s93, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05, 1.252605419272086e-07, 9.635426302092969e-10, 5.353014612273871e-12, 2.2491658034764165e-14) : horner(s93, 0.16666666666666666, 0.016666666666666666, 0.0005952380952380953, 1.1022927689594357e-05);
+    const auto s154 = splat<S>(1.0) / s66;
+    const auto s155 = s67 * s154;
+    const auto s156 = -s155;
+    const auto s157 = splat<S>(0.5) / s66;
+    const auto s158 = splat<S>(1.0) / s40;
+    const auto s159 = s41 * s158;
+    const auto s160 = -s159;
+    const auto s161 = splat<S>(0.5) / s40;
+    const auto s162 = s19 < s122;
+    const auto s163 = math::where(s162, splat<S>(0.0), s124);
+    const auto s164 = splat<S>(4.0) * s19;
+    const auto s165 = s163 * s164;
+    const auto s166 = s163 * s19;
+    const auto s167 = s166 * splat<S>(4.0);
+    const auto s168 = s165 + s167;
+    const auto s169 = s120 * s120;
+    const auto s170 = -s169;
+    const auto s171 = s126 * s16;
+    const auto s172 = math::where(s123, splat<S>(0.0), s171);
+    const auto s173 = splat<S>(0.5) * s172;
+    const auto s174 = s164 * s19;
+    const auto s175 = math::where(s162, splat<S>(0.0), s174);
+    const auto s176 = splat<S>(0.5) * s175;
+    const auto s177 = s173 + s176;
+    S sums186[3] = {};
+    rows.sum(sums186, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 / k[0];
+      const auto r2 = at.load(1);
+      const auto r3 = r2 / k[1];
+      const auto r4 = r1 - r3;
+      const auto r5 = r4 * r4;
+      const auto r6 = r4 * r0;
+      const auto r7 = r4 * r2;
+      at.add(0, r5);
+      at.add(1, r6);
+      at.add(2, r7);
+    }, s16, s19);
+    S sums187[1] = {};
+    if (rows.any(s3)) rows.sum(sums187, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = at.load(1);
+      const auto r2 = r0 * r1;
+      at.add(0, r2);
+    });
+    const auto s178 = s106 * sums186[0];
+    const auto s179 = s30 * s178;
+    const auto s180 = s60 < s179;
+    const auto s181 = math::where(s180, s113, splat<S>(0.0));
+    const auto s182 = math::where(s180, s179, splat<S>(1.0));
+    const auto s183 = math::log(s182);
+    const auto s184 = s181 + s183;
+    const auto s185 = s184 - s114;
+    const auto s186 = s185 < s115;
+    const auto s187 = math::where(s186, s115, s185);
+    const auto s188 = splat<S>(0.5) * s187;
+    const auto s189 = s59 - s188;
+    const auto s190 = math::exp(s189);
+    const auto s191 = s56 * s190;
+    const auto s192 = s191 * s191;
+    const auto s193 = s181 - s187;
+    const auto s194 = s116 < s193;
+    const auto s195 = math::where(s194, s116, s193);
+    const auto s196 = math::exp(s195);
+    const auto s197 = s178 * s196;
+    const auto s198 = s192 + s197;
+    const auto s199 = s30 * s198;
+    const auto s200 = s199 < splat<S>(0.25);
+    const auto s201 = math::where(s200, s199, splat<S>(0.0));
+    const auto s202 = is_double<S> ? horner(s201, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454, 0.006447210311889649, -0.005740037670841924, 0.005153309682319905, -0.004660143486915096, 0.004240907093679363, -0.003880964558837669, 0.0035692053938259347, -0.003297059503473485, 0.0030578216492580306, -0.002846178401108942, 0.00265787063820729, -0.0024894486782468836, 0.002338091892111975, -0.0022014739737101384, 0.0020776610325181676) : horner(s201, 1.0, -0.16666666666666666, 0.075, -0.044642857142857144, 0.030381944444444444, -0.022372159090909092, 0.017352764423076924, -0.01396484375, 0.011551800896139705, -0.009761609529194078, 0.008390335809616815, -0.0073125258735988454);
+    const auto s203 = math::where(s200, splat<S>(1.0), s199);
+    const auto s204 = math::sqrt(s203);
+    const auto s205 = splat<S>(1.0) + s203;
+    const auto s206 = math::sqrt(s205);
+    const auto s207 = s204 + s206;
+    const auto s208 = math::log(s207);
+    const auto s209 = splat<S>(1.0) / s204;
+    const auto s210 = s208 * s209;
+    const auto s211 = math::where(s200, s202, s210);
+    const auto s212 = s29 * s211;
+    const auto s213 = s212 * s211;
+    const auto s214 = s213 * splat<S>(4.0);
+    const auto s215 = splat<S>(4.0) * s198;
+    const auto s216 = s215 * s211;
+    const auto s217 = s29 * s216;
+    const auto s218 = s212 * s215;
+    const auto s219 = s217 + s218;
+    const auto s220 = splat<S>(0.0) < s187;
+    const auto s221 = math::where(s220, s30, splat<S>(1.0));
+    const auto s222 = math::sqrt(s221);
+    const auto s223 = s187 / s222;
+    const auto s224 = s29 * s223;
+    const auto s225 = s224 * splat<S>(2.0);
+    const auto s226 = s225 + s118;
+    const auto s227 = s198 <= splat<S>(0.0);
+    const auto s228 = math::where(s227, splat<S>(1.0), s198);
+    const auto s229 = math::sqrt(s228);
+    const auto s230 = math::where(s227, splat<S>(0.0), s229);
+    const auto s231 = splat<S>(2.0) * s230;
+    const auto s232 = s226 * s231;
+    const auto s233 = s219 + s232;
+    const auto s234 = math::where(s200, splat<S>(0.0), s233);
+    const auto s235 = s234 * s209;
+    const auto s236 = splat<S>(1.0) / s207;
+    const auto s237 = s235 * s236;
+    const auto s238 = splat<S>(0.5) / s206;
+    const auto s239 = s237 * s238;
+    const auto s240 = s234 * s208;
+    const auto s241 = s209 * s209;
+    const auto s242 = -s241;
+    const auto s243 = s240 * s242;
+    const auto s244 = s243 + s237;
+    const auto s245 = splat<S>(0.5) / s204;
+    const auto s246 = s244 * s245;
+    const auto s247 = s239 + s246;
+    const auto s248 = math::where(s200, splat<S>(0.0), s247);
+    const auto s249 = math::where(s200, s233, splat<S>(0.0));
+    const auto s250 = is_double<S> ? horner(s201, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873, 0.07736652374267579, -0.07462048972094501, 0.07214633555247867, -0.06990215230372644, 0.06785451349886981, -0.06597639750024037, 0.06424569708886682, -0.06264413056599621, 0.061156432985160616, -0.059769746423287785, 0.05847315404056038, -0.05725731959967832, 0.0561142054106874, -0.055036849342753456, 0.054019186845472356) : horner(s201, -0.16666666666666666, 0.15, -0.13392857142857142, 0.12152777777777778, -0.11186079545454546, 0.10411658653846154, -0.09775390625000001, 0.09241440716911764, -0.08785448576274671, 0.08390335809616815, -0.0804377846095873);
+    const auto s251 = s249 * s250;
+    const auto s252 = math::where(s200, s251, splat<S>(0.0));
+    const auto s253 = s248 + s252;
+    const auto s254 = s253 * s30;
+    const auto s255 = s214 + s254;
+    const auto s256 = s226 * s211;
+    const auto s257 = s256 * splat<S>(2.0);
+    const auto s258 = math::where(s227, splat<S>(0.0), s257);
+    const auto s259 = splat<S>(0.5) / s229;
+    const auto s260 = s258 * s259;
+    const auto s261 = math::where(s227, splat<S>(0.0), s260);
+    const auto s262 = s255 + s261;
+    const auto s263 = s262 * s196;
+    const auto s264 = s263 * s106;
+    const auto s265 = s264 + s264;
+    const auto s266 = s265 * s119;
+    const auto s267 = -s265;
+    const auto s268 = s267 * s120;
+    const auto s269 = s265 * s132;
+    const auto s270 = s269 * sums186[1];
+    const auto s271 = s130 + s270;
+    const auto s272 = s262 * s178;
+    const auto s273 = s272 * s196;
+    const auto s274 = math::where(s194, splat<S>(0.0), s273);
+    const auto s275 = math::where(s180, s274, splat<S>(0.0));
+    const auto s276 = math::where(s64, s275, splat<S>(0.0));
+    const auto s277 = s276 * s66;
+    const auto s278 = s263 * sums186[0];
+    const auto s279 = s278 * s105;
+    const auto s280 = s279 * splat<S>(0.25);
+    const auto s281 = math::where(s64, splat<S>(0.0), s280);
+    const auto s282 = s281 * s80;
+    const auto s283 = s277 + s282;
+    const auto s284 = s281 * s61;
+    const auto s285 = math::where(s69, splat<S>(0.0), s284);
+    const auto s286 = s285 * s135;
+    const auto s287 = s286 * splat<S>(2.0);
+    const auto s288 = s285 * s133;
+    const auto s289 = -s288;
+    const auto s290 = s289 * s76;
+    const auto s291 = -s290;
+    const auto s292 = s287 + s291;
+    const auto s293 = s288 * s74;
+    const auto s294 = s292 + s293;
+    const auto s295 = s294 * s136;
+    const auto s296 = math::where(s69, splat<S>(0.0), s295);
+    const auto s297 = math::where(s69, s284, splat<S>(0.0));
+    const auto s298 = s297 * s137;
+    const auto s299 = math::where(s69, s298, splat<S>(0.0));
+    const auto s300 = s296 + s299;
+    const auto s301 = math::where(s64, splat<S>(0.0), s300);
+    const auto s302 = s301 * s62;
+    const auto s303 = s283 + s302;
+    const auto s304 = s301 * s61;
+    const auto s305 = s304 * s30;
+    const auto s306 = s303 + s305;
+    const auto s307 = s306 * splat<S>(2.0);
+    const auto s308 = s271 + s307;
+    const auto s309 = s262 * s191;
+    const auto s310 = s309 + s309;
+    const auto s311 = s310 * s56;
+    const auto s312 = s311 * s190;
+    const auto s313 = math::where(s37, s312, splat<S>(0.0));
+    const auto s314 = s313 * s40;
+    const auto s315 = s310 * s190;
+    const auto s316 = math::where(s37, splat<S>(0.0), s315);
+    const auto s317 = s316 * s54;
+    const auto s318 = s314 + s317;
+    const auto s319 = s316 * s34;
+    const auto s320 = math::where(s43, splat<S>(0.0), s319);
+    const auto s321 = s320 * s140;
+    const auto s322 = s321 * splat<S>(2.0);
+    const auto s323 = s320 * s138;
+    const auto s324 = -s323;
+    const auto s325 = s324 * s50;
+    const auto s326 = -s325;
+    const auto s327 = s322 + s326;
+    const auto s328 = s323 * s48;
+    const auto s329 = s327 + s328;
+    const auto s330 = s329 * s141;
+    const auto s331 = math::where(s43, splat<S>(0.0), s330);
+    const auto s332 = math::where(s43, s319, splat<S>(0.0));
+    const auto s333 = s332 * s142;
+    const auto s334 = math::where(s43, s333, splat<S>(0.0));
+    const auto s335 = s331 + s334;
+    const auto s336 = math::where(s37, splat<S>(0.0), s335);
+    const auto s337 = s336 * s35;
+    const auto s338 = s318 + s337;
+    const auto s339 = s336 * s34;
+    const auto s340 = s339 * s30;
+    const auto s341 = s338 + s340;
+    const auto s342 = s341 * s144;
+    const auto s343 = s308 + s342;
+    const auto s344 = s231 * s211;
+    const auto s345 = splat<S>(2.0) * s344;
+    const auto s346 = s345 + s223;
+    const auto s347 = s29 * s346;
+    const auto s348 = s347 + s224;
+    const auto s349 = s348 + s118;
+    const auto s350 = splat<S>(1.0) / s222;
+    const auto s351 = s223 * s350;
+    const auto s352 = -s351;
+    const auto s353 = s349 * s352;
+    const auto s354 = splat<S>(0.5) / s222;
+    const auto s355 = s353 * s354;
+    const auto s356 = math::where(s220, s355, splat<S>(0.0));
+    const auto s357 = s253 * s198;
+    const auto s358 = s356 + s357;
+    const auto s359 = math::where(s87, s275, splat<S>(0.0));
+    const auto s360 = s359 * s84;
+    const auto s361 = s278 * s83;
+    const auto s362 = math::where(s87, s361, splat<S>(0.0));
+    const auto s363 = s362 * s147;
+    const auto s364 = s360 + s363;
+    const auto s365 = s364 * s148;
+    const auto s366 = math::where(s87, s365, splat<S>(0.0));
+    const auto s367 = s358 + s366;
+    const auto s368 = math::where(s87, splat<S>(0.0), s361);
+    const auto s369 = s368 * s84;
+    const auto s370 = math::where(s92, splat<S>(0.0), s369);
+    const auto s371 = s370 * s151;
+    const auto s372 = s371 * splat<S>(2.0);
+    const auto s373 = s370 * s149;
+    const auto s374 = -s373;
+    const auto s375 = s374 * s99;
+    const auto s376 = -s375;
+    const auto s377 = s372 + s376;
+    const auto s378 = s373 * s97;
+    const auto s379 = s377 + s378;
+    const auto s380 = s379 * s152;
+    const auto s381 = math::where(s92, splat<S>(0.0), s380);
+    const auto s382 = math::where(s92, s369, splat<S>(0.0));
+    const auto s383 = s382 * s153;
+    const auto s384 = math::where(s92, s383, splat<S>(0.0));
+    const auto s385 = s381 + s384;
+    const auto s386 = math::where(s87, splat<S>(0.0), s385);
+    const auto s387 = s386 * s84;
+    const auto s388 = s387 * s84;
+    const auto s389 = s367 + s388;
+    const auto s390 = s276 * s61;
+    const auto s391 = math::where(s64, s280, splat<S>(0.0));
+    const auto s392 = s391 * s156;
+    const auto s393 = s390 + s392;
+    const auto s394 = s393 * s157;
+    const auto s395 = math::where(s64, s394, splat<S>(0.0));
+    const auto s396 = s389 + s395;
+    const auto s397 = s304 * s61;
+    const auto s398 = s396 + s397;
+    const auto s399 = s313 * s34;
+    const auto s400 = math::where(s37, s315, splat<S>(0.0));
+    const auto s401 = s400 * s160;
+    const auto s402 = s399 + s401;
+    const auto s403 = s402 * s161;
+    const auto s404 = math::where(s37, s403, splat<S>(0.0));
+    const auto s405 = s398 + s404;
+    const auto s406 = s339 * s34;
+    const auto s407 = s405 + s406;
+    const auto s408 = s267 * s170;
+    const auto s409 = s408 * sums186[2];
+    const auto s410 = s168 + s409;
+    const auto s411 = s359 * s89;
+    const auto s412 = s368 * s103;
+    const auto s413 = s411 + s412;
+    const auto s414 = s386 * s85;
+    const auto s415 = s413 + s414;
+    const auto s416 = s387 * s30;
+    const auto s417 = s415 + s416;
+    const auto s418 = s417 * splat<S>(2.0);
+    const auto s419 = s410 + s418;
+    const auto s420 = -s342;
+    const auto s421 = s419 + s420;
+    const auto s422 = s344 + s223;
+    const auto s423 = -s422;
+    const auto s424 = s216 * s211;
+    const auto s425 = s223 * s346;
+    const auto s426 = s424 + s425;
+    const auto s427 = -s426;
+    const auto s428 = s22 * sums187[0];
+    const auto s429 = splat<S>(0.5) * s426;
+    const auto s430 = s177 - s429;
+    const auto s431 = math::where(s3, s428, s430);
+    const auto s432 = math::where(s6, s427, s431);
+    const auto s433 = math::where(s9, s423, s432);
+    const auto s434 = s10 * s433;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(0);
+      const auto r3 = r2 / k[2];
+      const auto r4 = r0 / k[3];
+      const auto r5 = r3 - r4;
+      const auto r6 = k[1] * r5;
+      const auto r7 = r1 + r6;
+      const auto r8 = k[0] * r2;
+      const auto r9 = k[4] * r5;
+      const auto r10 = r8 + r9;
+      at.store(0, r7);
+      at.store(1, r10);
+    }, s23, s266, s16, s19, s268);
+    rows.result(0, s343);
+    rows.result(1, s407);
+    rows.result(2, splat<S>(0.0));
+    rows.result(3, splat<S>(0.0));
+    rows.result(4, splat<S>(0.0));
+    rows.result(5, s421);
+    rows.result(6, splat<S>(0.0));
+    rows.result(7, splat<S>(0.0));
+    rows.result(8, splat<S>(0.0));
+    rows.result(9, splat<S>(0.0));
+    rows.result(10, splat<S>(0.0));
+    rows.result(11, s434);
+    rows.result(12, s10);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct target_loss {
+  // row_in: others
+  // scalar_in: logit, total, share, smoothing, items
+  // scalar_out: result0, result1
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(2);
+    const auto s1 = splat<S>(0.0) < s0;
+    const auto s2 = math::where(s1, s0, splat<S>(0.0));
+    const auto s3 = rows.scalar(0);
+    const auto s4 = rows.scalar(3);
+    const auto s5 = splat<S>(0.0) < s4;
+    const auto s6 = s1 & s5;
+    const auto s7 = splat<S>(-INFINITY) < s3;
+    const auto s8 = s6 & s7;
+    const auto s9 = math::where(s8, s3, splat<S>(0.0));
+    const auto s10 = rows.scalar(1);
+    const auto s11 = s10 + s3;
+    const auto s12 = math::where(s8, s11, splat<S>(0.0));
+    const auto s13 = rows.scalar(4);
+    const auto s14 = s12 / s13;
+    const auto s15 = s9 - s14;
+    const auto s16 = math::where(s8, s15, splat<S>(0.0));
+    const auto s17 = s4 * s16;
+    S sums20[1] = {};
+    rows.sum(sums20, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      at.add(0, r0);
+    });
+    const auto s18 = sums20[0] - s3;
+    const auto s19 = math::where(s1, s18, splat<S>(0.0));
+    const auto s20 = splat<S>(0.0) < s19;
+    const auto s21 = math::where(s20, s19, splat<S>(0.0));
+    const auto s22 = -s19;
+    const auto s23 = math::where(s20, s22, s19);
+    const auto s24 = math::exp(s23);
+    const auto s25 = math::log1p(s24);
+    const auto s26 = s21 + s25;
+    const auto s27 = s26 + s17;
+    const auto s28 = s2 * s27;
+    const auto s29 = math::where(s1, s28, s0);
+    const auto s30 = sums20[0] <= splat<S>(-INFINITY);
+    const auto s31 = math::where(s30, splat<S>(0.0), sums20[0]);
+    rows.result(0, s29);
+    rows.result(1, s31);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct target_loss_backward {
+  // row_in: others
+  // scalar_in: logit, total, share, smoothing, items, grad_result0, grad_result1
+  // row_out: grad_others
+  // scalar_out: grad_logit, grad_total
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(6);
+    const auto s1 = rows.scalar(2);
+    const auto s2 = splat<S>(0.0) < s1;
+    const auto s3 = rows.scalar(0);
+    const auto s4 = rows.scalar(5);
+    const auto s5 = math::where(s2, s4, splat<S>(0.0));
+    const auto s6 = math::where(s2, s1, splat<S>(0.0));
+    const auto s7 = s5 * s6;
+    const auto s8 = rows.scalar(3);
+    const auto s9 = splat<S>(0.0) < s8;
+    const auto s10 = s2 & s9;
+    const auto s11 = splat<S>(-INFINITY) < s3;
+    const auto s12 = s10 & s11;
+    const auto s13 = s7 * s8;
+    const auto s14 = math::where(s12, s13, splat<S>(0.0));
+    const auto s15 = -s14;
+    const auto s16 = rows.scalar(4);
+    const auto s17 = splat<S>(1.0) / s16;
+    const auto s18 = s15 * s17;
+    const auto s19 = math::where(s12, s18, splat<S>(0.0));
+    const auto s20 = math::where(s12, s14, splat<S>(0.0));
+    const auto s21 = s19 + s20;
+    S sums25[1] = {};
+    rows.sum(sums25, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      at.add(0, r0);
+    });
+    const auto s22 = sums25[0] <= splat<S>(-INFINITY);
+    const auto s23 = math::where(s22, splat<S>(0.0), s0);
+    const auto s24 = sums25[0] - s3;
+    const auto s25 = math::where(s2, s24, splat<S>(0.0));
+    const auto s26 = splat<S>(0.0) < s25;
+    const auto s27 = -s25;
+    const auto s28 = math::where(s26, s27, s25);
+    const auto s29 = math::exp(s28);
+    const auto s30 = splat<S>(1.0) + s29;
+    const auto s31 = splat<S>(1.0) / s30;
+    const auto s32 = s7 * s31;
+    const auto s33 = s32 * s29;
+    const auto s34 = math::where(s26, splat<S>(0.0), s33);
+    const auto s35 = math::where(s26, s33, splat<S>(0.0));
+    const auto s36 = -s35;
+    const auto s37 = s34 + s36;
+    const auto s38 = math::where(s26, s7, splat<S>(0.0));
+    const auto s39 = s37 + s38;
+    const auto s40 = math::where(s2, s39, splat<S>(0.0));
+    const auto s41 = s23 + s40;
+    const auto s42 = -s40;
+    const auto s43 = s21 + s42;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      at.store(0, k[0]);
+    }, s41);
+    rows.result(0, s43);
+    rows.result(1, s19);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 0
+struct exp_both_ways {
+  // row_in: logits, item_top
+  // scalar_in: query_top
+  // row_out: result1
+  // scalar_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    S sums1[1] = {};
+    rows.sum(sums1, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 - k[0];
+      const auto r2 = math::exp(r1);
+      at.add(0, r2);
+    }, s0);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = at.load(1);
+      const auto r2 = r0 - r1;
+      const auto r3 = math::exp(r2);
+      at.store(0, r3);
+    });
+    rows.result(0, sums1[0]);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 5
+struct weights_both_ways {
+  // row_in: logits, item_lse, item_factor, item_uniform
+  // scalar_in: lse, factor, uniform
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(1);
+    const auto s1 = rows.scalar(0);
+    const auto s2 = rows.scalar(2);
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 - k[1];
+      const auto r2 = math::exp(r1);
+      const auto r3 = k[0] * r2;
+      const auto r4 = r3 + k[2];
+      const auto r5 = at.load(2);
+      const auto r6 = at.load(1);
+      const auto r7 = r0 - r6;
+      const auto r8 = math::exp(r7);
+      const auto r9 = r5 * r8;
+      const auto r10 = at.load(3);
+      const auto r11 = r9 + r10;
+      const auto r12 = r4 + r11;
+      at.store(0, r12);
+    }, s0, s1, s2);
+  }
+};
+#endif
+
 }
 
 #define HK_ROW_KERNELS(X) \
@@ -17908,7 +19719,19 @@ struct lorentz_pair_backward {
   X(tangent_pair) \
   X(tangent_pair_backward) \
   X(lorentz_pair) \
-  X(lorentz_pair_backward)
+  X(lorentz_pair_backward) \
+  X(polar_terms) \
+  X(polar_terms_backward) \
+  X(direction) \
+  X(direction_backward) \
+  X(spread_logit) \
+  X(spread_logit_backward) \
+  X(per_query_rescore) \
+  X(per_query_rescore_backward) \
+  X(target_loss) \
+  X(target_loss_backward) \
+  X(exp_both_ways) \
+  X(weights_both_ways)
 
 #define HK_ROW_KERNELS_0(X) \
   X(lorentz_dist0) \
@@ -17921,7 +19744,14 @@ struct lorentz_pair_backward {
   X(tangent_radial) \
   X(tangent_radial_backward) \
   X(polar_rescore) \
-  X(polar_rescore_backward)
+  X(polar_rescore_backward) \
+  X(spread_logit) \
+  X(spread_logit_backward) \
+  X(per_query_rescore) \
+  X(per_query_rescore_backward) \
+  X(target_loss) \
+  X(target_loss_backward) \
+  X(exp_both_ways)
 
 #define HK_ROW_KERNELS_1(X) \
   X(lorentz_dist) \
@@ -17981,7 +19811,11 @@ struct lorentz_pair_backward {
   X(lambda_x) \
   X(lambda_x_backward) \
   X(ball_rescore) \
-  X(ball_rescore_backward)
+  X(ball_rescore_backward) \
+  X(polar_terms) \
+  X(polar_terms_backward) \
+  X(direction) \
+  X(direction_backward)
 
 #define HK_ROW_KERNELS_4(X) \
   X(lorentz_dist2) \
@@ -18007,7 +19841,8 @@ struct lorentz_pair_backward {
   X(logmap) \
   X(logmap_backward) \
   X(tangent_pair) \
-  X(tangent_pair_backward)
+  X(tangent_pair_backward) \
+  X(weights_both_ways)
 
 #define HK_ROW_KERNELS_6(X) \
   X(logmap0) \

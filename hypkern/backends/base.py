@@ -1,6 +1,7 @@
 """The interface that each backend implements."""
 
 import abc
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +9,8 @@ import torch
 from torch import Tensor
 
 from hypkern import plan_cache
-from hypkern.backends import chosen_pairs, radial
+from hypkern.backends import chosen_pairs, radial, score_blocks
+from hypkern.backends.exclusions import Exclusions
 from hypkern.backends.layout import Layout, Operand, describe, leading_shape
 from hypkern.backends.problem import (
     Gradients,
@@ -22,6 +24,10 @@ from hypkern.formulas.core.row_formula import RowKernel
 
 # Runs a row kernel on its operands, over a leading shape, with the index if any is gathered.
 Launch = Callable[[Sequence[Any], Sequence[int], Tensor | None], None]
+
+# Up to this many thresholds, a `count` for each costs less than the exact logits of all pairs.
+_COUNTED_APART = 64
+_REPEATED_AT_ONCE = 1 << 22  # elements of the queries' rows
 
 
 class Backend(abc.ABC):
@@ -94,6 +100,32 @@ class Backend(abc.ABC):
         )
         run(operands, shape, index)
 
+    def over_block(
+        self,
+        kernel: RowKernel,
+        block: Tensor,
+        of_items: Sequence[Tensor],
+        of_queries: Sequence[Tensor],
+    ) -> list[Tensor]:
+        """Run a row kernel along a [B, N] block, with more rows [N] and with scalars [B].
+
+        Its row results are [B, N]. Its scalar results must be sums along the row, and are [B].
+        Here each pair is a row of its own, as a width may be compiled into a kernel.
+        """
+        found = [torch.empty_like(block) for _ in kernel.outputs]
+        slots = list(zip(found, kernel.outputs, strict=True))
+        inputs = [x[..., None] for x in (block, *of_items, *(x[:, None] for x in of_queries))]
+        outputs = [x[..., None] if slot == "row" else x for x, slot in slots]
+        self.launch(kernel, (*inputs, *outputs), block.shape)
+        return [x if slot == "row" else x.sum(1) for x, slot in slots]
+
+    @functools.cached_property
+    def per_query(self) -> "Backend":
+        """What serves the problems that have one curvature per query."""
+        from hypkern.backends.per_query import PerQueryBackend  # which is a Backend
+
+        return PerQueryBackend(self)
+
     def pack_items(self, problem: Problem) -> Tensor | None:
         """What a `Catalogue` keeps to speed up this backend's queries, in a form of its own."""
         return None
@@ -116,6 +148,14 @@ class Backend(abc.ABC):
     @abc.abstractmethod
     def scores(self, problem: Problem, out: Tensor) -> list[Tensor]:
         """Write the logits to `out`, which can be viewed as [G, B, N]. Give what is saved."""
+
+    def scores_for_gradients(self, problem: Problem, out: Tensor) -> list[Tensor]:
+        """`scores` for a block whose `gradients` will follow. It may save as much as the block."""
+        return self.scores(problem, out)
+
+    def specs_for_gradients(self, problem: Problem) -> list[Spec]:
+        """What `scores_for_gradients` saves."""
+        return self.saved_specs(problem)
 
     @abc.abstractmethod
     def softmax_sums(
@@ -159,6 +199,18 @@ class Backend(abc.ABC):
         )
         return found
 
+    def softmax_sums_excluding(
+        self, problem: Problem, skip: Tensor | None, with_total: bool, exclusions: Exclusions
+    ) -> SoftmaxSums:
+        """`softmax_sums` with more items left out, and with nothing saved."""
+        return score_blocks.softmax_sums(self, problem, skip, with_total, exclusions)
+
+    def gradients_excluding(
+        self, problem: Problem, weights: SoftmaxWeights, needs: NeedsGrad, exclusions: Exclusions
+    ) -> Gradients:
+        """The `gradients` that go with `softmax_sums_excluding`."""
+        return score_blocks.softmax_gradients(self, problem, weights, needs, exclusions)
+
     @abc.abstractmethod
     def topk(self, problem: Problem, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
         """[B, k] exact logits and indices, 1 ≤ k ≤ N: NaN, then the best, then the lower index.
@@ -167,12 +219,34 @@ class Backend(abc.ABC):
         left out, and the lists are padded with −inf and −1.
         """
 
+    def topk_excluding(
+        self, problem: Problem, k: int, exclusions: Exclusions
+    ) -> tuple[Tensor, Tensor]:
+        """`topk` for lists of any lengths."""
+        values = problem.new_empty(problem.shape[1], k)
+        indices = torch.empty_like(values, dtype=torch.int64)
+        for queries, lists in exclusions.padded_groups(problem.shape[2]):
+            part = problem.part(slice(None), queries, slice(None))
+            values[queries], indices[queries] = self.topk(part, k, lists)
+        return values, indices
+
     @abc.abstractmethod
     def count(self, problem: Problem, threshold: Tensor) -> Tensor:
         """[B] int64 counts of the items whose exact logit is neither −inf nor below `threshold`.
 
         The problem comes from `precompute`.
         """
+
+    def count_each(self, problem: Problem, thresholds: Tensor) -> Tensor:
+        """[B, M] counts, for contiguous thresholds that ascend along each row and are not NaN."""
+        width, counts = thresholds.shape[1], []
+        if width > _COUNTED_APART:
+            return score_blocks.count_each(self, problem, thresholds)
+        step = max(_REPEATED_AT_ONCE // (width * max(problem.u.shape[2], 16)), 1)
+        for rows, own in zip(problem.u.split(step, 1), thresholds.split(step), strict=True):
+            repeated = problem._replace(u=rows.repeat_interleave(width, 1), u_radial=None)
+            counts.append(self.count(self.precompute(repeated), own.flatten()))
+        return torch.cat(counts).view_as(thresholds)
 
 
 class CompiledBackend(Backend):

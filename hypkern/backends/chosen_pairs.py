@@ -16,14 +16,17 @@ _CPU_CHUNK, _GPU_CHUNK = 1 << 19, 1 << 22
 
 
 def pair_inputs(problem: Problem, u: Tensor, v: Tensor, bias: Tensor | None) -> tuple[Any, ...]:
-    """The inputs of a formula of `PAIR`."""
+    """The inputs of a formula of `PAIR`, for the problem's queries as `u` [B, 1, d]."""
+    c = problem.c
+    c = c.view(-1, 1, 1) if isinstance(c, Tensor) and c.ndim else c
     margins = (MARGINS[u.dtype], MARGINS[v.dtype]) if PAIR[problem.coords].points else ()
     offset = 0.0 if bias is None else bias
-    return u, v, problem.c, problem.scale, offset, float(problem.kind.number), *margins
+    return u, v, c, problem.scale, offset, float(problem.kind.number), *margins
 
 
-def _table_inputs(problem: Problem, u: Tensor) -> tuple[tuple[Any, ...], tuple[str, ...]]:
-    """Those inputs for queries `u` [B, 1, d] against the table, and the ones that are gathered."""
+def _table_inputs(problem: Problem) -> tuple[tuple[Any, ...], tuple[str, ...]]:
+    """Those inputs for the queries against the table, and the ones that are gathered."""
+    u = problem.u.transpose(0, 1)
     if problem.bias is None:
         return pair_inputs(problem, u, problem.v[0], None), ("v",)
     return pair_inputs(problem, u, problem.v[0], problem.bias.t()), ("v", "bias")
@@ -31,7 +34,7 @@ def _table_inputs(problem: Problem, u: Tensor) -> tuple[tuple[Any, ...], tuple[s
 
 def logits_at(backend: "Backend", problem: Problem, index: Tensor) -> Tensor:
     """[B, K] logits of the items `index`, which is contiguous and in range."""
-    inputs, gathered = _table_inputs(problem, problem.u.transpose(0, 1))
+    inputs, gathered = _table_inputs(problem)
     out, kernel = problem.new_empty(*index.shape), PAIR[problem.coords].forward
     backend.launch(kernel, (*inputs, out), index.shape, index, gathered, inputs)
     return out
@@ -68,13 +71,18 @@ def add_gradients_at(
         found = Gradients._make(None if x is None else x[: items.shape[0]] for x in buffers)
         if item_rows is not None:
             found = found._replace(v=item_rows[queries])
-        inputs, gathered = _table_inputs(problem, problem.u[0, queries, None])
+        whole = slice(None)
+        inputs, gathered = _table_inputs(
+            problem if count <= step else problem.part(whole, queries, whole)
+        )
         operands = (*inputs, weights[queries], *found)
         backend.launch(PAIR[problem.coords].backward, operands, items.shape, items, gathered)
         if totals.u is not None and found.u is not None:
             totals.u[0, queries] += found.u.sum(1)
         for total, part in ((totals.c, found.c), (totals.scale, found.scale)):
-            if total is not None and part is not None:
+            if total is not None and part is not None and total.ndim:
+                total[0, queries] += part.sum((1, 2))
+            elif total is not None and part is not None:
                 total += part.sum()
         for total, part in ((totals.v, found.v), (totals.bias, found.bias)):
             if total is not None and part is not None:

@@ -5,6 +5,8 @@ import math
 import torch
 from torch import Tensor
 
+from hypkern.backends.tiling import Tile
+
 
 def best(values: Tensor, indices: Tensor, k: int) -> tuple[Tensor, Tensor]:
     """The k best of each row, NaN first. Ties keep their order, and −inf gets the index −1."""
@@ -22,10 +24,22 @@ def reaches(logits: Tensor, threshold: Tensor) -> Tensor:
     return ~(logits < threshold) & (logits != -math.inf)
 
 
+def counts_from(tallies: Tensor) -> Tensor:
+    """How many items reach each of M ascending thresholds, from how many reach exactly 0 to M."""
+    sums = tallies.cumsum(1)
+    return sums[:, -1:] - sums[:, :-1]
+
+
 def listed(index: Tensor, items: int) -> Tensor:
     """The [B, items] mask of the items that each row of `index` names; −1 names none."""
     blank = torch.zeros((index.shape[0], items + 1), dtype=torch.bool, device=index.device)
     return blank.scatter(1, index.long() + 1, True)[:, 1:]
+
+
+def listed_in(tile: Tile, index: Tensor) -> Tensor:
+    """The mask of the tile's pairs whose item is in their query's row of `index`."""
+    local, width = index[tile.queries] - tile.items.start, tile.items.stop - tile.items.start
+    return listed(local.masked_fill((local < 0) | (local >= width), -1), width)
 
 
 def without(logits: Tensor, exclude: Tensor | None) -> Tensor:

@@ -24,7 +24,7 @@ class Problem(NamedTuple):
 
     u: Tensor  # [G, B, d]
     v: Tensor  # [G, N, d]
-    c: Tensor | float  # a tensor has no axes
+    c: Tensor | float  # a tensor has no axes, or is a contiguous [G, B] with a value per query
     scale: Tensor | float
     bias: Tensor | None  # [G, N], contiguous along N
     score: str
@@ -43,6 +43,11 @@ class Problem(NamedTuple):
         return _WIDE if self.u.dtype is _WIDE or self.v.dtype is _WIDE else _NARROW
 
     @property
+    def per_query(self) -> bool:
+        """Whether a grouped problem has one curvature per query, for `Backend.per_query`."""
+        return type(self.c) is not float and isinstance(self.c, Tensor) and self.c.ndim > 0
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         """G, B and N."""
         groups, queries, _ = self.u.shape
@@ -57,11 +62,13 @@ class Problem(NamedTuple):
         """An uninitialised tensor for the arithmetic."""
         return self.u.new_empty(*shape or [()], dtype=self.dtype)
 
-    def part(self, groups: slice, queries: slice, items: slice) -> "Problem":
+    def part(self, groups: slice, queries: slice | Tensor, items: slice) -> "Problem":
         """Some of the pairs of a grouped problem."""
+        c = self.c
         return self._replace(
             u=self.u[groups, queries],
             v=self.v[groups, items],
+            c=c[groups, queries].contiguous() if isinstance(c, Tensor) and c.ndim else c,
             bias=None if self.bias is None else self.bias[groups, items],
             u_radial=None if self.u_radial is None else self.u_radial[:, groups, queries],
             v_radial=None if self.v_radial is None else self.v_radial[:, groups, items],

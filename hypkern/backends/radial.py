@@ -11,6 +11,7 @@ from hypkern.formulas.catalogue.exact import RESCORE, rescore_inputs
 from hypkern.formulas.catalogue.prologue import PROLOGUES
 from hypkern.formulas.catalogue.radial import Radial
 from hypkern.formulas.core.rim import MARGINS
+from hypkern.formulas.core.row_formula import RowFormula
 
 if TYPE_CHECKING:
     from hypkern.backends.base import Backend
@@ -73,7 +74,9 @@ def restored(problem: Problem, saved: Sequence[Tensor]) -> Problem:
     return problem._replace(u_radial=saved[0], v_radial=v)
 
 
-def rescore(backend: "Backend", problem: Problem, index: Tensor) -> Tensor:
+def rescore(
+    backend: "Backend", problem: Problem, index: Tensor, formula: RowFormula | None = None
+) -> Tensor:
     """`Backend.rescore` by the row kernel, for a problem that has the queries' terms."""
     assert problem.u_radial is not None
     u, v, index = problem.u.transpose(0, 1), problem.v[0], index.contiguous()
@@ -88,7 +91,7 @@ def rescore(backend: "Backend", problem: Problem, index: Tensor) -> Tensor:
     inputs = rescore_inputs(
         u, v, of_queries.unbind(), of_items.unbind(), **shared, kind=float(problem.kind.number)
     )
-    out, kernel = problem.new_empty(*index.shape), RESCORE[problem.coords].forward
+    out, kernel = problem.new_empty(*index.shape), (formula or RESCORE[problem.coords]).forward
     keyed_by = (u, v, of_queries, of_items, *shared.values())
     backend.launch(kernel, (*inputs, out), index.shape, index, gathered, keyed_by)
     return out

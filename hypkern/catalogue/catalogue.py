@@ -9,7 +9,7 @@ from hypkern.backends import choose, forced, radial
 from hypkern.backends.problem import Problem
 from hypkern.catalogue.functions import Coords
 from hypkern.catalogue.op import check_problem, check_problem_numbers, grouped
-from hypkern.catalogue.rank import RANK
+from hypkern.catalogue.rank import rank
 from hypkern.catalogue.score import SCORE
 from hypkern.catalogue.topk import TopK, topk
 from hypkern.dispatch.route import apply
@@ -44,6 +44,11 @@ class Catalogue:
     ) -> None:
         if not isinstance(v, Tensor):
             raise TypeError(f"v must be a tensor, got {type(v).__name__}")
+        if isinstance(c, Tensor) and c.numel() != 1:
+            raise ValueError(
+                f"c must have one element, as a Catalogue is prepared for one curvature, "
+                f"got shape {tuple(c.shape)}"
+            )
         no_queries = torch.empty((0, *v.shape[-1:]), dtype=torch.float32, device=v.device)
         given = Problem(no_queries, v, c, scale, bias, score, coords)
         check_problem(given)
@@ -77,4 +82,4 @@ class Catalogue:
 
     def rank(self, u: Tensor, target: Tensor, *, exclude: Tensor | None = None) -> Tensor:
         """`poincare_rank` of the queries `u` `[..., d]`, with its `target` and `exclude`."""
-        return apply(RANK, *self._with_queries(u), target, exclude)
+        return rank(self._with_queries(u), target, exclude)

@@ -5,8 +5,10 @@ from typing import Literal
 from torch import Tensor
 
 from hypkern.backends.problem import Problem
-from hypkern.catalogue.loss import CROSS_ENTROPY, LOGSUMEXP, LossOptions
-from hypkern.catalogue.rank import COUNT, RANK
+from hypkern.catalogue.contrastive import CONTRASTIVE, ContrastiveOptions
+from hypkern.catalogue.exclude import as_arguments
+from hypkern.catalogue.loss import CROSS_ENTROPY, LOGSUMEXP, LossOptions, SumOptions
+from hypkern.catalogue.rank import COUNT, rank
 from hypkern.catalogue.score import CDIST, SCORE
 from hypkern.catalogue.score_at import SCORE_AT
 from hypkern.catalogue.topk import TopK, topk
@@ -30,7 +32,8 @@ def poincare_score(
     Args:
         u: Queries `[..., B, d]`.
         v: Items `[..., N, d]`. Batch axes broadcast as in `matmul`.
-        c: The ball has curvature −c. A float or a one-element tensor, at least 0.
+        c: The ball has curvature −c. A float or a one-element tensor, at least 0. With
+            `coords="tangent"` it may be `[..., B, 1]`: each query's own, which maps both rows.
         scale: A positive float or one-element tensor.
         bias: `[N]`, or with batch axes when `v` has them. A bias of −inf removes an item.
         score: `"inner"` (`poincare_inner`), `"projected"` (dist0(u) dist0(v) times the cosine of
@@ -95,6 +98,7 @@ def poincare_cross_entropy(
     v: Tensor,
     target: Tensor,
     *,
+    exclude: Tensor | None = None,
     ignore_index: int = -100,
     reduction: Literal["mean", "sum", "none"] = "mean",
     label_smoothing: float = 0.0,
@@ -110,21 +114,55 @@ def poincare_cross_entropy(
 
     Args:
         target: The right item `[...]` for each query.
+        exclude: Items to leave out of each query's softmax, as in `poincare_topk`. It never
+            removes the target itself.
         ignore_index: A target that marks a query to leave out.
         reduction: `"mean"` and `"sum"` give one number, and `"none"` gives `[...]`.
-        label_smoothing: The weight that is spread over all items that no bias of −inf removes.
+        label_smoothing: The weight that is spread over the items that are neither excluded nor
+            removed by a bias of −inf.
 
     Examples:
         >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
         >>> hypkern.poincare_cross_entropy(u, v, torch.tensor([1]))
         tensor(0.3283)
     """
-    smoothing, learned = (
-        None if label_smoothing == 0 else label_smoothing,
-        needs_grad(u, v, c, scale, bias),
-    )
-    options = LossOptions(target, ignore_index, reduction, smoothing, learned)
-    return apply(CROSS_ENTROPY, *Problem(u, v, c, scale, bias, score, coords), *options)
+    problem = Problem(u, v, c, scale, bias, score, coords)
+    smoothing = None if label_smoothing == 0 else label_smoothing
+    learned = needs_grad(u, v, c, scale, bias)
+    left_out = as_arguments(problem, exclude)
+    options = LossOptions(target, *left_out, ignore_index, reduction, smoothing, learned)
+    return apply(CROSS_ENTROPY, *problem, *options)
+
+
+def poincare_contrastive_loss(
+    u: Tensor,
+    v: Tensor,
+    *,
+    reduction: Literal["mean", "sum", "none"] = "mean",
+    label_smoothing: float = 0.0,
+    c: Tensor | float = 1.0,
+    scale: Tensor | float = 1.0,
+    score: str = "inner",
+    coords: Coords = "ball",
+) -> Tensor:
+    """CLIP's loss for matched rows `u` and `v`, both `[B, d]`, in memory that is linear in B.
+
+    It is the mean of two cross-entropies of `poincare_score(u, v)`, along the rows and along the
+    columns, with the diagonal as the target. Other keywords are as in `poincare_score`; `scale` is
+    the inverse temperature.
+
+    Args:
+        reduction: `"mean"` and `"sum"` give one number, and `"none"` gives each pair's loss `[B]`.
+        label_smoothing: As in `poincare_cross_entropy`, in both directions.
+
+    Examples:
+        >>> u, v = torch.tensor([[0.5], [-0.5]]), torch.tensor([[0.5], [-0.5]])
+        >>> hypkern.poincare_contrastive_loss(u, v, score="neg_dist")
+        tensor(0.1054)
+    """
+    smoothing = None if label_smoothing == 0 else label_smoothing
+    options = ContrastiveOptions(reduction, smoothing, needs_grad(u, v, c, scale))
+    return apply(CONTRASTIVE, *Problem(u, v, c, scale, None, score, coords), *options)
 
 
 def poincare_logsumexp(
@@ -132,6 +170,7 @@ def poincare_logsumexp(
     v: Tensor,
     *,
     skip: Tensor | None = None,
+    exclude: Tensor | None = None,
     c: Tensor | float = 1.0,
     scale: Tensor | float = 1.0,
     bias: Tensor | None = None,
@@ -144,14 +183,16 @@ def poincare_logsumexp(
 
     Args:
         skip: One item `[...]` for each query to leave out, or −1 for none.
+        exclude: More items to leave out, as in `poincare_topk`.
 
     Examples:
         >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
         >>> hypkern.poincare_logsumexp(u, v)
         tensor([1.5352])
     """
-    learned = needs_grad(u, v, c, scale, bias)
-    return apply(LOGSUMEXP, *Problem(u, v, c, scale, bias, score, coords), skip, learned)
+    problem = Problem(u, v, c, scale, bias, score, coords)
+    options = SumOptions(skip, *as_arguments(problem, exclude), needs_grad(u, v, c, scale, bias))
+    return apply(LOGSUMEXP, *problem, *options)
 
 
 def poincare_topk(
@@ -173,7 +214,8 @@ def poincare_topk(
 
     Args:
         k: Where fewer items remain, the results are padded with −inf and −1.
-        exclude: Items `[..., M]` to leave out for each query, padded with −1.
+        exclude: Items `[..., M]` to leave out for each query, padded with −1. Or a sparse CSR
+            matrix `[B, N]`, with a row for each query, whose stored entries are left out.
 
     Examples:
         >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])
@@ -195,12 +237,13 @@ def poincare_rank(
     score: str = "inner",
     coords: Coords = "ball",
 ) -> Tensor:
-    """The rank `[...]` of each query's target among all items; 1 is best.
+    """The rank of each target among all items, in the shape of `target`; 1 is best.
 
     Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
 
     Args:
-        target: One item `[...]` for each query. Ties and NaN count against it.
+        target: One item `[...]` for each query, or M of them `[..., M]`, where −1 is padding and
+            gets the rank −1. Each is ranked as if it were alone. Ties and NaN count against it.
         exclude: As in `poincare_topk`, but it never removes the target itself.
 
     Examples:
@@ -208,7 +251,7 @@ def poincare_rank(
         >>> hypkern.poincare_rank(u, v, torch.tensor([2]))
         tensor([3])
     """
-    return apply(RANK, *Problem(u, v, c, scale, bias, score, coords), target, exclude)
+    return rank(Problem(u, v, c, scale, bias, score, coords), target, exclude)
 
 
 def poincare_count(
@@ -230,8 +273,8 @@ def poincare_count(
     Queries `u` are `[..., d]` and items `v` `[N, d]`. Other keywords are as in `poincare_score`.
 
     Args:
-        reference: One item's row `[..., d]` for each query.
-        reference_bias: Those items' biases, `[...]`.
+        reference: One item's row `[..., d]` for each query, or `[..., M, d]` for M counts.
+        reference_bias: Those items' biases, `[...]` or `[..., M]`.
         exclude: As in `poincare_topk`.
 
     Examples:
@@ -239,6 +282,5 @@ def poincare_count(
         >>> hypkern.poincare_count(u, v, torch.tensor([[-0.1]]))
         tensor([2])
     """
-    return apply(
-        COUNT, *Problem(u, v, c, scale, bias, score, coords), reference, reference_bias, exclude
-    )
+    problem = Problem(u, v, c, scale, bias, score, coords)
+    return apply(COUNT, *problem, reference, reference_bias, *as_arguments(problem, exclude))

@@ -1,96 +1,126 @@
 """Log-sum-exp and cross-entropy over the whole catalogue, without the matrix of scores."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
+from hypkern.backends import chosen_pairs
 from hypkern.backends.base import Backend
-from hypkern.backends.ordering import without
+from hypkern.backends.exclusions import Exclusions
+from hypkern.backends.ordering import listed
 from hypkern.backends.problem import Gradients, Problem, SoftmaxSums, SoftmaxWeights, Spec
+from hypkern.backends.score_blocks import zero_gradients
 from hypkern.backends.torch import plain
+from hypkern.catalogue.exclude import check_exclude, checked_exclusions, plain_mask
 from hypkern.catalogue.op import (
     CatalogueOp,
     check_problem,
     check_problem_numbers,
     grouped,
     needs_of,
+    serving,
     ungrouped,
     unswept_saved,
-    weighted_gradients,
-    zero_gradients,
 )
+from hypkern.catalogue.target_loss import REDUCTIONS, TargetLoss, check_smoothing
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Plan
 
 
-def _empty_sums(backend: Backend, problem: Problem, softmax_backward: bool) -> SoftmaxSums:
-    """The sums of a problem with no queries or no items."""
-    zeros = problem.new_empty(problem.shape[1]).zero_()
-    return SoftmaxSums(zeros - math.inf, zeros, unswept_saved(backend, problem, softmax_backward))
-
-
-def _softmax_weights(
-    lse: Tensor, factor: Tensor, uniform: Tensor | None, skip: Tensor | None
-) -> SoftmaxWeights:
-    return SoftmaxWeights(lse.masked_fill(lse == -math.inf, 0), factor.contiguous(), uniform, skip)
-
-
-def _plain_lse(logits: Tensor, skip: Tensor | None) -> Tensor:
-    logits = without(logits, None if skip is None else skip.reshape(-1, 1))
-    # A row with no items left gives −inf with a gradient of 0, where torch's would be NaN.
+def plain_lse(logits: Tensor) -> Tensor:
+    """Along the rows. An empty sum gives −inf with a gradient of 0, where torch's would be NaN."""
     empty = (logits == -math.inf).all(1)
     return logits.masked_fill(empty[:, None], 0).logsumexp(1).masked_fill(empty, -math.inf)
 
 
-def _checked_skip(problem: Problem, skip: Tensor | None) -> Tensor | None:
-    return None if skip is None else checks.in_range("skip", skip.flatten(), problem.v.shape[0], -1)
+def _saved_specs(
+    backend: Backend, problem: Problem, exclude: Tensor | None, softmax_backward: bool
+) -> list[Spec]:
+    """What the backend saves for a grouped problem."""
+    if exclude is not None and exclude.numel():
+        return []
+    return serving(backend, problem).saved_specs(problem, softmax_backward)
+
+
+def _empty_sums(problem: Problem, specs: list[Spec]) -> SoftmaxSums:
+    """The sums of a problem with no queries or no items."""
+    zeros = problem.new_empty(problem.shape[1]).zero_()
+    return SoftmaxSums(zeros - math.inf, zeros, unswept_saved(problem, specs))
+
+
+class SumOptions(NamedTuple):
+    """The arguments of a log-sum-exp that follow its `Problem`."""
+
+    skip: Tensor | None
+    exclude: Tensor | None
+    starts: Tensor | None
+    needs_grad: bool  # whether a backward pass may follow
+
+    def checked(self, items: int) -> tuple[Tensor | None, Exclusions | None]:
+        skip = self.skip
+        skip = None if skip is None else checks.in_range("skip", skip.flatten(), items, -1)
+        return skip, checked_exclusions(self.exclude, self.starts, items)
 
 
 class LogSumExp(CatalogueOp):
-    """`needs_grad` says whether a backward pass may follow."""
+    def unflatten(self, args: Sequence[Any]) -> Sequence[Any]:
+        problem, *options = super().unflatten(args)
+        return problem, SumOptions._make(options)
 
-    def check(self, problem: Problem, skip: Tensor | None, needs_grad: bool) -> None:
+    def check(self, problem: Problem, options: SumOptions) -> None:
         check_problem(problem)
-        if skip is not None:
-            checks.indices("skip", skip, problem.u, listed=False)
+        check_exclude(problem, options.exclude, options.starts)
+        if options.skip is not None:
+            checks.indices("skip", options.skip, problem.u, listed=False)
 
-    def specs(
-        self, backend: Backend, problem: Problem, skip: Tensor | None, needs_grad: bool
-    ) -> list[Spec]:
-        shape, saved = problem.u.shape[:-1], backend.saved_specs(grouped(problem), needs_grad)
+    def specs(self, backend: Backend, problem: Problem, options: SumOptions) -> list[Spec]:
+        shape = problem.u.shape[:-1]
+        saved = _saved_specs(backend, grouped(problem), options.exclude, options.needs_grad)
         return [(shape, problem.dtype), ((math.prod(shape),), problem.dtype), *saved]
 
-    def plain(self, problem: Problem, skip: Tensor | None, needs_grad: bool) -> Sequence[Tensor]:
-        return [_plain_lse(plain.logits(grouped(problem))[0], skip).reshape(problem.u.shape[:-1])]
+    def plain(self, problem: Problem, options: SumOptions) -> Sequence[Tensor]:
+        logits = plain.logits(grouped(problem))[0]
+        mask = plain_mask(logits, options.exclude, options.starts)
+        if options.skip is not None:
+            mask = mask | listed(options.skip.reshape(-1, 1), logits.shape[1])
+        return [plain_lse(logits.masked_fill(mask, -math.inf)).reshape(problem.u.shape[:-1])]
 
-    def forward(
-        self, plan: Plan, problem: Problem, skip: Tensor | None, needs_grad: bool
-    ) -> Sequence[Tensor]:
-        shape, skip = problem.u.shape[:-1], _checked_skip(problem, skip)
-        problem = grouped(problem)
+    def forward(self, plan: Plan, given: Problem, options: SumOptions) -> Sequence[Tensor]:
+        problem, (skip, exclusions) = grouped(given), options.checked(given.v.shape[0])
+        backend = serving(plan.backend, problem)
         if 0 in problem.shape:
-            lse, _, saved = _empty_sums(plan.backend, problem, needs_grad)
+            specs = _saved_specs(plan.backend, problem, options.exclude, options.needs_grad)
+            lse, _, saved = _empty_sums(problem, specs)
+        elif exclusions is None:
+            lse, _, saved = backend.softmax_sums(problem, skip, False, options.needs_grad)
         else:
-            lse, _, saved = plan.backend.softmax_sums(problem, skip, False, needs_grad)
-        return [lse.view(shape).clone(), lse, *saved]
+            lse, _, saved = backend.softmax_sums_excluding(problem, skip, False, exclusions)
+        return [lse.view(given.u.shape[:-1]).detach(), lse.masked_fill(lse == -math.inf, 0), *saved]
 
     def backward(
-        self, plan: Plan, call: Backward, problem: Problem, skip: Tensor | None, needs_grad: bool
+        self, plan: Plan, call: Backward, given: Problem, options: SumOptions
     ) -> Gradients:
-        lse, *saved = call.saved
-        weights = _softmax_weights(lse, call.grads[0].flatten(), None, _checked_skip(problem, skip))
-        found = weighted_gradients(plan.backend, grouped(problem), saved, weights, needs_of(call))
-        return ungrouped(found, problem)
+        problem, (skip, exclusions) = grouped(given), options.checked(given.v.shape[0])
+        backend, needs, (lse, *saved) = serving(plan.backend, problem), needs_of(call), call.saved
+        weights = SoftmaxWeights(lse, call.grads[0].flatten().contiguous(), None, skip)
+        if 0 in problem.shape:
+            found = zero_gradients(backend, problem, needs)
+        elif exclusions is None:
+            found = backend.gradients(problem, saved, weights, needs)
+        else:
+            found = backend.gradients_excluding(problem, weights, needs, exclusions)
+        return ungrouped(found, given)
 
 
 class LossOptions(NamedTuple):
     """The arguments of a cross-entropy that follow its `Problem`."""
 
     target: Tensor
+    exclude: Tensor | None
+    starts: Tensor | None
     ignore_index: int
     reduction: str
     smoothing: float | None  # None for no label smoothing
@@ -101,71 +131,56 @@ class LossOptions(NamedTuple):
         return self.needs_grad and self.smoothing is None
 
 
-class _Batch:
-    """The queries and targets of a cross-entropy, with the ignored rows made harmless.
+class _Batch(NamedTuple):
+    """The targets of a cross-entropy, which are saved for its backward pass."""
 
-    `checked` is for the kernels: it fails for a target that is out of range.
-    """
+    kept: Tensor  # [B, 1]: the queries that are not ignored
+    target: Tensor  # [B], with 0 for the others
+    share: Tensor  # [B, 1]: the weight of each query's loss in the result
 
-    def __init__(self, problem: Problem, options: LossOptions, checked: bool = True) -> None:
-        self.options, self.target, items = (
-            options,
-            options.target.flatten().long(),
-            problem.v.shape[0],
+    @classmethod
+    def of(cls, options: LossOptions, dtype: torch.dtype) -> "_Batch":
+        target = options.target.flatten().long()
+        kept = target != options.ignore_index
+        column = kept.unsqueeze(1)
+        mean = options.reduction == "mean"
+        return cls(
+            column, target * kept, column / kept.sum(dtype=dtype) if mean else column.to(dtype)
         )
-        self.ignored: Tensor | None = None
-        if checked and self._all_valid(items):
-            self.target = self.target.contiguous()
-        else:
-            self.ignored = self.target == options.ignore_index
-            self.target = self.zero_ignored(self.target)
-            if checked:
-                self.target = checks.in_range("target", self.target, items)
-            # Padding may hold anything, even NaN, and no result depends on it.
-            ignored = self.ignored.view(*options.target.shape, 1)
-            problem = problem._replace(u=problem.u.masked_fill(ignored, 0))
-        self.problem = grouped(problem)
 
-    def _all_valid(self, items: int) -> bool:
-        """The usual batch ignores no row, and for a small one the masks cost more than the sums."""
-        if not (self.target.is_cpu and self.target.numel()):
-            return False
-        least, most = map(int, self.target.aminmax())
-        return least >= 0 and most < items and not least <= self.options.ignore_index <= most
+    def without_padding(self, problem: Problem) -> Problem:
+        """An ignored query may hold anything, even NaN, and no result depends on it."""
+        c = problem.c
+        if isinstance(c, Tensor) and problem.per_query:
+            c = c.where(self.kept.t(), 0)
+        return problem._replace(u=problem.u.where(self.kept, 0), c=c)
 
-    def zero_ignored(self, per_row: Tensor) -> Tensor:
-        return per_row if self.ignored is None else per_row.masked_fill(self.ignored, 0)
+    def for_kernels(self, problem: Problem) -> Problem:
+        """The same, but on a CPU the usual batch, which ignores nothing, is not copied."""
+        return problem if self.kept.is_cpu and self.kept.all() else self.without_padding(problem)
 
-    def counted_rows(self) -> Tensor | int:
-        return self.target.numel() if self.ignored is None else (~self.ignored).sum()
 
-    def smoothed_items(self) -> Tensor | int:
-        """The number of items that label smoothing spreads over."""
-        bias, dtype = self.problem.bias, self.problem.dtype
-        return self.problem.shape[2] if bias is None else (bias != -math.inf).sum().to(dtype)
+def _smoothed_items(
+    problem: Problem, options: LossOptions, target: Tensor, exclusions: Exclusions | None
+) -> Tensor | float:
+    """The number of items that label smoothing spreads over, for all queries or for each."""
+    if options.smoothing is None:
+        return 1.0
+    live = None if problem.bias is None else problem.bias[0] != -math.inf
+    items = float(problem.shape[2]) if live is None else live.sum().to(problem.dtype)
+    if exclusions is None:
+        return items
+    lost = exclusions.distinct() & (exclusions.items != target[exclusions.queries])
+    if live is not None:
+        lost &= live[exclusions.items]
+    return items - exclusions.count_where(lost).to(problem.dtype).unsqueeze(1)
 
-    def loss(self, log_odds: Tensor, logit: Tensor, total: Tensor | None) -> Tensor:
-        """The loss from the log odds against the target, its logit, and the other logits' sum.
 
-        With the target kept apart, a tiny loss is as accurate as a large one.
-        """
-        losses, reduction = (
-            torch.logaddexp(log_odds, torch.zeros_like(log_odds)),
-            self.options.reduction,
-        )
-        if total is not None and self.options.smoothing is not None:
-            above_mean = logit - (total + logit) / self.smoothed_items()
-            losses = losses + self.options.smoothing * above_mean.masked_fill(logit == -math.inf, 0)
-        losses = self.zero_ignored(losses)
-        if reduction == "none":
-            return losses.view(self.options.target.shape).clone()
-        return losses.sum() if reduction == "sum" else losses.sum() / self.counted_rows()
-
-    def row_weights(self, grad: Tensor) -> Tensor:
-        """The gradient of each row's loss."""
-        if self.options.reduction == "mean":
-            grad = grad / self.counted_rows()
-        return self.zero_ignored(grad.flatten().expand(self.target.shape))
+def _reduced(losses: Tensor, options: LossOptions) -> Tensor:
+    if options.reduction == "none":
+        return losses.view(options.target.shape)
+    empty_mean = options.reduction == "mean" and not losses.shape[0]
+    return losses.mean() if empty_mean else losses.sum()
 
 
 class CrossEntropy(CatalogueOp):
@@ -176,66 +191,91 @@ class CrossEntropy(CatalogueOp):
     def check(self, problem: Problem, options: LossOptions) -> None:
         check_problem(problem)
         checks.indices("target", options.target, problem.u, listed=False)
+        check_exclude(problem, options.exclude, options.starts)
         checks.integer("ignore_index", options.ignore_index)
-        checks.one_of("reduction", options.reduction, ("mean", "sum", "none"))
+        checks.one_of("reduction", options.reduction, REDUCTIONS)
         if problem.v.shape[0] == 0 and options.target.numel():
             raise IndexError(f"target has nothing to name: v has shape {tuple(problem.v.shape)}")
 
     def check_numbers(self, problem: Problem, options: LossOptions) -> None:
         check_problem_numbers(problem)
-        smoothing: Any = options.smoothing
-        if smoothing is not None and not (
-            isinstance(smoothing, numbers.Real) and 0 <= float(smoothing) <= 1
-        ):
-            raise ValueError(f"label_smoothing must lie between 0 and 1, got {smoothing!r}")
+        check_smoothing(options.smoothing)
 
     def specs(self, backend: Backend, problem: Problem, options: LossOptions) -> list[Spec]:
-        shape = options.target.shape
-        result = (shape if options.reduction == "none" else (), problem.dtype)
-        per_row = ((math.prod(shape),), problem.dtype)
-        saved = backend.saved_specs(grouped(problem), options.softmax_backward)
-        return [result, per_row, per_row, *saved]
+        shape, dtype = options.target.shape, problem.dtype
+        result, count = (shape if options.reduction == "none" else (), dtype), math.prod(shape)
+        batch = [((count, 1), torch.bool), ((count,), torch.int64), ((count, 1), dtype)]
+        saved = _saved_specs(backend, grouped(problem), options.exclude, options.softmax_backward)
+        return [result, *batch, *[((count,), dtype)] * 3, *saved]
 
     def plain(self, problem: Problem, options: LossOptions) -> Sequence[Tensor]:
-        batch = _Batch(problem, options, checked=False)
-        logits = plain.logits(batch.problem)[0]
-        logit = logits.gather(1, batch.target[:, None])[:, 0]
-        total = None
-        if options.smoothing is not None:
-            total = logits.masked_fill(logits == -math.inf, 0).sum(1) - logit
-        # Kept finite, as the second derivative of `logaddexp` is NaN at −inf.
-        others = _plain_lse(logits, batch.target).clamp(min=-1e30)
-        return [batch.loss(others - logit, logit, total)]
+        batch = _Batch.of(options, problem.dtype)
+        logits, own = (
+            plain.logits(batch.without_padding(grouped(problem)))[0],
+            batch.target[:, None],
+        )
+        logit = logits.gather(1, own)
+        mask = plain_mask(logits, options.exclude, options.starts) | listed(own, logits.shape[1])
+        mask = mask | (logits == -math.inf)
+        others = plain_lse(logits.masked_fill(mask, -math.inf))[:, None]
+        total = logits.masked_fill(mask, 0).sum(1, keepdim=True)
+        items = 1 + (~mask).sum(1, keepdim=True)
+        step = TargetLoss(others, logit, total, batch.share, options.smoothing or 0.0, items)
+        return [_reduced(step.plain(), options)]
 
-    def forward(self, plan: Plan, problem: Problem, options: LossOptions) -> Sequence[Tensor]:
-        batch, smoothed = _Batch(problem, options), options.smoothing is not None
-        backend, problem, softmax_backward = plan.backend, batch.problem, options.softmax_backward
+    def forward(self, plan: Plan, given: Problem, options: LossOptions) -> Sequence[Tensor]:
+        problem, items, smoothed = grouped(given), given.v.shape[0], options.smoothing is not None
+        batch = _Batch.of(options, problem.dtype)
+        target = checks.in_range("target", batch.target, items)
+        exclusions = checked_exclusions(options.exclude, options.starts, items)
+        backend, problem = serving(plan.backend, problem), batch.for_kernels(problem)
         if 0 in problem.shape:
-            logit, sums = problem.new_empty(0), _empty_sums(backend, problem, softmax_backward)
-        else:
+            specs = _saved_specs(plan.backend, problem, options.exclude, options.softmax_backward)
+            logit, sums = problem.new_empty(0), _empty_sums(problem, specs)
+        elif exclusions is None:
             logit, sums = backend.target_softmax_sums(
-                problem, batch.target, smoothed, softmax_backward
+                problem, target, smoothed, options.softmax_backward
             )
-        others, total, saved = sums
-        log_odds = others - logit
-        return [batch.loss(log_odds, logit, total), others, log_odds, *saved]
+        else:
+            logit = chosen_pairs.logits_at(backend, problem, target[:, None])[:, 0]
+            sums = backend.softmax_sums_excluding(problem, target, smoothed, exclusions)
+        losses, lse = TargetLoss(
+            sums.lse.unsqueeze(1),
+            logit.unsqueeze(1),
+            0.0 if sums.total is None else sums.total.unsqueeze(1),
+            batch.share,
+            float(options.smoothing or 0),
+            _smoothed_items(problem, options, target, exclusions),
+        ).forward(backend)
+        result = _reduced(losses, options).detach()  # autograd restricts an output that is a view
+        return [result, batch.kept, target, batch.share, sums.lse, logit, lse, *sums.saved]
 
     def backward(
-        self, plan: Plan, call: Backward, problem: Problem, options: LossOptions
+        self, plan: Plan, call: Backward, given: Problem, options: LossOptions
     ) -> Gradients:
-        batch, (others, log_odds, *saved) = _Batch(problem, options), call.saved
-        backend, needs = plan.backend, needs_of(call)
-        if 0 in batch.problem.shape:
-            return ungrouped(zero_gradients(backend, batch.problem, needs), problem)
-        weight = batch.row_weights(call.grads[0])
-        on_others = batch.zero_ignored(weight * log_odds.sigmoid())
-        on_target, uniform = -on_others, None
-        if options.smoothing is not None:
-            uniform = weight * -options.smoothing / batch.smoothed_items()
-            on_target = on_target + weight * options.smoothing + uniform
-        weights = _softmax_weights(others, on_others, uniform, batch.target)
-        found = backend.target_gradients(batch.problem, saved, weights, on_target, needs)
-        return ungrouped(found, problem)
+        kept, target, share, others, logit, lse, *saved = call.saved
+        problem, needs = _Batch(kept, target, share).for_kernels(grouped(given)), needs_of(call)
+        backend, grad = serving(plan.backend, problem), call.grads[0]
+        if 0 in problem.shape:
+            return ungrouped(zero_gradients(backend, problem, needs), given)
+        exclusions = checked_exclusions(options.exclude, options.starts, given.v.shape[0])
+        factor, on_target, uniform = TargetLoss(
+            others.unsqueeze(1),
+            logit.unsqueeze(1),
+            0.0,
+            share,
+            float(options.smoothing or 0),
+            _smoothed_items(problem, options, target, exclusions),
+        ).backward(backend, grad.flatten() if grad.ndim else grad, options.smoothing is not None)
+        weights = SoftmaxWeights(lse, factor, uniform, target)
+        if exclusions is None:
+            found = backend.target_gradients(problem, saved, weights, on_target, needs)
+        else:
+            found = backend.gradients_excluding(problem, weights, needs, exclusions)
+            chosen_pairs.add_gradients_at(
+                backend, problem, target[:, None], on_target[:, None], found
+            )
+        return ungrouped(found, given)
 
 
 LOGSUMEXP, CROSS_ENTROPY = LogSumExp("logsumexp"), CrossEntropy("cross_entropy")

@@ -7,13 +7,27 @@ from typing import Any
 from torch import Tensor
 
 from hypkern.backends.base import Backend
-from hypkern.backends.problem import Gradients, NeedsGrad, Problem, SoftmaxWeights
+from hypkern.backends.problem import Gradients, NeedsGrad, Problem, Spec
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Op, like_argument
 from hypkern.formulas.catalogue.kinds import KINDS
 from hypkern.formulas.catalogue.prologue import PROLOGUES
 
 _PROBLEM_FIELDS, _LEARNABLE_FIELDS = len(Problem._fields), len(NeedsGrad._fields)
+
+
+def _check_curvatures(c: Tensor, u: Tensor, coords: str) -> None:
+    sizes = zip(c.shape[::-1], u.shape[::-1], strict=False)
+    if c.ndim > u.ndim or any(own != 1 and own != wanted for own, wanted in sizes):
+        raise ValueError(
+            f"c must have one element, or one for each query of u {tuple(u.shape)} in a shape that "
+            f"broadcasts to {(*u.shape[:-1], 1)}, got shape {tuple(c.shape)}"
+        )
+    if coords != "tangent":
+        raise ValueError(
+            f"c of shape {tuple(c.shape)} gives each query its own curvature, which needs "
+            f"coords='tangent', got coords={coords!r}"
+        )
 
 
 def check_problem(problem: Problem, batched: bool = False) -> None:
@@ -24,10 +38,12 @@ def check_problem(problem: Problem, batched: bool = False) -> None:
     if v.ndim > 2 and not batched:
         raise ValueError(f"v must have shape [N, d], got {tuple(v.shape)}")
     checks.same_width(("u", "v"), (u, v))
-    checks.scalar("c", problem.c, u.device, per_row=False)
+    checks.scalar("c", problem.c, u.device, per_row=True)
     checks.scalar("scale", problem.scale, u.device, per_row=False)
     checks.one_of("score", problem.score, KINDS)
     checks.one_of("coords", problem.coords, PROLOGUES)
+    if isinstance(problem.c, Tensor) and problem.c.numel() != 1:
+        _check_curvatures(problem.c, u, problem.coords)
     if bias is not None:
         checks.floats("bias", bias, u.device)
         if bias.shape[-1] != v.shape[-2] or bias.ndim >= v.ndim:
@@ -55,6 +71,12 @@ def batch_shape(problem: Problem) -> list[int]:
     return checks.broadcast(("u", "v", "bias"), (u, v, bias), (2, 2, 1))
 
 
+def query_shape(problem: Problem) -> Sequence[int]:
+    """The leading shape of the queries, once they are broadcast against batches of items."""
+    u = problem.u
+    return u.shape[:-1] if problem.v.ndim == 2 else (*batch_shape(problem), *u.shape[-2:-1])
+
+
 def _scalar(problem: Problem, x: Any) -> Tensor | float:
     return x.reshape(()).to(problem.u.device, problem.dtype) if isinstance(x, Tensor) else float(x)
 
@@ -63,6 +85,9 @@ def grouped(problem: Problem) -> Problem:
     """The problem in the shapes and dtypes that a backend takes."""
     u, v, c, scale, bias, score, coords, *prepared = problem
     n, d = v.shape[-2:]
+    curvatures = None
+    if type(c) is not float and isinstance(c, Tensor) and c.numel() != 1:
+        curvatures = c.expand(*query_shape(problem), 1)
     if v.ndim == 2:
         groups, v = 1, v.unsqueeze(0)
         u = u.unsqueeze(0) if u.ndim == 2 else u.reshape(1, math.prod(u.shape[:-1]), d)
@@ -74,14 +99,22 @@ def grouped(problem: Problem) -> Problem:
         bias = None if bias is None else bias.expand(*batch, n)
     if bias is not None:
         bias = bias.reshape(groups, n).to(problem.dtype).contiguous()
-    c = c if type(c) is float else _scalar(problem, c)
+    if curvatures is not None:
+        c = curvatures.reshape(u.shape[:2]).to(problem.dtype).contiguous()
+    elif type(c) is not float:
+        c = _scalar(problem, c)
     scale = scale if type(scale) is float else _scalar(problem, scale)
     if type(c) is float and c == 0:
         score = KINDS[score].when_flat or score
     return Problem(u, v, c, scale, bias, score, coords, *prepared)
 
 
-def per_query(values: Tensor) -> Tensor:
+def serving(backend: Backend, problem: Problem) -> Backend:
+    """The backend, or its form for one curvature per query if the grouped problem has that."""
+    return backend.per_query if problem.per_query else backend
+
+
+def as_lists(values: Tensor) -> Tensor:
     """[..., K] as [B, K]."""
     return values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
 
@@ -90,46 +123,31 @@ def needs_of(call: Backward) -> NeedsGrad:
     return NeedsGrad._make(call.needs[:_LEARNABLE_FIELDS])
 
 
-def unswept_saved(
-    backend: Backend, problem: Problem, softmax_backward: bool = False
-) -> list[Tensor]:
+def unswept_saved(problem: Problem, specs: Sequence[Spec]) -> list[Tensor]:
     """What stands for the saved tensors of an empty problem, which no backend is given."""
-    specs = backend.saved_specs(problem, softmax_backward)
     return [problem.u.new_zeros(shape, dtype=dtype) for shape, dtype in specs]
-
-
-def zero_gradients(backend: Backend, problem: Problem, needs: NeedsGrad) -> Gradients:
-    u, v = problem.u, problem.v
-    shapes = (u.shape, v.shape, (), (), v.shape[:2])
-    return Gradients._make(
-        backend.empty(shape, problem.dtype, u.device).zero_() if need else None
-        for shape, need in zip(shapes, needs, strict=True)
-    )
-
-
-def weighted_gradients(
-    backend: Backend,
-    problem: Problem,
-    saved: Sequence[Tensor],
-    weights: Tensor | SoftmaxWeights,
-    needs: NeedsGrad,
-) -> Gradients:
-    """`Backend.gradients`, for an empty problem too."""
-    if 0 in problem.shape:
-        return zero_gradients(backend, problem, needs)
-    return backend.gradients(problem, saved, weights, needs)
 
 
 def ungrouped(gradients: Gradients, problem: Problem) -> Gradients:
     """The gradients of `grouped(problem)`, in the shapes and dtypes of the problem's own fields."""
     batch = batch_shape(problem)
 
-    def restore(grad: Tensor | None, arg: Any) -> Tensor | None:
-        if grad is not None and grad.ndim:
+    def restore(grad: Tensor, arg: Any) -> Tensor:
+        if grad.ndim:
             grad = grad.view(*batch, *grad.shape[1:]) if batch else grad.view_as(arg)
-        return None if grad is None else like_argument(grad, arg)
+        return like_argument(grad, arg)
 
-    return Gradients._make(map(restore, gradients, problem))
+    u, v, c, scale, bias = gradients
+    if c is not None:
+        curvature: Any = problem.c
+        c = like_argument(c.view(*query_shape(problem), 1) if c.ndim else c, curvature)
+    return Gradients(
+        None if u is None else restore(u, problem.u),
+        None if v is None else restore(v, problem.v),
+        c,
+        None if scale is None else restore(scale, problem.scale),
+        None if bias is None else restore(bias, problem.bias),
+    )
 
 
 class CatalogueOp(Op):

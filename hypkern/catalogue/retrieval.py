@@ -5,17 +5,15 @@ from typing import Any
 
 from torch import Tensor
 
-from hypkern.backends.ordering import without
 from hypkern.backends.problem import Problem
 from hypkern.backends.torch import plain
-from hypkern.catalogue.op import check_problem, grouped, per_query
-from hypkern.dispatch import checks
+from hypkern.catalogue.exclude import check_exclude, plain_mask
+from hypkern.catalogue.op import check_problem, grouped
 
 
-def check_retrieval(problem: Problem, exclude: Any) -> None:
+def check_retrieval(problem: Problem, exclude: Any, starts: Tensor | None) -> None:
     check_problem(problem)
-    if exclude is not None:
-        checks.indices("exclude", exclude, problem.u, listed=True)
+    check_exclude(problem, exclude, starts)
 
 
 def detached(problem: Problem) -> Problem:
@@ -26,14 +24,9 @@ def detached(problem: Problem) -> Problem:
     return grouped(problem)
 
 
-def checked_exclude(exclude: Tensor | None, items: int) -> Tensor | None:
-    """`exclude` as [B, M] int64 that is safe to use, or None if it is empty."""
-    if exclude is None or not exclude.numel():
-        return None
-    return checks.in_range("exclude", per_query(exclude), items, lowest=-1)
-
-
-def plain_logits(problem: Problem, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
+def plain_logits(
+    problem: Problem, exclude: Tensor | None, starts: Tensor | None
+) -> tuple[Tensor, Tensor]:
     """The [B, N] exact logits of a `detached` problem, and the same with −inf where excluded."""
     logits = plain.all_exact_logits(problem)[0]
-    return logits, without(logits, None if exclude is None else per_query(exclude))
+    return logits, logits.masked_fill(plain_mask(logits, exclude, starts), -math.inf)

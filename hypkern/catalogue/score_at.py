@@ -9,15 +9,15 @@ from torch import Tensor
 from hypkern.backends.base import Backend
 from hypkern.backends.chosen_pairs import add_gradients_at, logits_at, pair_inputs
 from hypkern.backends.problem import Gradients, NeedsGrad, Problem, Spec
+from hypkern.backends.score_blocks import zero_gradients
 from hypkern.backends.torch.plain import evaluate
 from hypkern.catalogue.op import (
     CatalogueOp,
+    as_lists,
     check_problem,
     grouped,
     needs_of,
-    per_query,
     ungrouped,
-    zero_gradients,
 )
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Plan
@@ -56,7 +56,7 @@ class ScoreAt(CatalogueOp):
         return [(index.shape, problem.dtype)]
 
     def plain(self, problem: Problem, index: Tensor, sparse: bool) -> Sequence[Tensor]:
-        problem, items = grouped(problem), per_query(index).long()
+        problem, items = grouped(problem), as_lists(index).long()
         embed = torch.nn.functional.embedding  # which refuses an index that is out of range
         bias = None if problem.bias is None else embed(items, problem.bias.mT)
         inputs = pair_inputs(problem, problem.u[0, :, None], embed(items, problem.v[0]), bias)
@@ -65,15 +65,15 @@ class ScoreAt(CatalogueOp):
     def forward(
         self, plan: Plan, problem: Problem, index: Tensor, sparse: bool
     ) -> Sequence[Tensor]:
-        items = checks.in_range("index", per_query(index), problem.v.shape[0])
+        items = checks.in_range("index", as_lists(index), problem.v.shape[0])
         return [logits_at(plan.backend, grouped(problem), items).view(index.shape).detach()]
 
     def backward(
         self, plan: Plan, call: Backward, given: Problem, index: Tensor, sparse: bool
     ) -> Gradients:
         backend, problem, v, needs = plan.backend, grouped(given), given.v, needs_of(call)
-        items = checks.in_range("index", per_query(index), v.shape[0])
-        weights, sparse = per_query(call.grads[0]), sparse and needs.v
+        items = checks.in_range("index", as_lists(index), v.shape[0])
+        weights, sparse = as_lists(call.grads[0]), sparse and needs.v
         needs = needs._replace(v=needs.v and not sparse)
         if needs.v and v.is_cpu and v.dtype != problem.dtype and 4 * items.numel() < v.shape[0]:
             return ungrouped(

@@ -10,8 +10,9 @@ from torch import Tensor
 from hypkern.backends.base import Backend
 from hypkern.backends.ordering import best
 from hypkern.backends.problem import Problem, Spec
-from hypkern.catalogue.op import CatalogueOp, check_problem_numbers
-from hypkern.catalogue.retrieval import check_retrieval, checked_exclude, detached, plain_logits
+from hypkern.catalogue.exclude import as_arguments, checked_exclusions, checked_lists
+from hypkern.catalogue.op import CatalogueOp, check_problem_numbers, serving
+from hypkern.catalogue.retrieval import check_retrieval, detached, plain_logits
 from hypkern.catalogue.score_at import SCORE_AT
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Plan
@@ -40,37 +41,52 @@ class Select(CatalogueOp):
 
     num_outputs, differentiable = 2, False
 
-    def check(self, problem: Problem, k: int, exclude: Tensor | None) -> None:
-        check_retrieval(problem, exclude)
+    def check(
+        self, problem: Problem, k: int, exclude: Tensor | None, starts: Tensor | None
+    ) -> None:
+        check_retrieval(problem, exclude, starts)
         checks.integer("k", k)
 
-    def check_numbers(self, problem: Problem, k: int, exclude: Tensor | None) -> None:
+    def check_numbers(
+        self, problem: Problem, k: int, exclude: Tensor | None, starts: Tensor | None
+    ) -> None:
         check_problem_numbers(problem)
         if k < 0:
             raise ValueError(f"k must be at least 0, got {k}")
 
     def specs(
-        self, backend: Backend, problem: Problem, k: int, exclude: Tensor | None
+        self,
+        backend: Backend,
+        problem: Problem,
+        k: int,
+        exclude: Tensor | None,
+        starts: Tensor | None,
     ) -> list[Spec]:
         shape = (*problem.u.shape[:-1], k)
         return [(shape, problem.dtype), (shape, torch.int64)]
 
-    def plain(self, problem: Problem, k: int, exclude: Tensor | None) -> Sequence[Tensor]:
-        _, logits = plain_logits(detached(problem), exclude)
+    def plain(
+        self, problem: Problem, k: int, exclude: Tensor | None, starts: Tensor | None
+    ) -> Sequence[Tensor]:
+        _, logits = plain_logits(detached(problem), exclude, starts)
         items = torch.arange(logits.shape[1], device=logits.device).expand_as(logits)
         return _padded(problem.u, k, *best(logits, items, k))
 
     def forward(
-        self, plan: Plan, given: Problem, k: int, exclude: Tensor | None
+        self, plan: Plan, given: Problem, k: int, exclude: Tensor | None, starts: Tensor | None
     ) -> Sequence[Tensor]:
         problem = detached(given)
         _, queries, items = problem.shape
-        exclude = checked_exclude(exclude, items)
+        lists = checked_lists(exclude, items) if starts is None else None
+        ragged = None if starts is None else checked_exclusions(exclude, starts, items)
         if 0 in (queries, items, k):
             none = problem.new_empty(queries, 0)
             return _padded(given.u, k, none, none.long())
-        exclude = None if exclude is None else exclude.sort(1).values
-        return _padded(given.u, k, *plan.backend.topk(problem, min(int(k), items), exclude))
+        backend, most = serving(plan.backend, problem), min(int(k), items)
+        if ragged is not None:
+            return _padded(given.u, k, *backend.topk_excluding(problem, most, ragged))
+        lists = None if lists is None else lists.sort(1).values
+        return _padded(given.u, k, *backend.topk(problem, most, lists))
 
 
 _SELECT = Select("topk")
@@ -78,7 +94,7 @@ _SELECT = Select("topk")
 
 def topk(problem: Problem, k: int, exclude: Tensor | None) -> TopK:
     """Top-k with values that have gradients, as torch's do."""
-    values, indices = apply(_SELECT, *problem, k, exclude)
+    values, indices = apply(_SELECT, *problem, k, *as_arguments(problem, exclude))
     if needs_grad(*problem) and problem.v.shape[0]:
         # Padding repeats the best item, as another could bring its NaN into the gradient.
         named = torch.where(indices < 0, indices[..., :1].clamp(min=0), indices)

@@ -3,11 +3,17 @@
 import itertools
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from hypkern.codegen.graph import Node, ordered
 from hypkern.codegen.row_kernels import Pass, RowProgram, operand_names, row_programs
-from hypkern.codegen.tile_functions import CONSTANTS, VARIANTS, TileFunction, tile_functions
+from hypkern.codegen.tile_functions import (
+    CONSTANTS,
+    VARIANTS,
+    TileFunction,
+    per_query_tile_functions,
+    tile_functions,
+)
 from hypkern.formulas.catalogue.exact import RESCORE
 from hypkern.formulas.catalogue.filter import Line
 from hypkern.formulas.catalogue.kinds import KINDS
@@ -192,14 +198,41 @@ def _text(current: Node) -> str:
     return f"{current.op}{current.data}({','.join(map(_text, current.args))})"
 
 
-def tiles_header() -> str:
-    groups: dict[tuple[str | None, str | None], list[str]] = {}
-    for previous, function in itertools.pairwise([None, *tile_functions()]):
+Groups = dict[tuple[str | None, str | None], list[str]]
+
+
+def _grouped(functions: Iterable[TileFunction]) -> Groups:
+    """The printed functions, by their kind and variant."""
+    groups: Groups = {}
+    for previous, function in itertools.pairwise([None, *functions]):
         assert function is not None
         group = groups.setdefault((function.kind, function.variant), [])
         group += _tile_function(function)
         if previous and function.name == "logit_backward":
             group += _staged(previous, function)
+    return groups
+
+
+def _kinds(groups: Groups, per_query: bool) -> list[str]:
+    """A struct with the traits and functions of each kind of score, and a table of them."""
+    lines, family = [], "per_query" if per_query else "score"
+    for kind, record in KINDS.items():
+        traits = {
+            "uses_distance": record.uses_distance,
+            "has_filter": record.limit is not None and not per_query,
+            "per_query": per_query,
+        }
+        members = [f"static constexpr bool {n} = {str(x).lower()};" for n, x in traits.items()]
+        members += groups.get((kind, None), [])
+        for variant in VARIANTS:
+            members += _block(f"struct {variant}", groups[kind, variant], "};")
+        lines += ["", *_block(f"struct {kind}_{family}", members, "};")]
+    table = " ".join(f"X({n}, {kind}_{family})" for n, kind in enumerate(KINDS))
+    return [*lines, "", f"#define HK_{family.upper()}_KINDS(X) {table}"]
+
+
+def tiles_header() -> str:
+    groups = _grouped(tile_functions())
     lines = ["#pragma once", ""]
     lines += [f"constexpr double {name} = {value!r};" for name, value in CONSTANTS.items()]
     for record in (Radial, Line):
@@ -215,12 +248,6 @@ def tiles_header() -> str:
         "",
         *groups[None, None],
     ]
-    for kind, record in KINDS.items():
-        traits = {"uses_distance": record.uses_distance, "has_filter": record.limit is not None}
-        members = [f"static constexpr bool {n} = {str(x).lower()};" for n, x in traits.items()]
-        members += groups.get((kind, None), [])
-        for variant in VARIANTS:
-            members += _block(f"struct {variant}", groups[kind, variant], "};")
-        lines += ["", *_block(f"struct {kind}_score", members, "};")]
-    table = " ".join(f"X({n}, {kind}_score)" for n, kind in enumerate(KINDS))
-    return HEADER + "\n".join([*lines, "", f"#define HK_SCORE_KINDS(X) {table}", ""])
+    lines += _kinds(groups, per_query=False)
+    lines += _kinds(_grouped(per_query_tile_functions()), per_query=True)
+    return HEADER + "\n".join([*lines, ""])

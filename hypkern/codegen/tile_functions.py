@@ -3,14 +3,14 @@
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from torch import Tensor
 
 from hypkern.codegen.derivative import gradients
 from hypkern.codegen.graph import Node, forget, ordered, symbol, values_only
-from hypkern.formulas.catalogue import epilogue, filter
+from hypkern.formulas.catalogue import epilogue, filter, polar
 from hypkern.formulas.catalogue.kinds import KINDS
 
 VARIANTS = ("fast", "general")
@@ -78,3 +78,13 @@ def tile_functions() -> Iterator[TileFunction]:
             yield _trace(epilogue.logit, kind, variant)
             yield _trace(epilogue.logit, kind, variant, backward=True)
             yield _trace(epilogue.error_bound, kind, variant)
+
+
+def per_query_tile_functions() -> Iterator[TileFunction]:
+    """Those for one curvature per query, which have no filter."""
+    for kind in KINDS:
+        yield replace(_trace(polar.is_close), kind=kind)
+        for variant in VARIANTS:
+            yield _trace(polar.logit, kind, variant)
+            yield _trace(polar.logit, kind, variant, backward=True)
+            yield _trace(polar.error_bound, kind, variant)

@@ -6,7 +6,8 @@ and is printed with its derivative as Triton and C++.
 
 from hypkern.formulas import lorentz
 from hypkern.formulas.ball import adam, basic, cones, gyro, layers, linear, metric, tangent
-from hypkern.formulas.catalogue import exact, prologue
+from hypkern.formulas.catalogue import exact, polar, prologue, softmax
 
 # Importing a module registers its row formulas with the generator.
-MODULES = (adam, basic, cones, gyro, layers, linear, metric, tangent, exact, prologue, lorentz)
+_BALL = (adam, basic, cones, gyro, layers, linear, metric, tangent)
+MODULES = (*_BALL, exact, polar, prologue, softmax, lorentz)

@@ -59,7 +59,8 @@ class RowwiseOp(Op):
         self.shape(args)
 
     def check_numbers(self, *args: Any) -> None:
-        checks.curvature(args[self.formula.curvature])
+        if self.formula.curvature is not None:
+            checks.curvature(args[self.formula.curvature])
 
     def shape(self, args: Sequence[Any]) -> list[int]:
         """The arguments' broadcast leading shape."""
@@ -119,7 +120,8 @@ class _RowwisePlan(Plan):
         return [args[i].shape[axis] for i, axis in self._size_sources]
 
     def forward(self, args: Sequence[Any]) -> Sequence[Tensor]:
-        checks.curvature(args[self._formula.curvature])
+        if (place := self._formula.curvature) is not None:
+            checks.curvature(args[place])
         shape, results = self._shape(args), []
         for allocate in self._allocators:
             results.append(allocate(args, shape))

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "ef08f748af121cc5"
+VERSION = "d83a141879951616"

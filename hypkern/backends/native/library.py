@@ -17,6 +17,7 @@ from hypkern.backends.native.generated import VERSION
 from hypkern.backends.native.structs import DTYPES, address, number_fields, side_fields
 from hypkern.backends.problem import Problem
 from hypkern.formulas.catalogue.exact import RESCORE
+from hypkern.formulas.core.row_formula import RowFormula
 
 _BYTES, _POINTER, _INTEGER = ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64
 _ENTRY_POINTS = {
@@ -101,9 +102,15 @@ class Library:
 
         return launch
 
-    def problem_fields(self, problem: Problem, product_error: float) -> tuple[float, ...]:
+    def problem_fields(
+        self, problem: Problem, product_error: float, rescore: RowFormula | None = None
+    ) -> tuple[float, ...]:
         """The fields of an `hk_problem`."""
-        (groups, _, d), rescore, bias = problem.u.shape, RESCORE[problem.coords], problem.bias
+        (groups, _, d), rescore, bias = (
+            problem.u.shape,
+            rescore or RESCORE[problem.coords],
+            problem.bias,
+        )
         return (
             self._queue(),
             problem.dtype == torch.float64,

@@ -10,9 +10,10 @@ from torch import Tensor
 from hypkern.backends import radial
 from hypkern.backends.base import Backend, Launch
 from hypkern.backends.layout import Operand
-from hypkern.backends.ordering import best, listed, reaches
+from hypkern.backends.ordering import best, listed_in, reaches
 from hypkern.backends.problem import Gradients, NeedsGrad, Problem, SoftmaxSums, SoftmaxWeights
 from hypkern.backends.radial import PartialGradients
+from hypkern.backends.score_blocks import RunningSums, left_out, weigh
 from hypkern.backends.tiling import Tile, tiles, torch_product_error
 from hypkern.backends.torch import plain, row_kernel
 from hypkern.formulas.catalogue import epilogue
@@ -25,28 +26,10 @@ def _parts(problem: Problem) -> Iterator[tuple[Tile, Problem]]:
     return ((tile, problem.part(*tile)) for tile in tiles(problem, size))
 
 
-def _listed_in(tile: Tile, index: Tensor) -> Tensor:
-    """The mask of the tile's pairs whose item is in their query's row of `index`."""
-    local, width = index[tile.queries] - tile.items.start, tile.items.stop - tile.items.start
-    return listed(local.masked_fill((local < 0) | (local >= width), -1), width)
-
-
-def _left_out(tile: Tile, part: Problem, skip: Tensor | None) -> Tensor:
-    """The mask of the pairs that a softmax does not sum over."""
-    mask = torch.zeros((), dtype=torch.bool, device=part.u.device)
-    if part.bias is not None:
-        mask = part.bias == -math.inf
-    return mask if skip is None else mask | _listed_in(tile, skip[:, None])
-
-
 def _tile_weights(tile: Tile, part: Problem, weights: Tensor | SoftmaxWeights) -> Tensor:
     if isinstance(weights, Tensor):
         return weights[tuple(tile)]
-    column = tile.queries, None
-    found = weights.factor[column] * (plain.logits(part) - weights.lse[column]).exp()
-    if weights.uniform is not None:
-        found += weights.uniform[column]
-    return found.masked_fill_(_left_out(tile, part, weights.skip), 0)
+    return weigh(tile, plain.logits(part), weights, left_out(tile, part, weights.skip))
 
 
 def _tile_gradients(part: Problem, weights: Tensor) -> PartialGradients:
@@ -105,19 +88,10 @@ class TorchBackend(Backend):
     def softmax_sums(
         self, problem: Problem, skip: Tensor | None, with_total: bool, softmax_backward: bool
     ) -> SoftmaxSums:
-        completed, dtype = self.precompute(problem), problem.dtype
-        # Tiles merge in double precision where the device has it: there may be thousands.
-        wide = dtype if problem.u.is_mps else torch.float64
-        total = problem.u.new_zeros(problem.shape[1], dtype=wide)
-        lse = total - math.inf
+        completed, sums = self.precompute(problem), RunningSums(problem, with_total)
         for tile, part in _parts(completed):
-            logits, left_out = plain.logits(part)[0], _left_out(tile, part, skip)
-            found = torch.where(left_out, logits - math.inf, logits).logsumexp(1)
-            lse[tile.queries] = torch.logaddexp(lse[tile.queries], found.to(wide))
-            if with_total:
-                total[tile.queries] += logits.masked_fill(left_out, 0).sum(1)
-        saved = radial.to_save(problem, completed)
-        return SoftmaxSums(lse.to(dtype), total.to(dtype) if with_total else None, saved)
+            sums.add(tile.queries, plain.logits(part)[0], left_out(tile, part, skip))
+        return sums.result(radial.to_save(problem, completed))
 
     def gradients(
         self,
@@ -145,7 +119,7 @@ class TorchBackend(Backend):
             _, queries, items = tile
             found = _candidates(part, values[queries, -1], mark_winners=False)
             if exclude is not None:
-                found.masked_fill_(_listed_in(tile, exclude), -math.inf)
+                found.masked_fill_(listed_in(tile, exclude), -math.inf)
             names = torch.arange(items.start, items.stop, device=found.device).expand_as(found)
             values[queries], indices[queries] = best(
                 torch.cat([values[queries], found], 1), torch.cat([indices[queries], names], 1), k

@@ -9,9 +9,10 @@ from torch import Tensor
 from hypkern.backends import radial
 from hypkern.backends.problem import Problem
 from hypkern.formulas.catalogue import epilogue
-from hypkern.formulas.catalogue.exact import RESCORE, rescore_inputs
-from hypkern.formulas.catalogue.prologue import PROLOGUES
+from hypkern.formulas.catalogue.exact import PAIR, RESCORE, rescore_inputs
+from hypkern.formulas.catalogue.prologue import PROLOGUES, tangent_terms
 from hypkern.formulas.catalogue.radial import Radial
+from hypkern.formulas.core.rim import valid_curvature
 from hypkern.formulas.core.row_formula import RowFormula, compute_dtype
 
 
@@ -43,7 +44,9 @@ def evaluate(formula: RowFormula, inputs: Sequence[Any]) -> list[Tensor]:
 
 
 def with_terms(problem: Problem) -> Problem:
-    """The problem with the `Radial` terms of both sides."""
+    """The problem with the `Radial` terms of both sides, unless they differ for each query."""
+    if problem.per_query:
+        return problem
 
     def terms(rows: Tensor, known: Tensor | None) -> Tensor:
         if known is not None:
@@ -74,14 +77,22 @@ class _AnyOverVmap(torch.autograd.Function):
 
 def epilogue_arguments(problem: Problem) -> dict[str, Any]:
     """The tensors that `epilogue.logit` takes, shaped to broadcast to [G, B, N]."""
-    u_radial, v_radial = radial.known_terms(problem)
+    rows = problem.u.to(problem.dtype), problem.v.to(problem.dtype)
     with no_autocast(problem.u.device):
-        product = problem.u.to(problem.dtype) @ problem.v.to(problem.dtype).mT
+        product = rows[0] @ rows[1].mT
+    c = as_tensor(problem.c, product)
+    if problem.per_query:
+        c, kind = valid_curvature(c.unsqueeze(-1)), as_tensor(float(problem.kind.number), product)
+        of_u, of_v = (x.square().sum(-1, keepdim=True) for x in rows)
+        u, v = tangent_terms(of_u, c, kind), tangent_terms(of_v.mT, c, kind)
+    else:
+        of_u, of_v = radial.known_terms(problem)
+        u, v = Radial(*of_u[:, :, :, None]), Radial(*of_v[:, :, None, :])
     return {
         "product": product,
-        "u": Radial(*u_radial[:, :, :, None]),
-        "v": Radial(*v_radial[:, :, None, :]),
-        "c": as_tensor(problem.c, product),
+        "u": u,
+        "v": v,
+        "c": c,
         "scale": as_tensor(problem.scale, product),
         "bias": as_tensor(0.0, product) if problem.bias is None else problem.bias[:, None, :],
     }
@@ -89,17 +100,15 @@ def epilogue_arguments(problem: Problem) -> dict[str, Any]:
 
 def exact_logits(problem: Problem, group: Tensor, query: Tensor, item: Tensor) -> Tensor:
     """The logits of some pairs of a problem that has its terms, from their differences."""
+    u, v = problem.u[group, query].to(problem.dtype), problem.v[group, item].to(problem.dtype)
+    bias = 0.0 if problem.bias is None else problem.bias[group, item][..., None]
+    c, kind = problem.c, float(problem.kind.number)
+    if isinstance(c, Tensor) and problem.per_query:
+        own = c[group, query][..., None]
+        return evaluate(PAIR[problem.coords], (u, v, own, problem.scale, bias, kind))[0]
     u_radial, v_radial = radial.known_terms(problem)
-    inputs = rescore_inputs(
-        problem.u[group, query].to(problem.dtype),
-        problem.v[group, item].to(problem.dtype),
-        u_radial[:, group, query][..., None],
-        v_radial[:, group, item][..., None],
-        c=problem.c,
-        scale=problem.scale,
-        bias=0.0 if problem.bias is None else problem.bias[group, item][..., None],
-        kind=float(problem.kind.number),
-    )
+    terms = u_radial[:, group, query][..., None], v_radial[:, group, item][..., None]
+    inputs = rescore_inputs(u, v, *terms, c=c, scale=problem.scale, bias=bias, kind=kind)
     return evaluate(RESCORE[problem.coords], inputs)[0]
 
 

@@ -60,18 +60,26 @@ def _twice_arsinh_in_bits(s: Tensor) -> Tensor:
     return known_derivative(value, s, fast_rsqrt(s * s + s) * (1 / math.log(2)))
 
 
-def _distance(product: Tensor, u: Radial, v: Radial, c: Tensor, general: bool) -> Tensor:
-    spread = v.inv_gap * _clamped_separation(product, u, v)
-    s = (c * u.inv_gap) * spread
-    unit = math.log(2) / sqrt(clamp_min(c, by_precision(c, 1e-37, 1e-307)))
-    if not general:
-        return unit * _twice_arsinh_in_bits(s)
-    small, p = s < SERIES_BELOW, u.inv_gap * spread
+def _unit(c: Tensor) -> Tensor:
+    """The distance that one bit of `_twice_arsinh_in_bits` stands for."""
+    return math.log(2) / sqrt(clamp_min(c, by_precision(c, 1e-37, 1e-307)))
+
+
+def distance_from(p: Tensor, s: Tensor, c: Tensor) -> Tensor:
+    """2 arsinh√s/√c for s = c p and a positive p."""
+    small = s < SERIES_BELOW
     series = known_derivative(2 * fast_sqrt(p), p, fast_rsqrt(p)) * arsinh_series(
         where(small, s, 0.0)
     )
-    closed = unit * _twice_arsinh_in_bits(where(small, 1.0, s))
-    return where(small, series, closed) + (u.excess + v.excess)
+    return where(small, series, _unit(c) * _twice_arsinh_in_bits(where(small, 1.0, s)))
+
+
+def _distance(product: Tensor, u: Radial, v: Radial, c: Tensor, general: bool) -> Tensor:
+    spread = v.inv_gap * _clamped_separation(product, u, v)
+    s = (c * u.inv_gap) * spread
+    if not general:
+        return _unit(c) * _twice_arsinh_in_bits(s)
+    return distance_from(u.inv_gap * spread, s, c) + (u.excess + v.excess)
 
 
 def logit(
@@ -104,13 +112,20 @@ def error_bound(
 
     `product_error` is relative to ‖u‖‖v‖, and has room for the other roundings.
     """
-    rounding = by_precision(c, 2.0**-22, 2.0**-51) * where(bias > -math.inf, abs(bias), 0.0)
     # The distance and its square are concave in the separation, so their relative error is less.
     inverse = fast_rsqrt(_clamped_separation(product, u, v))
     relative = (u.norm2 + v.norm2) * inverse * inverse + 1
     dist = _distance(product, u, v, c, general)
     size = kind.error(Pair(u, v, product, dist * dist, dist), relative)
+    return bound_from(kind, size, is_close(product, u, v), scale, bias, product_error)
+
+
+def bound_from(
+    kind: ScoreKind, size: Tensor, close: Tensor, scale: Tensor, bias: Tensor, product_error: Tensor
+) -> Tensor:
+    """`error_bound` for a score whose error is `size` times that of the product."""
+    rounding = by_precision(size, 2.0**-22, 2.0**-51) * where(bias > -math.inf, abs(bias), 0.0)
     bound = scale * product_error * size + rounding
     if not kind.uses_distance:
         return bound + 1e-36  # the product of two short rows may underflow
-    return where(is_close(product, u, v), math.inf, bound)
+    return where(close, math.inf, bound)

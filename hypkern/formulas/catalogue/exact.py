@@ -10,7 +10,7 @@ from typing import Any
 from torch import Tensor
 
 from hypkern.formulas.ball.basic import distance, squared_distance
-from hypkern.formulas.catalogue.kinds import KINDS, Pair, is_among, uses_product
+from hypkern.formulas.catalogue.kinds import Pair, score_by_number, uses_product
 from hypkern.formulas.catalogue.prologue import (
     HALF_RADIUS_CAP,
     ball_radial,
@@ -34,6 +34,7 @@ from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar, Setting
 from hypkern.formulas.core.special import arsinh_ratio, safe_sqrt
 
 Distances = Callable[[Tensor, Tensor, Radial, Radial, Tensor], tuple[Tensor, Tensor]]
+MakePair = Callable[[Tensor, Tensor, Radial, Radial, Tensor, Tensor], Pair]
 
 
 def _ball_distances(u: Tensor, v: Tensor, a: Radial, b: Radial, c: Tensor) -> tuple[Tensor, Tensor]:
@@ -73,24 +74,14 @@ def _polar_distances(
     return squared_distance(p, c) + extra * (2 * within + extra), within + extra
 
 
-def _logit(
-    distances: Distances,
-    rows: tuple[Tensor, Tensor],
-    radials: tuple[Radial, Radial],
-    c: Tensor,
-    scale: Tensor,
-    bias: Tensor,
-    kind: Tensor,
-) -> Tensor:
-    pair = Pair(*radials, dot(*rows, uses_product(kind)), *distances(*rows, *radials, c))
-    first, *others = KINDS.values()
-    chosen = first.formula(pair)
-    for each in others:
-        chosen = where(is_among(kind, [each]), each.formula(pair), chosen)
-    return scale * chosen + bias
+def _pair_by(distances: Distances) -> MakePair:
+    def make(u: Tensor, v: Tensor, a: Radial, b: Radial, c: Tensor, kind: Tensor) -> Pair:
+        return Pair(a, b, dot(u, v, uses_product(kind)), *distances(u, v, a, b, c))
+
+    return make
 
 
-def _rescoring(name: str, distances: Distances) -> RowFormula:
+def rescoring(name: str, make_pair: MakePair) -> RowFormula:
     """The formula that scores two rows from the `Radial` terms that a tile kernel holds."""
 
     def rescore(
@@ -113,7 +104,7 @@ def _rescoring(name: str, distances: Distances) -> RowFormula:
     ) -> Scalar:
         a = Radial(u_factor, u_norm2, u_inv_gap, u_radius2, u_excess)
         b = Radial(v_factor, v_norm2, v_inv_gap, v_radius2, v_excess)
-        return _logit(distances, (u, v), (a, b), c, scale, bias, kind)
+        return scale * score_by_number(kind, make_pair(u, v, a, b, c, kind)) + bias
 
     rescore.__name__ = name
     return RowFormula(rescore)
@@ -139,7 +130,8 @@ def _scoring(name: str, prologue: RowFormula, distances: Distances) -> RowFormul
 
     def pair(u: Row, v: Row, c: Scalar, scale: Scalar, bias: Scalar, kind: Setting) -> Scalar:
         (x, *a), (y, *b) = prologue(u, c, kind), prologue(v, c, kind)
-        return _logit(distances, (x, y), (Radial(*a), Radial(*b)), c, scale, bias, kind)
+        found = _pair_by(distances)(x, y, Radial(*a), Radial(*b), c, kind)
+        return scale * score_by_number(kind, found) + bias
 
     pair.__name__ = name
     if prologue.points:
@@ -147,9 +139,9 @@ def _scoring(name: str, prologue: RowFormula, distances: Distances) -> RowFormul
     return RowFormula(pair)
 
 
-_polar_rescore = _rescoring("polar_rescore", _polar_distances)
+_polar_rescore = rescoring("polar_rescore", _pair_by(_polar_distances))
 RESCORE = {
-    "ball": _rescoring("ball_rescore", _ball_distances),
+    "ball": rescoring("ball_rescore", _pair_by(_ball_distances)),
     "tangent": _polar_rescore,
     "lorentz": _polar_rescore,
 }

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from hypkern.formulas.catalogue.radial import Radial
+from hypkern.formulas.core.primitives import where
 
 
 class Pair(NamedTuple):
@@ -96,6 +97,15 @@ KINDS = {kind.name: kind for kind in _KINDS}
 def is_among(number: Tensor, kinds: Iterable[ScoreKind]) -> Tensor:
     """Whether a kernel's argument `number` stands for one of `kinds`."""
     return functools.reduce(operator.or_, (abs(number - kind.number) < 0.5 for kind in kinds))
+
+
+def score_by_number(number: Tensor, pair: Pair) -> Tensor:
+    """The pair's score of the kind that `number` stands for."""
+    first, *others = KINDS.values()
+    chosen = first.formula(pair)
+    for each in others:
+        chosen = where(is_among(number, [each]), each.formula(pair), chosen)
+    return chosen
 
 
 def uses_product(number: Tensor) -> Tensor:

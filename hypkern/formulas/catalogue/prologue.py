@@ -2,8 +2,11 @@
 
 import math
 
+from torch import Tensor
+
 from hypkern.formulas.ball.basic import log_factor
 from hypkern.formulas.catalogue.kinds import uses_product
+from hypkern.formulas.catalogue.radial import Radial
 from hypkern.formulas.core.primitives import by_precision, detach, dot, log, sqrt, where
 from hypkern.formulas.core.rim import Point
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar, Setting
@@ -28,9 +31,8 @@ def ball_radial(x: Point, c: Scalar, kind: Setting) -> Prologue:
     return x.row, factor, x.norm2, 1 / x.gap, to_radius * to_radius * x.norm2, 0 * detach(x.norm2)
 
 
-@RowFormula
-def tangent_radial(x: Row, c: Scalar, kind: Setting) -> Prologue:
-    norm2 = dot(x, x)
+def tangent_terms(norm2: Tensor, c: Tensor, kind: Tensor) -> Radial:
+    """The terms of a tangent vector with this squared length."""
     norm = safe_sqrt(norm2)
     ratio, gap = tanh_ratio(c, norm2, norm)
     cap = by_precision(c, *HALF_RADIUS_CAP)
@@ -38,7 +40,12 @@ def tangent_radial(x: Row, c: Scalar, kind: Setting) -> Prologue:
     inv_gap = where(cut, by_precision(c, *_INV_GAP_CAP), 1 / where(cut, 1.0, gap))
     excess = where(cut, 2 * (norm - cap / sqrt(where(cut, c, 1.0))), 0.0)
     factor = where(uses_product(kind), 2 + 0 * detach(ratio), ratio)
-    return x, factor, ratio * ratio * norm2, inv_gap, 4 * norm2, excess
+    return Radial(factor, ratio * ratio * norm2, inv_gap, 4 * norm2, excess)
+
+
+@RowFormula
+def tangent_radial(x: Row, c: Scalar, kind: Setting) -> Prologue:
+    return x, *tangent_terms(dot(x, x), c, kind)
 
 
 @RowFormula

@@ -85,7 +85,7 @@ class RowKernel:
 
 
 class RowFormula:
-    """A registered formula; use it as a decorator. Every formula has an argument `c`.
+    """A registered formula; use it as a decorator. An argument named `c` is the curvature.
 
     Calling it runs the bare formula, so one may be built from others.
     """
@@ -104,7 +104,7 @@ class RowFormula:
         self.rows = tuple(i for i, role in enumerate(self.roles) if role in ("point", "row"))
         self.points = tuple(i for i, role in enumerate(self.roles) if role == "point")
         self.learnable = tuple(i for i, role in enumerate(self.roles) if role != "setting")
-        self.curvature = self.names.index("c")
+        self.curvature = self.names.index("c") if "c" in self.names else None
         self.margin_count = len(self.points) + (self.takes_margin or "inside" in self.results)
         self.forward = RowKernel(self, is_backward=False)
         self.backward = RowKernel(self, is_backward=True)
@@ -136,7 +136,9 @@ class RowFormula:
     def complete(self, inputs: Sequence[Any]) -> list[Any]:
         """The formula with the rim's rules around it. `inputs` are the arguments, then margins."""
         args, margins = list(inputs[: len(self.names)]), inputs[len(self.names) :]
-        c = args[self.curvature] = valid_curvature(args[self.curvature])
+        c: Any = None
+        if self.curvature is not None:
+            c = args[self.curvature] = valid_curvature(args[self.curvature])
         for n, i in enumerate(self.points):
             args[i] = measure_point(args[i], c, margins[n])
         if self.takes_margin:
