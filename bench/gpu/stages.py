@@ -70,6 +70,10 @@ def _train(options: str, out: Path) -> Command:
     return _module("bench.gpu.train", options, out / "training.jsonl")
 
 
+def _step(options: str, out: Path) -> Command:
+    return _module("bench.gpu.step", options, out)
+
+
 def _pytest(backend: str, *arguments: str, workers: int = min(CORES, 12)) -> Command:
     options = ("-q", "--tb=short", "--maxfail=20", "-p", "no:cacheprovider", f"-n{workers}")
     environment = {"HYPKERN_TEST_BACKENDS": backend, "OMP_NUM_THREADS": "1"}
@@ -98,6 +102,7 @@ def _alone(seconds: float, name: str, *commands: Command) -> Stage:
 def _main_run(out: Path) -> list[Stage]:
     """Nearly all compiling is done in the first stage, where it has all the cores."""
     first = {"build": _build(), "smoke-triton": [_smoke("triton")]}
+    first["compile-phgr"] = [_step("eager --steps 1", Path(os.devnull))]
     for op in _TARGET_OPS:
         for dtype in DTYPES:
             # Two score matrices with their gradients would not fit the card, so they take turns.
@@ -117,7 +122,8 @@ def _main_run(out: Path) -> list[Stage]:
         ),
         _alone(45, "memory-triton", _memory("triton", out)),
         _alone(20, "memory-cuda", _memory("cuda", out)),
-        _alone(70, "phgr", _train("--precision fp32", out)),
+        _alone(20, "phgr-step", _step("eager captured", out / "step.jsonl")),
+        _alone(50, "phgr", _train("--precision fp32", out)),
         Stage(70, {f"memcheck-{backend}": [each] for backend, each in memcheck.items()}),
     ]
 
@@ -183,10 +189,14 @@ def _rehearsal(out: Path) -> list[Stage]:
 
 def runs(out: Path, log: Path | None = None) -> dict[str, list[Stage]]:
     """The stages of each run. They write their results into `out`; `log` is for phgr to learn."""
-    training = [_alone(150, "phgr-bf16", _train("--precision bf16", out))]
+    compiled = _step("eager compiled compiled-captured", out / "step.jsonl")
+    training = [
+        _alone(60, "phgr-bf16", _train("--precision bf16", out)),
+        _alone(180, "phgr-compiled", compiled),
+    ]
     if log:
         command = _python("-m", "bench.gpu.train", "--log", log, "--out", out / "training.jsonl")
-        training.insert(0, _alone(300, "phgr-log", command))
+        training.insert(0, _alone(240, "phgr-log", command))
     return {
         "main": _main_run(out),
         "training": [Stage(60, {"build": _build()}), *training],

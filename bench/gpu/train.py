@@ -3,11 +3,9 @@
 import argparse
 import json
 import math
-import statistics
 import tempfile
 import time
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +22,6 @@ class _Recorder:
 
     def __init__(self, path: Path, shared: dict[str, Any]) -> None:
         self.path, self.shared = path, shared
-        self.step_ends: list[float] = []
 
     def write(self, **figures: Any) -> None:
         if torch.cuda.is_available():
@@ -34,14 +31,9 @@ class _Recorder:
         print(json.dumps(figures), flush=True)
 
     def __call__(self, progress: Any) -> None:
-        if progress.record is None:
-            self.step_ends.append(time.perf_counter())
-            return
-        # The median leaves out the steps that compile a kernel.
-        steps = [1e3 * (end - start) for start, end in pairwise(self.step_ends)]
-        self.step_ends.clear()
-        median = statistics.median(steps) if steps else None
-        self.write(**progress.record, steps=progress.steps, median_step_ms=median)
+        if record := progress.record:  # the first epoch's time includes compiling
+            step_ms = 1e3 * record["seconds"] / progress.steps
+            self.write(**record, steps=progress.steps, step_ms=step_ms)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import make_fx
 
 from phgr.config import Config
 from phgr.errors import PhgrError
@@ -24,6 +25,25 @@ def check_execution(config: Config, world: World) -> None:
         raise PhgrError("cuda_graph needs a CUDA GPU. Set cuda_graph=false to train on a CPU.")
 
 
+class _Compiled:
+    """Records the ops of the first step as it runs, and compiles that record for all later ones.
+
+    `torch.compile` by itself would break the graph at the backward pass and at the optimiser.
+    """
+
+    def __init__(self, step: Callable[..., None]) -> None:
+        self._step = step
+        self._compiled: Callable[..., None] | None = None
+
+    def __call__(self, *inputs: Tensor) -> None:
+        if self._compiled is None:
+            record = make_fx(lambda *given: self._step(*given))(*inputs)
+            self._compiled = torch.compile(record, fullgraph=True, dynamic=False)
+        else:
+            with torch.no_grad():  # the record holds the backward pass
+                self._compiled(*inputs)
+
+
 class StepRunner:
     """Calls `step` on a few int64 arrays from the host, and never waits for the device.
 
@@ -34,7 +54,7 @@ class StepRunner:
     def __init__(
         self, step: Callable[..., None], device: torch.device, *, compile: bool, capture: bool
     ) -> None:
-        self._step = torch.compile(step, fullgraph=True, dynamic=False) if compile else step
+        self._step = _Compiled(step) if compile else step
         self._device, self._captures, self._calls = device, capture, 0
         self._graph: torch.cuda.CUDAGraph | None = None
         self._inputs: Sequence[Tensor] = ()

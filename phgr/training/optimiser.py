@@ -62,6 +62,7 @@ class Optimiser:
 
     def __init__(self, weights: Mapping[str, Tensor], config: Config) -> None:
         self._weights, self._rate, self._decay = weights, config.learning_rate, config.weight_decay
+        self._compiled = config.compile
         self.state = {"step": {name: w.new_zeros(()) for name, w in weights.items()}}
         for key in ("exp_avg", "exp_avg_sq"):
             self.state[key] = {name: torch.zeros_like(w) for name, w in weights.items()}
@@ -70,34 +71,55 @@ class Optimiser:
     def step(self, grads: Mapping[str, Tensor | RowGradients]) -> None:
         dense = {name: grad for name, grad in grads.items() if isinstance(grad, Tensor)}
         free = [name for name in dense if dense[name].ndim < 2 or name.endswith("bias")]
-        for names, decay in ([name for name in dense if name not in free], self._decay), (free, 0):
-            steps, *moments = ([part[name] for name in names] for part in self.state.values())
-            adamw(
-                [self._weights[name] for name in names],
-                [dense[name].contiguous() for name in names],
-                moments[0],
-                moments[1],
-                [],
-                steps,
-                fused=True,
-                amsgrad=False,
-                beta1=_BETA1,
-                beta2=_BETA2,
-                lr=self._rate,
-                weight_decay=decay,
-                eps=_EPS,
-                maximize=False,
-            )
+        decayed = [name for name in dense if name not in free]
+        update = self._step_unfused if self._compiled else self._step_fused
+        for names, decay in (decayed, self._decay), (free, 0.0):
+            update({name: dense[name] for name in names}, decay)
         for name, grad in grads.items():
             if isinstance(grad, RowGradients):
                 self._step_rows(name, *grad)
 
+    def _step_fused(self, grads: Mapping[str, Tensor], decay: float) -> None:
+        steps, means, squares = ([part[name] for name in grads] for part in self.state.values())
+        adamw(
+            [self._weights[name] for name in grads],
+            [grad.contiguous() for grad in grads.values()],
+            means,
+            squares,
+            [],
+            steps,
+            fused=True,
+            amsgrad=False,
+            beta1=_BETA1,
+            beta2=_BETA2,
+            lr=self._rate,
+            weight_decay=decay,
+            eps=_EPS,
+            maximize=False,
+        )
+
+    def _step_unfused(self, grads: Mapping[str, Tensor], decay: float) -> None:
+        """The same update for the compiler, which cannot take torch's fused op but fuses these."""
+        for name, grad in grads.items():
+            step, mean, square = (part[name] for part in self.state.values())
+            size, root = self._advance(step, mean, square, grad)
+            change = size * mean / (square.sqrt() / root + _EPS)
+            self._weights[name].mul_(1 - self._rate * decay).sub_(change)
+
     def _step_rows(self, name: str, index: Tensor, grad: Tensor) -> None:
         step, means, squares = (part[name] for part in self.state.values())
-        step += 1
-        mean = means.index_select(0, index).lerp_(grad, 1 - _BETA1)
-        square = squares.index_select(0, index).lerp_(grad * grad, 1 - _BETA2)
-        size = self._rate * (1 - _BETA2**step).sqrt() / (1 - _BETA1**step)
-        moved = self._weights[name].index_select(0, index) - size * mean / (square.sqrt() + _EPS)
+        mean, square = means.index_select(0, index), squares.index_select(0, index)
+        size, root = self._advance(step, mean, square, grad)
+        change = (size * root) * mean / (square.sqrt() + _EPS)
+        moved = self._weights[name].index_select(0, index) - change
         for table, rows in (means, mean), (squares, square), (self._weights[name], moved):
             table.index_copy_(0, index, rows)
+
+    def _advance(
+        self, step: Tensor, mean: Tensor, square: Tensor, grad: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Update the state. Gives the corrected rate, and the root of the squares' correction."""
+        count = step.add_(1).double()
+        mean.lerp_(grad, 1 - _BETA1)
+        square.lerp_(grad * grad, 1 - _BETA2)
+        return self._rate / (1 - _BETA1**count), (1 - _BETA2**count).sqrt()

@@ -93,7 +93,7 @@ class Trainer:
         """The mean loss over all ranks' `targets`, and each weight's gradient of it."""
         reads: list[tuple[Tensor, Tensor]] = []
         self.model.items.reads = reads
-        loss = (self._losses(examples) * examples.real).sum() / targets
+        loss = (self.losses(examples) * examples.real).sum() / targets
         self.model.items.reads = None
 
         unused = TABLE if self.sampled and reads else None
@@ -159,7 +159,8 @@ class Trainer:
             for name, array in run.arrays(CHECKPOINT, f"{key}.", rows).items():
                 tensors[name].copy_(torch.from_numpy(array))
 
-    def _losses(self, examples: Examples) -> Tensor:
+    def losses(self, examples: Examples) -> Tensor:
+        """The loss of each target, padding included."""
         batch, follows, target, ids, _ = examples
         config, items, noise = self.config, self.model.items, batch.noise
         assert noise
