@@ -4,6 +4,8 @@
 cannot run fails its tests.
 """
 
+import dataclasses
+import importlib.util
 import os
 
 import pytest
@@ -17,6 +19,28 @@ DEFAULT_BACKENDS = "cpu,torch,triton,cuda" if HAS_GPU else "cpu,torch,triton"
 BACKENDS = (os.environ.get("HYPKERN_TEST_BACKENDS") or DEFAULT_BACKENDS).replace(" ", "").split(",")
 
 pytest.register_assert_rewrite("tests.ops.support")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_interpreter():
+    """Spare Triton's interpreter two chores that take over half of its time.
+
+    It builds a check of each integer sum that only debug runs read, and it patches the language
+    anew for each call of a function such as `tl.sum`.
+    """
+    if HAS_GPU or "triton" not in BACKENDS or not importlib.util.find_spec("triton"):
+        return
+    from triton.language import core
+    from triton.runtime import interpreter
+
+    builder, call = interpreter.interpreter_builder, interpreter.InterpretedFunction.__call__
+    builder.options = dataclasses.replace(builder.options, sanitize_overflow=False)
+
+    def call_patched(self, *args, **kwargs):
+        is_patched = not core.is_builtin(core.full)
+        return self.rewrite()(*args, **kwargs) if is_patched else call(self, *args, **kwargs)
+
+    interpreter.InterpretedFunction.__call__ = call_patched
 
 
 def _forced(name):

@@ -25,13 +25,11 @@ from hypkern.backends.triton import tiles
 _WORK = {
     "scores": ("poincare_score", FORWARD),
     "softmax": ("poincare_cross_entropy", FORWARD),
-    "memo": ("poincare_cross_entropy", BOTH),
-    "pull": ("poincare_cross_entropy", BOTH),
-    "seed": ("poincare_topk", FORWARD),
-    "screen": ("poincare_topk", FORWARD),
-    "count": ("poincare_rank", FORWARD),
+    "gradient": ("poincare_cross_entropy", BOTH),
+    "filter": ("poincare_topk", FORWARD),
+    "compare": ("poincare_rank", FORWARD),
 }
-_CUDA_JOBS = ("scores", "pull", "screen")
+_CUDA_JOBS = ("scores", "gradient", "filter")
 _COLUMNS = ("hardware", "backend", "job", "shape", "dtype", "choice", "median_ms", "note")
 
 

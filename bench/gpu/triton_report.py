@@ -20,7 +20,7 @@ TARGETS = (90, 80, 86, 120)
 SHARED_BYTES = {80: 166_912, 90: 232_448, 100: 232_448}
 SMALL_SHARED_BYTES = 101_376
 # Instructions a pair in these calls' cheapest loop on sm_90. That loop's kernel may not spill.
-LIMITS = {"poincare_cross_entropy": 40, "poincare_topk": 15}
+LIMITS = {"poincare_cross_entropy": 40, "Catalogue.topk": 15}
 SPILL_ALLOWANCE = 1024  # bytes a thread, in any other kernel
 
 # What CI compiles: every kernel on sm_90, and one op on each other target.

@@ -21,7 +21,7 @@ def generated_files() -> dict[str, str]:
         "csrc/generated/version.h": interface.version_header(digest),
         "hypkern/backends/native/generated.py": interface.version_module(digest),
         "hypkern/backends/triton/generated/rows.py": triton.rows_module(),
-        "hypkern/backends/triton/generated/tiles.py": triton.tiles_module(),
+        "hypkern/backends/triton/generated/packed.py": triton.packed_module(),
     }
 
 

@@ -22,6 +22,10 @@ class Node(Symbol):
         if name == "fast_sqrt":
             square = self * self + self if any(args[1:]) else self
             return square * make("fast_rsqrt", square)
+        if name == "derivative":
+            from hypkern.codegen.derivative import gradients  # which builds on this module
+
+            return gradients([self], [node(1)], [args[1]])[0]
         if name == "by_precision":
             return make(name, data=args[1:])
         if name in ("with_derivative", "known_derivative"):

@@ -98,6 +98,6 @@ def _schedule(kernel: RowKernel) -> RowProgram:
     return RowProgram(kernel, steps, [o for o, row in zip(outputs, is_row, strict=True) if not row])
 
 
-def row_programs() -> Iterator[RowProgram]:
-    """Every row kernel, forward and backward."""
-    return map(_schedule, row_kernels())
+def row_programs(*more: RowKernel) -> Iterator[RowProgram]:
+    """Every registered row kernel, forward and backward, and then `more`."""
+    return map(_schedule, (*row_kernels(), *more))

@@ -1,4 +1,4 @@
-"""The Triton kernels with many tiles, spans and windows, and the bits that they must share."""
+"""The Triton kernels with many tiles, splits and windows, and how many pairs they defer."""
 
 import contextlib
 
@@ -7,11 +7,18 @@ import torch
 
 import hypkern as hk
 from reference import dense
-from tests.ops.support import assert_agrees, assert_same_bits, learned, points, table_in
+from tests.ops.support import (
+    assert_agrees,
+    assert_same_bits,
+    directions,
+    learned,
+    points,
+    table_in,
+)
 from tests.ops.test_retrieval import Functions, check
 
 pytest.importorskip("triton")
-from hypkern.backends.triton import backend, job, tiles
+from hypkern.backends.triton import retrieval, sweep, tiles
 
 pytestmark = pytest.mark.usefixtures("nan_buffers")
 
@@ -22,20 +29,35 @@ def device():
         yield torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-@contextlib.contextmanager
-def tiled(choose):
+@pytest.fixture
+def small_windows(monkeypatch):
+    """Products that take rows of 20 features in two steps, in windows of two tiles and splits."""
+    monkeypatch.setattr(sweep, "WINDOW_PAIRS", 64 * 128)
+    monkeypatch.setattr(sweep.Sweep, "_splits", lambda self, blocks, tiles: min(tiles, 2))
     with contextlib.ExitStack() as stack:
-        for name in tiles.JOBS:
-            stack.enter_context(tiles.override(name, choose(name)))
+        for job in tiles.JOBS:
+            stack.enter_context(tiles.override(job, tiles.Tiles(64, 16, 4, 1)))
         yield
 
 
 @pytest.fixture
-def small_windows(monkeypatch):
-    """Tiles that split rows of 20 columns, in windows that hold only a few tiles."""
-    monkeypatch.setattr(job, "WINDOW_PAIRS", 1024)
-    with tiled(lambda _: tiles.Tiles(16, 32, 16, 4, 1)):
-        yield
+def deferred_share(monkeypatch):
+    """Runs an op of one window, and gives the largest share of the pairs that a sweep deferred."""
+    made, new_lists = [], sweep.Sweep.new_lists
+
+    def recorded(self):
+        lists = new_lists(self)
+        made.append((lists.entries.zero_(), self.shape))
+        return lists
+
+    def run(op, *args, **options):
+        made.clear()
+        op(*args, **options)
+        bits = [sum((entries >> i & 1).sum() for i in range(16)) for entries, _ in made]
+        return max(int(n) / (shape[1] * shape[2]) for n, (_, shape) in zip(bits, made, strict=True))
+
+    monkeypatch.setattr(sweep.Sweep, "new_lists", recorded)
+    return run
 
 
 def with_close_pairs(rows, items, d, device, coords="ball"):
@@ -44,48 +66,81 @@ def with_close_pairs(rows, items, d, device, coords="ball"):
     return u, v
 
 
-@pytest.mark.parametrize("smoothing", [0.0, 0.2])
-def test_loss_across_windows_and_columns(device, small_windows, smoothing):
-    u, v = with_close_pairs(5, 140, 20, device)
-    target = torch.tensor([3, 139, 64, 0, 1], device=device)
-    options = learned(v) | {"label_smoothing": smoothing}
+def clustered(count, centre, cosine=0.99):
+    """Rows about as long as `centre`, whose mean cosine with each other is `cosine`."""
+    noise = centre.norm() * directions(count, len(centre)).to(centre)
+    return cosine**0.5 * centre + (1 - cosine) ** 0.5 * noise
+
+
+def check_loss(u, v, target, **options):
     assert_agrees(hk.poincare_cross_entropy, dense.poincare_cross_entropy, u, v, target, **options)
 
 
-def test_scores_across_windows_of_both_sides(device, small_windows):
-    u, v = with_close_pairs(35, 40, 9, device, "tangent")
+@pytest.mark.parametrize(("d", "smoothing"), [(20, 0.0), (9, 0.0), (9, 0.2)])
+def test_loss_across_windows_and_splits(device, small_windows, d, smoothing):
+    u, v = with_close_pairs(5, 200, d, device)
+    target = torch.tensor([31, 199, 64, 0, 3], device=device)
+    check_loss(u, v, target, label_smoothing=smoothing, **learned(v))
+
+
+def test_scores_across_windows_of_groups_and_rows(device, small_windows):
+    u, v = with_close_pairs(130, 40, 9, device, "tangent")
+    u, v = torch.stack([u, -u]), torch.stack([v, -v])
     assert_agrees(hk.poincare_score, dense.poincare_score, u, v, coords="tangent", **learned(v))
 
 
-def test_retrieval_across_windows(device, small_windows):
-    u, v = with_close_pairs(9, 300, 8, device)
-    check(Functions, u, v, 3, torch.randint(-1, 300, (9, 40)).to(device), **learned(v))
+@pytest.mark.parametrize(("prepare", "few"), [(Functions, 16), (Functions, 0), (hk.Catalogue, 16)])
+def test_retrieval_across_windows(device, small_windows, monkeypatch, prepare, few):
+    monkeypatch.setattr(retrieval, "FILTER_FROM", 0)
+    monkeypatch.setattr(tiles, "FEW_QUERIES", few)
+    u, v = with_close_pairs(2, 200, 20, device)
+    check(prepare, u, v, 3, torch.randint(-1, 200, (2, 9)).to(device), **learned(v))
 
 
-def test_a_list_of_several_blocks(device, small_windows):
-    check(Functions, points(1, 4, device=device), points(200, 4, device=device), 40)
+def test_a_pair_that_is_close_for_its_longer_row_alone(device):
+    # Each side's sweep makes a part of c's gradient, and only one of them defers this pair.
+    u = torch.tensor([[1.2, 0.0], [0.1, -0.3]], device=device)
+    v = torch.tensor([[0.78, 0.0], [0.97, 0.14], [0.98, 0.19], [-1.0, 0.0]], device=device)
+    check_loss(u, v, torch.tensor([3, 0], device=device), coords="tangent", **learned(v, 1.0))
 
 
-def test_a_sampled_threshold_with_the_tiles_of_a_gpu(device):
-    u, v = points(2, 16, device=device), points(1100, 16, device=device)
-    with tiled(lambda name: tiles.for_gpu(name, torch.float32, 16, 90)):
-        assert_same_bits(hk.poincare_topk(u, v, 1)[1], dense.poincare_topk(u, v, 1)[1])
+def test_more_candidates_than_their_buffer_holds(device):
+    u, v = points(1, 4, device=device), points(3, 4, device=device).repeat(100, 1)
+    assert_same_bits(hk.poincare_topk(u, v, 2).indices, dense.poincare_topk(u, v, 2)[1])
 
 
-def test_the_usual_variant_with_the_tiles_of_a_gpu(device):
-    u, v = (0.8 * torch.nn.functional.normalize(x) for x in with_close_pairs(5, 70, 16, device))
-    target = torch.tensor([3, 69, 64, 0, 1], device=device)
-    with tiled(lambda name: tiles.for_gpu(name, torch.float32, 16, 90)):
-        assert_agrees(hk.poincare_cross_entropy, dense.poincare_cross_entropy, u, v, target)
-        check(Functions, u, v, 4)
-
-
-def test_sorted_lists_have_the_bits_of_merged_ones(device, monkeypatch):
-    u, v = points(2, 40, device=device), points(50, 40, device=device)
+def test_lists_sorted_by_torch_have_the_bits_of_the_kernel(device, monkeypatch):
+    u, v = points(2, 40, device=device), points(25, 40, device=device).repeat(2, 1)
     exclude = torch.tensor([[-1, 7], [3, 49]], device=device)
-    merged = hk.poincare_topk(u, v, 6, exclude=exclude)
-    monkeypatch.setattr(backend, "LONGEST_LIST", 5)
-    assert_same_bits(hk.poincare_topk(u, v, 6, exclude=exclude), merged)
+    by_kernel = hk.poincare_topk(u, v, 50, exclude=exclude)
+    monkeypatch.setattr(retrieval, "LONGEST_SORTED", 5)
+    assert_same_bits(hk.poincare_topk(u, v, 50, exclude=exclude), by_kernel)
+
+
+# The sample is half of the items, so even a perfect filter passes about 2k for each query. In a
+# cluster the offsets differ more than the distances, and the tile with the highest passes whole.
+@pytest.mark.parametrize(
+    ("data", "most"), [("spread radii", 20), ("trained", 20), ("clustered", 84)]
+)
+def test_few_pairs_pass_the_filter(device, deferred_share, data, most):
+    items, k, options = 2048, 2, {}
+    u, v = (points(n, 32, radius=0.95, device=device) for n in (4, items))
+    if data == "trained":
+        u, v = u / u.norm(dim=1, keepdim=True), 0.55 * v / v.norm(dim=1, keepdim=True)
+        bias = 0.3 * (0.45 * torch.randn(items)).exp().to(device)
+        options = {"coords": "tangent", "scale": 3.0, "bias": bias}
+    elif data == "clustered":
+        u, v = (clustered(n, 0.7 * u[0] / u[0].norm()) for n in (4, items))
+    assert k / items <= deferred_share(hk.Catalogue(v, **options).topk, u, k) < most / items
+
+
+@pytest.mark.parametrize("coords", ["ball", "tangent"])
+def test_clustered_rows_are_not_close(device, deferred_share, coords):
+    u, v = (clustered(n, torch.full((32,), 0.16, device=device)) for n in (20, 128))
+    target = torch.arange(20, device=device)
+    assert deferred_share(hk.poincare_cross_entropy, u, v, target, coords=coords) == 0
+    assert deferred_share(hk.poincare_rank, u, v, target, coords=coords) < 3 / 128
+    check_loss(u, v, target, coords=coords, slack=5)
 
 
 def test_equal_rows_give_equal_bits_anywhere(device):

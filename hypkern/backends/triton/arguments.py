@@ -19,7 +19,7 @@ def number(value: Tensor | float, dtype: torch.dtype) -> Tensor | float | int:
     return 3 if bits == 1 else bits
 
 
-def length(n: int) -> int:
+def packed_size(n: int) -> int:
     """A length as a large odd number.
 
     Triton compiles anew for integers that are 1, multiples of 16 or wider than 32 bits, and it
@@ -31,6 +31,15 @@ def length(n: int) -> int:
 def stride(value: int, d: int) -> Any:
     """The usual strides become constants, which lets the compiler fold and widen the loads."""
     return tl.constexpr(value) if value in (0, 1, d) else value
+
+
+class Multiple(int):
+    """A multiple of 16, which `gpu.Kernel` lets the compiler know of."""
+
+
+def aligned_stride(value: int, d: int) -> Any:
+    """`stride` for a `gpu.Kernel`."""
+    return tl.constexpr(value) if value in (0, 1, d) else value if value % 16 else Multiple(value)
 
 
 def stride_class(value: int, d: int) -> int:
@@ -46,3 +55,8 @@ def power_of_two(n: int) -> int:
 def covering(n: int, size: int) -> int:
     """How many pieces of `size` cover n."""
     return -(-n // size)
+
+
+def padded(n: int, size: int) -> int:
+    """The least multiple of `size` that is not below n."""
+    return n + -n % size

@@ -2,13 +2,17 @@
 
 import contextlib
 import functools
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+import triton.language as tl
+from torch import Tensor
 from triton.runtime import driver
 
+from hypkern.backends.triton.arguments import Multiple
 from hypkern.backends.triton.language import INTERPRETED
 
 Grid = tuple[int, int, int]
@@ -27,8 +31,9 @@ def _selected(index: int) -> contextlib.AbstractContextManager[Any]:
 class Gpu:
     """What the plans need to know of a device, and how to run a kernel on it."""
 
-    def __init__(self, index: int, capability: int, processors: int) -> None:
+    def __init__(self, device: torch.device, index: int, capability: int, processors: int) -> None:
         self.index, self.capability, self.processors = index, capability, processors
+        self.no_indices = torch.empty(0, dtype=torch.int64, device=device)
 
     def launch(
         self, kernel: Any, grid: Grid, args: Sequence[Any], **options: Any
@@ -50,8 +55,62 @@ class Gpu:
 
 class Interpreter(Gpu):
     def launch(self, kernel: Any, grid: Grid, args: Sequence[Any], **options: Any) -> None:
-        with np.errstate(all="ignore"):  # both branches of a `where` are evaluated
+        # Both branches of a `where` are evaluated, and a maximum may be of NaN alone.
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "All-NaN", RuntimeWarning)
             kernel[grid](*args, **options)
+
+
+def _add_types(args: Sequence[Any], found: list[Any]) -> list[Any]:
+    """What a compiled kernel depends on: types, constants and the alignment of pointers."""
+    for x in args:
+        kind = type(x)
+        if kind is int or x is None:
+            found.append(kind)
+        elif isinstance(x, tuple):
+            _add_types(x, found)
+        elif isinstance(x, Tensor):
+            found += (x.dtype, x.data_ptr() & 15 == 0)
+        else:
+            found.append(x.value if kind is tl.constexpr else kind)
+    return found
+
+
+def _generic(x: Any) -> Any:
+    """An argument like x whose integers are 64 bits wide, and have no special value."""
+    if isinstance(x, tuple):
+        return type(x)(*map(_generic, x))
+    return (1 << 40) + (type(x) is not Multiple) if isinstance(x, int) else x
+
+
+class Kernel:
+    """A kernel with its last, constant arguments.
+
+    Its calls skip Triton's lookup, and no integer among their arguments compiles it anew.
+    """
+
+    def __init__(
+        self, gpu: Gpu, function: Any, constants: Sequence[Any], options: dict[str, Any]
+    ) -> None:
+        self._gpu, self._function, self._constants, self._options = (
+            gpu,
+            function,
+            constants,
+            options,
+        )
+        self._compiled: dict[tuple[Any, ...], Any] = {}
+
+    def __call__(self, programs: int | tuple[int, int], *args: Any) -> None:
+        grid = (programs, 1, 1) if isinstance(programs, int) else (*programs, 1)
+        if INTERPRETED:
+            self._gpu.launch(self._function, grid, (*args, *self._constants), **self._options)
+            return
+        key = tuple(_add_types(args, []))
+        with _selected(self._gpu.index):
+            if key not in self._compiled:
+                given = (*map(_generic, args), *self._constants)
+                self._compiled[key] = self._function.warmup(*given, grid=grid, **self._options)
+            self._compiled[key][grid](*args, *self._constants)
 
 
 def _index(device: torch.device) -> int:
@@ -80,9 +139,9 @@ def unavailable_reason(device: torch.device) -> str | None:
 @functools.cache
 def gpu_of(device: torch.device) -> Gpu:
     if INTERPRETED:
-        return Interpreter(-1, 0, 1)
+        return Interpreter(device, -1, 0, 1)
     index = _index(device)
     with _selected(index):
         capability = driver.active.get_current_target().arch
     processors = driver.active.utils.get_device_properties(index)["multiprocessor_count"]
-    return Gpu(index, capability, processors)
+    return Gpu(device, index, capability, processors)

@@ -1,6 +1,6 @@
 """The primitives of the kernels, and all that differs between a GPU and Triton's interpreter."""
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import triton
 import triton.language as tl
@@ -14,10 +14,17 @@ Blocks: TypeAlias = tl.tuple
 INFINITY = tl.constexpr(float("inf"))
 NAN = tl.constexpr(float("nan"))
 LOG2_E = tl.constexpr(1.4426950408889634)
+LN_2 = tl.constexpr(0.6931471805599453)
 
 # Marks a function that only kernels call. The interpreter spends milliseconds on each call of a
 # jitted function, so there it stays plain Python.
 device = (lambda function: function) if INTERPRETED else triton.jit
+
+
+def source_hash(*functions: Any) -> str:
+    """Triton's disk cache knows a function within a constant by its name alone, so add this."""
+    return "" if INTERPRETED else " ".join(each.cache_key for each in functions)
+
 
 if INTERPRETED:
 
@@ -49,6 +56,15 @@ if INTERPRETED:
     def _fast_log2(x: Block) -> Block:
         return tl.log2(x)
 
+    def _halves(bits: Block) -> Blocks:
+        return [x.to(tl.int32).to(tl.float32, bitcast=True) for x in (bits, bits >> 32)]
+
+    def load_in_place(pointers: Block) -> Block:
+        return tl.load(pointers)
+
+    def store_in_place(pointers: Block, values: Block, mask: Block) -> None:
+        tl.store(pointers, values, mask)
+
 else:
 
     @device
@@ -77,6 +93,37 @@ else:
     def _fast_log2(x: Block) -> Block:
         return libdevice.fast_log2f(x)
 
+    @device
+    def _halves(bits: Block) -> Blocks:
+        floats: tl.constexpr = (tl.float32, tl.float32)
+        return tl.inline_asm_elementwise(
+            "mov.b64 {$0, $1}, $2;", "=f,=f,l", [bits], floats, True, 1
+        )
+
+    @device
+    def load_in_place(pointers: Block) -> Block:
+        """Load a vector straight into the threads that use it.
+
+        `tl.load` picks its own threads, and the compiler may then pass the values on through shared
+        memory in every turn of a loop, at two barriers each.
+        """
+        dtype: tl.constexpr = pointers.dtype.element_ty
+        if dtype.primitive_bitwidth == 64:
+            found = tl.inline_asm_elementwise(
+                "ld.global.b64 $0, [$1];", "=l,l", [pointers], tl.int64, True, 1
+            )
+        else:
+            found = tl.inline_asm_elementwise(
+                "ld.global.b32 $0, [$1];", "=r,l", [pointers], tl.int32, True, 1
+            )
+        return found.to(dtype, bitcast=True)
+
+    @device
+    def store_in_place(pointers: Block, values: Block, mask: Block) -> None:
+        """Store int32 values from the threads that hold them, with no barrier."""
+        code: tl.constexpr = "@$3 st.global.b32 [$1], $2; mov.b32 $0, 0;"
+        tl.inline_asm_elementwise(code, "=r,l,r,b", [pointers, values, mask], tl.int32, False, 1)
+
 
 @device
 def divide(a: Block, b: Block) -> Block:
@@ -100,15 +147,34 @@ def fast_log2p1(x: Block) -> Block:
 
 
 @device
-def fast_exp(x: Block) -> Block:
-    """eˣ with the error that one rounding of x causes."""
-    return exp(x) if x.dtype == tl.float64 else tl.exp2(x * LOG2_E)
+def largest(dtype: tl.constexpr) -> Block:
+    """Nearly the largest finite number."""
+    return tl.full((), 1.7e308 if dtype == tl.float64 else 3.4e38, dtype)
+
+
+@device
+def load_pair(start: Block, index: Block, in_place: tl.constexpr) -> Blocks:
+    """Floats 2 · index and 2 · index + 1 from `start`, in half as many loads for float32."""
+    if in_place:
+        first, second = load_in_place(start + 2 * index), load_in_place(start + 2 * index + 1)
+    elif start.dtype.element_ty == tl.float64:
+        first, second = tl.load(start + 2 * index), tl.load(start + 2 * index + 1)
+    else:
+        first, second = _halves(tl.load(start.to(tl.pointer_type(tl.int64)) + index))
+    return first, second
+
+
+@device
+def store_pair(pointers: Block, first: Block, second: Block) -> None:
+    """Two columns of floats, side by side."""
+    side = tl.arange(0, 2)[None, :]
+    tl.store(pointers + side, tl.where(side == 0, first, second))
 
 
 @device
 def anywhere(mask: Block) -> Block:
     """Reduced an axis at a time, which keeps the mask in the threads that hold it."""
-    return tl.max(tl.max(mask.to(tl.int32), 1), 0) > 0
+    return tl.max(tl.max(mask.to(tl.uint32), 1), 0) > 0
 
 
 @device
@@ -123,6 +189,6 @@ def number(given: Block, dtype: tl.constexpr) -> Block:
 
 
 @device
-def length(packed: Block) -> Block:
-    """The int64 that `arguments.length` packed."""
+def unpacked_size(packed: Block) -> Block:
+    """The int64 that `arguments.packed_size` packed."""
     return (packed >> 1) & ((1 << 60) - 1)

@@ -14,7 +14,7 @@ from torch import Tensor
 from hypkern.backends.base import Launch
 from hypkern.backends.layout import AXES, Layout, picker
 from hypkern.backends.triton import arguments
-from hypkern.backends.triton.columns import At, locate, walk_for
+from hypkern.backends.triton.columns import RowBlock, blocking_for, locate
 from hypkern.backends.triton.generated import rows as generated
 from hypkern.backends.triton.gpu import Gpu, Relaunch
 from hypkern.backends.triton.language import (
@@ -23,8 +23,8 @@ from hypkern.backends.triton.language import (
     Blocks,
     cast,
     device,
-    length,
     number,
+    unpacked_size,
 )
 from hypkern.formulas.catalogue.exact import PAIR, RESCORE
 from hypkern.formulas.catalogue.prologue import PROLOGUES
@@ -35,15 +35,15 @@ _ORDERED = {op.name for ops in (PROLOGUES, RESCORE, PAIR) for op in ops.values()
 
 
 @device
-def _scalar(operand: Blocks, at: At, walk: tl.constexpr) -> Block:
+def _scalar(operand: Blocks, at: RowBlock, blocking: tl.constexpr) -> Block:
     """An operand is one value or pointer, the halves of a float64, or a pointer and strides."""
     if len(operand) == 1:
-        value = number(operand[0], walk.dtype)
+        value = number(operand[0], blocking.dtype)
     elif len(operand) == 2:
-        bits = length(operand[0]).to(tl.int64) << 32 | length(operand[1])
+        bits = unpacked_size(operand[0]).to(tl.int64) << 32 | unpacked_size(operand[1])
         value = bits.to(tl.float64, bitcast=True)
     else:
-        value = cast(tl.load(locate(operand, at), at.live, 0.0), walk.dtype)
+        value = cast(tl.load(locate(operand, at), at.live, 0.0), blocking.dtype)
     return value
 
 
@@ -59,19 +59,23 @@ def rows_kernel(
     inner: tl.int64,
     function: tl.constexpr,
     axes: tl.constexpr,
-    walk: tl.constexpr,
+    blocking: tl.constexpr,
 ) -> None:
     """The coordinates of a row are its entry in `index`, then its place from the inside out."""
-    row = tl.program_id(0).to(tl.int64) * walk.height + tl.arange(0, walk.height)[:, None]
+    row = tl.program_id(0).to(tl.int64) * blocking.block_m + tl.arange(0, blocking.block_m)[:, None]
     live = row < count
     gathered = row if index is None else tl.load(index + row, live, 0).to(tl.int64)
     if axes == 1:
-        at = At(live, (gathered, row), live)
+        at = RowBlock(live, (gathered, row), live)
     elif axes == 2:
-        at = At(live, (gathered, row % inner, row // inner), live)
+        at = RowBlock(live, (gathered, row % inner, row // inner), live)
     else:
-        at = At(live, (gathered, row % inner, row // inner % middle, row // inner // middle), live)
-    results = function(rows, [_scalar(each, at, walk) for each in scalars], row_outputs, at, walk)
+        at = RowBlock(
+            live, (gathered, row % inner, row // inner % middle, row // inner // middle), live
+        )
+    results = function(
+        rows, [_scalar(each, at, blocking) for each in scalars], row_outputs, at, blocking
+    )
     # Not len(scalar_outputs): Triton 3.6 cannot pass a tuple that holds None to a Python builtin.
     for i in tl.static_range(len(results)):
         if scalar_outputs[i] is not None:
@@ -83,7 +87,7 @@ def _number(value: float, dtype: torch.dtype) -> tuple[float, ...]:
     """Triton rounds a float to float32, so a float64 goes as two packed integers."""
     if dtype != torch.float64:
         return (float(value),)
-    return tuple(map(arguments.length, struct.unpack(">2I", struct.pack(">d", value))))
+    return tuple(map(arguments.packed_size, struct.unpack(">2I", struct.pack(">d", value))))
 
 
 def _addressing(layout: Layout, i: int, strides: Sequence[int]) -> tuple[Any, ...]:
@@ -101,8 +105,8 @@ def bind(gpu: Gpu, layout: Layout) -> Launch:
     narrowest = min(dtype.itemsize, *(place.dtype.itemsize for place in rows))
     # Each thread takes 16 bytes of a chunk.
     elements = 1 << 14 if INTERPRETED else 32 * _WARPS * 16 // narrowest
-    walk = replace(walk_for(layout.d, dtype, elements), ordered=kernel.name in _ORDERED)
-    constants = (getattr(generated, kernel.name), layout.axes, walk)
+    blocking = replace(blocking_for(layout.d, dtype, elements), ordered=kernel.name in _ORDERED)
+    constants = (getattr(generated, kernel.name), layout.axes, blocking)
     groups = [picker(members) for members in kernel.groups().values()]
     compiled: dict[tuple[Any, ...], Relaunch | None] = {}
 
@@ -124,7 +128,7 @@ def bind(gpu: Gpu, layout: Layout) -> Launch:
         for i in layout.numbers:
             packed[i] = _number(operands[i], dtype)
         count = outer * middle * inner
-        grid = (arguments.covering(count, walk.height), 1, 1)
+        grid = (arguments.covering(count, blocking.block_m), 1, 1)
         rows, scalars, row_outputs, scalar_outputs = [tuple(pick(packed)) for pick in groups]
         # In a loop, Triton 3.6 loses the constants of any operand that follows a tuple's last None.
         row_outputs += (None,)

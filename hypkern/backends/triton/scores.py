@@ -1,77 +1,99 @@
 """The kernels that write every logit."""
 
+from typing import Any, NamedTuple
+
 import triton
 import triton.language as tl
 
-from hypkern.backends.triton import marks as lists
-from hypkern.backends.triton.generated import tiles as pairs
-from hypkern.backends.triton.language import Block, Blocks, anywhere, device, length
-from hypkern.backends.triton.marks import Marks
-from hypkern.backends.triton.sweep import Owners, Problem, Tile, Window, enter, sweep
+from hypkern.backends.triton import deferred
+from hypkern.backends.triton import tile as tiles
+from hypkern.backends.triton.deferred import Lists
+from hypkern.backends.triton.generated import packed as formulas
+from hypkern.backends.triton.language import Block, Blocks, anywhere, device
+from hypkern.backends.triton.packing import TILE, Packed, Range, Table
+from hypkern.backends.triton.tile import Program, Tile, Window
+
+
+class Matrix(NamedTuple):
+    """A value for each pair of the whole problem."""
+
+    start: Any
+    group_stride: Any
+    row_stride: Any
+    column_stride: Any
+    multiple: Any  # a constant that divides the number of columns
 
 
 @device
-def matrix_row(matrix: Blocks, owners: Owners) -> Block:
-    """A matrix is a pointer, and strides for the group, the owner and the other row."""
-    return matrix[0] + owners.group * matrix[1] + owners.row * matrix[2]
+def matrix_rows(matrix: Matrix, group: Block, row: Block) -> Block:
+    return matrix.start + group * matrix.group_stride + row * matrix.row_stride
 
 
 @device
-def tile_of(matrix: Blocks, tile: Tile, owners: Owners, plan: tl.constexpr) -> Blocks:
+def matrix_tile(
+    matrix: Matrix, program: Program, window: Window, columns: Range, number: Block
+) -> Blocks:
     """The pointers to a tile of a matrix, and their mask."""
-    place = tl.arange(0, plan.width)[None, :]
-    remaining = tile.remaining // matrix[4] * matrix[4]  # a known multiple allows wide accesses
-    pointers = matrix_row(matrix, owners) + (tile.first + place) * matrix[3]
-    return pointers, owners.live & (place < remaining)
+    rows = matrix_rows(matrix, columns.first_group + program.group, window.first_row + program.row)
+    # Known multiples let the compiler widen the accesses.
+    first, place = (columns.first // TILE + number) * TILE, tl.arange(0, TILE)[None, :]
+    left = (columns.count.to(tl.int32) - number * TILE) // matrix.multiple * matrix.multiple
+    pointers = rows[:, None] + place * matrix.column_stride + first * matrix.column_stride
+    return pointers, program.live[:, None] & (place < left)
 
 
 @device
-def _write_tile(
-    used: Block,
-    given: Blocks,
-    tile: Tile,
-    owners: Owners,
-    window: Window,
-    general: tl.constexpr,
-    plan: tl.constexpr,
-) -> Block:
-    u, v = owners.radial, tile.radial
-    logits = pairs.logit(tile.product, u, v, owners.c, owners.scale, tile.bias, general, plan)
-    pointers, mask = tile_of(given[1], tile, owners, plan)
-    tl.store(pointers, logits, mask)
-    if plan.uses_distance:
-        words = lists.pack(pairs.is_close(tile.product, u, v, plan), plan)
-        used = lists.record(given[0], used, words, tile, owners, window, plan)
-    return used
+def _logits(
+    tile: Tile, separation: Block, program: Program, variant: tl.constexpr, config: tl.constexpr
+) -> Blocks:
+    u = tiles.down(program.u)
+    dist, close = tiles.distances(tile.v, separation, program, variant, False)
+    size = formulas.size(config.kind, tile.product, dist, u, tile.v, program.units)
+    return size * formulas.gain(config.kind, u, program.units) + tile.v.offset + u.offset, close
 
 
 @triton.jit
 def scores_kernel(
-    problem: Problem, window: Window, marks: Marks, out: Blocks, plan: tl.constexpr
+    rows: Packed,
+    source: Blocks,
+    centres: Block,
+    window: Window,
+    columns: Range,
+    lists: Lists,
+    out: Matrix,
+    config: tl.constexpr,
 ) -> None:
-    problem = problem
-    out = out
-    owners = enter(problem, window, plan)
-    used = tl.full((plan.height, 1), 0, tl.int32)
-    used = sweep(_write_tile, used, (marks, out), owners, problem, window, plan)
-    lists.finish(marks, used, owners)
+    program = tiles.enter(rows, window, columns, config)
+    parts, lengths = tiles.load_rows(program, config), deferred.no_entries(program)
+    for number in range(program.split, program.tiles, program.splits):
+        tile = tiles.load_tile(parts, source, centres, columns, program, number, config)
+        separation, _, general = tiles.separations(tile, program)
+        if config.uses_distance and general:
+            logits, close = _logits(tile, separation, program, "general", config)
+            lengths = deferred.append_mask(lists, lengths, close, number, program)
+        else:
+            logits = _logits(tile, separation, program, config.variant, config)[0]
+        pointers, mask = matrix_tile(out, program, window, columns, number)
+        tl.store(pointers, logits, mask)
+    deferred.close(lists, lengths, program)
 
 
 @triton.jit
-def close_scores_kernel(
-    problem: Problem,
+def scores_fixup_kernel(
+    rows: Packed,
+    own: Table,
+    other: Table,
     window: Window,
-    marks: Marks,
-    out: Blocks,
-    packed_kind: Block,
-    forward: tl.constexpr,
-    plan: tl.constexpr,
-    walk: tl.constexpr,
+    columns: Range,
+    lists: Lists,
+    out: Matrix,
+    exact: tl.constexpr,
 ) -> None:
-    problem = problem
-    owners, kind = lists.list_owners(problem, window, plan, walk), length(packed_kind)
-    cursor = lists.open_lists(marks, owners, owners.live)
-    while anywhere(lists.pending(cursor)):
-        cursor, item, live = lists.take(marks, cursor, owners, window)
-        logit = lists.exact_logit(forward, kind, item, live, owners, problem, plan, walk)
-        tl.store(matrix_row(out, owners) + item * out[3], logit, live)
+    """Overwrites the logits of the close pairs."""
+    lanes = deferred.lanes_by_slot(rows, window, columns, exact.blocking.block_m)
+    cursor = deferred.open_slots(lists, lanes.slot, lanes.live)
+    while anywhere(deferred.has_pair(cursor)):
+        cursor, column, live = deferred.take(lists, cursor, columns)
+        item = columns.first + column
+        logit = deferred.exact_logit(own, other, item, live, lanes, exact)
+        tl.store(matrix_rows(out, lanes.group, lanes.row) + item * out.column_stride, logit, live)

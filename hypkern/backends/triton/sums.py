@@ -1,7 +1,8 @@
-"""The kernels that add up weighted terms for each owner: the softmax, and the gradients.
+"""The kernels that add up weighted terms along each row: the softmax, and the gradients.
 
-The pair formulas are symmetric, so one kernel gives the gradient of the queries and, with the
-sides swapped, that of the items. Each slot of results has one writer at a time.
+The formulas are symmetric, so the same kernels give the gradient of the queries and, with the
+sides swapped, that of the items. Each row has a slot of partial sums for each split, which later
+windows add to. `merge.py` merges the slots. Exponents are in bits.
 """
 
 from dataclasses import dataclass
@@ -10,341 +11,313 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
-from hypkern.backends.triton import marks as lists
-from hypkern.backends.triton.columns import At
-from hypkern.backends.triton.generated import tiles as pairs
+from hypkern.backends.triton import deferred, packing
+from hypkern.backends.triton import tile as tiles
+from hypkern.backends.triton.deferred import Lists, sum_by_list
+from hypkern.backends.triton.generated import packed as formulas
 from hypkern.backends.triton.language import (
     INFINITY,
+    LOG2_E,
     Block,
     Blocks,
-    anywhere,
     device,
-    fast_exp,
-    length,
+    largest,
+    load_in_place,
 )
-from hypkern.backends.triton.marks import Marks
-from hypkern.backends.triton.product import multiply, split
-from hypkern.backends.triton.scores import matrix_row, tile_of
-from hypkern.backends.triton.sweep import (
-    Owners,
-    Plan,
-    Problem,
-    Tile,
-    Window,
-    along,
-    bias_at,
-    enter,
-    sweep,
-)
-from hypkern.formulas.catalogue.radial import Radial
+from hypkern.backends.triton.packing import TILE, TILE_SCALARS, Packed, QueryWeights, Range
+from hypkern.backends.triton.product import multiply, scaled_split
+from hypkern.backends.triton.scores import Matrix, matrix_tile
+from hypkern.backends.triton.tile import Program, Tile, Window
+from hypkern.formulas.catalogue.packed import PackedRow
 
-# An owner's sums: eight gradients, Σ exp(logit − top), Σ logit, and then `top` itself.
-FIELDS = (*Radial._fields, "c", "scale", "bias", "mass", "total", "top")
-_GRADIENTS, _MASS, _TOTAL, _TOP = map(tl.constexpr, (8, 8, 9, 10))
+# The fields of a slot. A running `top` of the logits keeps the weights in range, and the fields
+# after it are the sums that shrink when it rises: the weights, and then the gradients' terms.
+# Those are `GradientTerms` for the tiles, and the gradients of `Radial`, c and scale for the
+# deferred pairs. Their slot ends with whether its row of features has been written.
+TOTAL, TOP, MASS, TERMS = map(tl.constexpr, range(4))
+TILE_FIELDS, WRITTEN, DEFERRED_FIELDS = map(tl.constexpr, (9, 10, 11))
 
 
 @dataclass(frozen=True)
-class SumsPlan(Plan):
-    """`weights` is "dense", "softmax", or "online" for exp(logit − top) with a running top."""
+class Job:
+    """Which sums are wanted.
+
+    `weights` is "online" for exp(logit − top), "softmax" for `SoftmaxWeights`, or "dense".
+    """
 
     weights: str
-    places: tuple[int, ...]  # of each of the `FIELDS` in the results, or −1 if it is not wanted
-    pulls: bool  # whether any gradient is wanted
-    row_parts: int  # of the factors of the product that gives the rows' gradient
-    largest: float  # finite number
-    biased: bool
+    swapped: bool = False  # whether the rows are the items
+    total: bool = False  # Σ logit
+    uniform: bool = False  # whether `SoftmaxWeights` has that field
+    point: bool = False  # the gradient of the row's point and radial terms
+    c: bool = False
+    scale: bool = False
 
 
-class Weights(NamedTuple):
-    """A matrix as in `scores.matrix_row`, or the fields of `problem.Softmax`. Any may be None."""
-
-    dense: Any
-    lse: Any
-    share: Any
-    uniform: Any
-    skip: Any
+class Slots(NamedTuple):
+    fields: Any  # [fields, slots]
+    features: Any  # [slots, padded d], if `job.point`
 
 
-class Sums(NamedTuple):
-    fields: Any  # [wanted fields, slots]
-    rows: Any  # [slots, d], or None
+class Staged(NamedTuple):
+    """Rows wider than block_k leave the factors of their second product here."""
 
-
-@device
-def _slots(window: Window) -> Block:
-    return length(window.groups) * length(window.spans) * length(window.all_owners)
+    parts: Any  # [blocks, tiles, parts, block_m, TILE]
+    scalars: Any  # [blocks, tiles, 2, block_m]
 
 
 @device
-def _field(
-    sums: Sums, i: tl.constexpr, owners: Owners, window: Window, plan: tl.constexpr
-) -> Block:
-    return sums.fields + plan.places[i] * _slots(window) + owners.slot
+def slot_count(window: Window) -> Block:
+    return window.groups * window.splits * window.padded_rows
 
 
 @device
-def _queries(weights: Weights, query: Block, plan: tl.constexpr) -> Blocks:
-    """lse, share, uniform and skip, with a stand-in for each that is absent."""
-    zero = tl.full(query.shape, 0, plan.dtype)
-    return (
-        zero if weights.lse is None else tl.load(weights.lse + query),
-        zero if weights.share is None else tl.load(weights.share + query),
-        zero if weights.uniform is None else tl.load(weights.uniform + query),
-        zero.to(tl.int32) - 1 if weights.skip is None else tl.load(weights.skip + query),
-    )
-
-
-@device
-def _tile_queries(weights: Weights, tile: Tile, plan: tl.constexpr) -> Blocks:
-    """The same for a tile of queries. Those past the end get no weight."""
-    vectors = (
-        weights.lse,
-        weights.share,
-        weights.lse if weights.uniform is None else weights.uniform,
-        weights.lse if weights.skip is None else weights.skip,
-    )
-    lse, share, uniform, skip = along(vectors, tile.first, tile.remaining, plan)
-    return tl.where(tile.present, lse, INFINITY), share, tl.where(tile.present, uniform, 0), skip
-
-
-@device
-def _without(left_out: Block, weights: Weights, skip: Block, item: Block, bias: Block) -> Block:
-    if weights.skip is not None:
-        left_out |= skip == item.to(skip.dtype)
-    return tl.where(left_out, -INFINITY, bias)
-
-
-@device
-def _softmax(weights: Weights, queries: Blocks, logit: Block, bias: Block) -> Block:
-    """`logit` and `bias` are −inf for the pairs that are left out."""
-    weight = queries[1] * fast_exp(logit - queries[0])
-    if weights.uniform is not None:
-        weight += tl.where(bias == -INFINITY, 0, queries[2])
-    return weight
-
-
-@device
-def _raised(top: Block, logit: Block, plan: tl.constexpr) -> Block:
-    """The new top. It stays finite under an infinite bias, so that it can be subtracted."""
-    top = tl.maximum(top, logit)
-    return tl.minimum(top, tl.full((), plan.largest, plan.dtype)) if plan.biased else top
-
-
-@device
-def _add(
-    fields: Blocks,
-    fade: Block,
-    found: Blocks,
-    weight: Block,
-    counted: Block,
-    plan: tl.constexpr,
+def load_fields(
+    slots: Slots, slot: Block, mask: Block, window: Window, count: tl.constexpr
 ) -> Blocks:
-    """Add a tile's terms to the sums. `found` is as `logit_backward` gives it, less the product."""
-    added: Blocks = ()
-    for i in tl.static_range(_TOP):
-        value = fields[i]
-        if plan.places[i] >= 0:
-            if i < _GRADIENTS:
-                terms = tl.broadcast_to(found[i if i < 5 else i + 5], weight.shape)
-            else:
-                terms = weight if i == _MASS else counted
-            if plan.weights == "online" and i != _TOTAL:
-                value *= fade
-            value += tl.sum(terms, 1, keep_dims=True)
-        added += (value,)
-    return added
+    """The fields where `mask`, and elsewhere those of an empty slot."""
+    found: Blocks = ()
+    for i in tl.static_range(count):
+        empty = -largest(slots.fields.dtype.element_ty) if i == TOP else 0.0
+        found += (tl.load(slots.fields + i * slot_count(window) + slot, mask, empty),)
+    return found
+
+
+@device
+def store_fields(slots: Slots, slot: Block, fields: Blocks, window: Window) -> None:
+    tl.debug_barrier()  # threads that share a row have all read its old fields
+    for i in tl.static_range(len(fields)):
+        tl.store(slots.fields + i * slot_count(window) + slot, fields[i])
+
+
+@device
+def raised_top(top: Block, logit: Block) -> Block:
+    """The new top. It stays finite under an infinite bias, so that it can be subtracted."""
+    return tl.minimum(tl.maximum(top, logit), largest(top.dtype))
+
+
+@device
+def softmax_weight(
+    logit: Block,
+    is_skipped: Block,
+    item_offset: Block,
+    queries: QueryWeights,
+    job: tl.constexpr,
+) -> Block:
+    """`logit` is less the query's lse."""
+    weight = queries.factor * tl.exp2(logit)
+    if job.uniform:
+        weight += tl.where(item_offset == -INFINITY, 0, queries.uniform)
+    return tl.where(is_skipped, queries.on_skipped, weight)
+
+
+@device
+def _row_weights(program: Program) -> QueryWeights:
+    found = packing.load_weights(program.scalars, packing.place_of(program.row), True)
+    return QueryWeights(found[0][:, None], found[1][:, None], found[2][:, None], found[3][:, None])
+
+
+@device
+def _column_weights(tile: Tile) -> QueryWeights:
+    found = packing.load_weights(tile.scalars, tl.arange(0, TILE))
+    return QueryWeights(found[0][None, :], found[1][None, :], found[2][None, :], found[3][None, :])
 
 
 @device
 def _add_tile(
-    state: Blocks,
-    given: Blocks,
-    tile: Tile,
-    owners: Owners,
-    window: Window,
-    general: tl.constexpr,
-    plan: tl.constexpr,
-) -> Blocks:
-    used, top, fields, rows = state
-    product, u, v, c, scale = tile.product, owners.radial, tile.radial, owners.c, owners.scale
-    close = tl.full(product.shape, 0, tl.int1)
-    words = tl.full((plan.height, plan.width // 32), 0, tl.int32)
-    if plan.uses_distance:
-        close = pairs.is_close(product, u, v, plan)
-        words = lists.pack(close, plan)
-    fade, counted = top, product  # stand-ins, where the weights are not online
-    if plan.weights == "dense":
-        pointers, mask = tile_of(given[1].dense, tile, owners, plan)
-        weight = tl.where(close, 0, tl.load(pointers, mask, 0.0))
-    else:
-        if plan.swapped:
-            queries = _tile_queries(given[1], tile, plan)
-            bias = _without(close, given[1], queries[3], owners.row, tile.bias)
-        else:
-            # Bits stay in a register until the logit's last step, where predicates would not.
-            queries = given[3]
-            skipped = lists.only(queries[3] - tile.first.to(queries[3].dtype), plan)
-            left_out = lists.unpack(words | skipped | ~lists.unpadded(tile, plan), plan)
-            bias = tl.where(left_out, -INFINITY, tile.bias)
-        logit = pairs.logit(product, u, v, c, scale, bias, general, plan)
-        if plan.weights == "online":
-            raised = _raised(top, tl.max(logit, 1, keep_dims=True), plan)
-            fade, weight, top = fast_exp(top - raised), fast_exp(logit - raised), raised
-            counted = tl.where(bias == -INFINITY, 0, logit)
-        else:
-            weight = _softmax(given[1], queries, logit, bias)
-    if plan.pulls:
-        found = pairs.logit_backward(product, u, v, c, scale, tile.bias, weight, general, plan)
-        fields = _add(fields, fade, found[1:], weight, counted, plan)
-        if given[2].rows is not None:
-            left, right = split(found[0], plan.row_parts), split(tile.rows, plan.row_parts)
-            if plan.weights == "online":
-                rows *= fade
-            rows += multiply(left, right, plan.row_parts, plan.dtype)
-    else:
-        fields = _add(fields, fade, fields, weight, counted, plan)
-    if plan.uses_distance:
-        used = lists.record(given[0], used, words, tile, owners, window, plan)
-    return used, top, fields, rows
-
-
-@device
-def _zeros(height: tl.constexpr, plan: tl.constexpr) -> Blocks:
-    zero = tl.full((height, 1), 0, plan.dtype)
-    return zero, zero, zero, zero, zero, zero, zero, zero, zero, zero
-
-
-@device
-def _stored_top(
-    sums: Sums, mask: Block, owners: Owners, window: Window, plan: tl.constexpr
-) -> Block:
-    top = tl.full(mask.shape, -plan.largest, plan.dtype)
-    if plan.weights == "online":
-        top = tl.load(_field(sums, _TOP, owners, window, plan), mask, top)
-    return top
-
-
-@device
-def _store_fields(
-    sums: Sums,
     fields: Blocks,
-    top: Block,
-    fade: Block,
-    resumed: Block,
-    live: Block,
-    owners: Owners,
-    window: Window,
-    plan: tl.constexpr,
-) -> None:
-    """Add the sums to those that are there where `resumed`, which shrink by `fade`."""
-    for i in tl.static_range(_TOP):
-        if plan.places[i] >= 0:
-            pointers = _field(sums, i, owners, window, plan)
-            before = tl.load(pointers, resumed & live, 0.0)
-            tl.store(pointers, fields[i] + (before if i == _TOTAL else fade * before), live)
-    if plan.weights == "online":
-        tl.debug_barrier()  # every thread has read the old top
-        tl.store(_field(sums, _TOP, owners, window, plan), top, live)
+    tile: Tile,
+    separation: Block,
+    skip: Block,
+    given: Blocks,
+    program: Program,
+    variant: tl.constexpr,
+    job: tl.constexpr,
+    config: tl.constexpr,
+) -> Blocks:
+    """The new fields, the factor that the old ones shrank by, and `GradientTerms.column`.
+
+    `skip` is each row's item if the rows are items, and else its skipped column of this tile.
+    `given` is a tile of dense weights, or the `QueryWeights` of the rows.
+    """
+    general: tl.constexpr = variant == "general"
+    # Loaded again inside the branch, most of these take no registers during the first product.
+    x, u = (
+        tiles.across(packing.load_scalars(tile.scalars, tl.arange(0, TILE))),
+        tiles.down(program.u),
+    )
+    v = PackedRow(tile.v.step, tile.v.norm2, x[2], x[3], x[4], x[5], x[6], x[7])
+    dist, close = tiles.distances(v, separation, program, variant, job.c)
+    size = formulas.size(config.kind, tile.product, dist, u, v, program.units)
+    logit = size * (formulas.gain(config.kind, u, program.units) * LOG2_E) + v.offset
+    total, top, rescale = fields[TOTAL], fields[TOP], tl.full((config.block_m,), 1, config.dtype)
+    if job.weights == "online":
+        left_out = skip == tl.arange(0, TILE)[None, :]
+        logit = tl.where(left_out | close if general else left_out, -INFINITY, logit)
+        top = raised_top(top, tl.max(logit, 1))
+        rescale, weight = tl.exp2(fields[TOP] - top), tl.exp2(logit - top[:, None])
+        if job.total:
+            total += sum_by_list(tl.where(logit == -INFINITY, 0, logit + u.offset))
+    else:
+        if job.weights == "dense":
+            weight = given
+        elif job.swapped:
+            queries = _column_weights(tile)
+            weight = softmax_weight(logit + u.offset, skip == queries.skip, u.offset, queries, job)
+        else:
+            is_skipped = skip == tl.arange(0, TILE)[None, :]
+            weight = softmax_weight(logit + u.offset, is_skipped, v.offset, given, job)
+        if general:
+            weight = tl.where(close, 0, weight)
+
+    terms = formulas.gradient_terms(config.kind, weight, tile.product, dist, u, v, program.units)
+    radial: tl.constexpr = job.point and config.uses_distance
+    by_radius2: tl.constexpr = job.point and not config.separable
+    wanted: tl.constexpr = (
+        radial,
+        radial,
+        by_radius2,
+        radial and general,
+        radial and job.c,
+        job.scale,
+    )
+    shrink = rescale[:, None]
+    added: Blocks = (total, top, fields[MASS] * shrink + sum_by_list(weight))
+    for i in tl.static_range(TILE_FIELDS - TERMS):
+        value = fields[TERMS + i] * shrink
+        added += (value + sum_by_list(terms[i]) if wanted[i] else value,)
+    return added, rescale, terms.column
 
 
 @device
-def _share(sums: Sums, window: Window, plan: tl.constexpr) -> Block:
-    """Programs that split wide rows each keep all fields, so that none reads another's."""
-    return sums.fields + tl.program_id(1) * (plan.places[_TOP] + 1) * _slots(window)
+def _add_product(
+    acc: Block, rescale: Block, unscale: Block, left: Blocks, right: Blocks, job: tl.constexpr
+) -> Block:
+    if job.weights == "online":
+        acc *= rescale[:, None]
+    return acc + unscale[:, None] * multiply(left, right, acc.dtype)
+
+
+@device
+def _staged_at(staged: Staged, program: Program, number: Block, config: tl.constexpr) -> Blocks:
+    """Pointers to a tile's first part and to its first scalars."""
+    m: tl.constexpr = config.block_m
+    tile, row = program.block * program.tiles + number, tl.arange(0, m)
+    parts = staged.parts + tile * (config.parts * m * TILE)
+    parts += row[:, None] * TILE + tl.arange(0, TILE)[None, :]
+    return parts, staged.scalars + tile * 2 * m + row
+
+
+@device
+def feature_pointers(
+    slots: Slots, slot: Block, first: Block, width: tl.constexpr, d: tl.constexpr
+) -> Block:
+    return slots.features + slot * d + first + tl.arange(0, width)[None, :]
 
 
 @triton.jit
 def sums_kernel(
-    problem: Problem, window: Window, marks: Marks, weights: Weights, sums: Sums, plan: tl.constexpr
+    rows: Packed,
+    source: Packed,
+    window: Window,
+    columns: Range,
+    lists: Lists,
+    dense: Matrix,
+    slots: Slots,
+    staged: Staged,
+    job: tl.constexpr,
+    config: tl.constexpr,
 ) -> None:
-    """Axis 1 of the grid splits the columns of the rows' gradient."""
-    problem = problem
-    weights = weights
-    owners, own = enter(problem, window, plan), Sums(_share(sums, window, plan), sums.fields)
-    resumed = owners.live & (length(window.first_other) > 0)
-    before = _stored_top(own, resumed, owners, window, plan)
-    used = tl.full((plan.height, 1), 0, tl.int32)
-    rows = tl.full((plan.height, plan.depth), 0, plan.dtype)
-    used, top, fields, rows = sweep(
-        _add_tile,
-        (used, before, _zeros(plan.height, plan), rows),
-        (marks, weights, sums, () if plan.swapped else _queries(weights, owners.row, plan)),
-        owners,
-        problem,
-        window,
-        plan,
+    """Adds a window's pairs that are not close to the slots. `dense` and `staged` may be None."""
+    program, resumed = tiles.enter(rows, window, columns, config), columns.first > 0
+    parts, lengths = tiles.load_rows(program, config), deferred.no_entries(program)
+    fused: tl.constexpr = job.point and config.padded_d == config.block_k
+    # Each thread sums its own columns, and the threads of a row meet only after the last tile.
+    zero, top = (
+        lengths.to(config.dtype),
+        tl.full((config.block_m,), 0, config.dtype) - largest(config.dtype),
     )
-    lists.finish(marks, used, owners)
-    fade = fast_exp(before - top)
-    keeps = owners.live if plan.weights == "online" else owners.live & (tl.program_id(1) == 0)
-    _store_fields(own, fields, top, fade, resumed, keeps, owners, window, plan)
-    if sums.rows is not None:
-        column = tl.program_id(1) * plan.depth + tl.arange(0, plan.depth)[None, :]
-        pointers = sums.rows + owners.slot * plan.d + column
-        rows += fade * tl.load(pointers, resumed & (column < plan.d), 0.0)
-        tl.store(pointers, rows, owners.live & (column < plan.d))
+    if job.weights == "online" and resumed:
+        top = load_in_place(slots.fields + TOP * slot_count(window) + program.slot)
+    fields = (zero, top, zero, zero, zero, zero, zero, zero, zero)
+    acc, own = tl.full((config.block_m, config.block_k), 0, config.dtype), _row_weights(program)
+    for number in range(program.split, program.tiles, program.splits):
+        tile, column_parts = tiles.packed_tile(parts, source, program, number, job.point, config)
+        separation, _, general = tiles.separations(tile, program)
+        skip, given = own.skip - (columns.first.to(tl.int32) + number * TILE), own
+        if job.swapped:
+            skip = window.first_row.to(tl.int32) + program.row[:, None]
+        if job.weights == "dense":
+            pointers, mask = matrix_tile(dense, program, window, columns, number)
+            given = tl.load(pointers, mask, 0.0)
+        if config.uses_distance and general:
+            close = separation < program.close_below[:, None]
+            lengths = deferred.append_mask(lists, lengths, close, number, program)
+            fields, rescale, weights = _add_tile(
+                fields, tile, separation, skip, given, program, "general", job, config
+            )
+        else:
+            fields, rescale, weights = _add_tile(
+                fields, tile, separation, skip, given, program, config.variant, job, config
+            )
+        if job.point:
+            left, unscale = scaled_split(weights, config.parts, job.weights != "online")
+            if fused:
+                acc = _add_product(acc, rescale, unscale, left, column_parts, job)
+            else:
+                to_parts, to_scalars = _staged_at(staged, program, number, config)
+                for i in tl.static_range(len(left)):
+                    tl.store(to_parts + i * config.block_m * TILE, left[i])
+                tl.store(to_scalars, unscale)
+                if job.weights == "online":
+                    tl.store(to_scalars + config.block_m, rescale)
+    deferred.close(lists, lengths, program)
+
+    before = load_fields(slots, program.slot, resumed, window, TILE_FIELDS)
+    shrink = tl.exp2(top - fields[TOP])
+    added: Blocks = (before[TOTAL] + tl.sum(fields[TOTAL], 1), fields[TOP])
+    for i in tl.static_range(MASS, TILE_FIELDS):
+        added += (before[i] * shrink + tl.sum(fields[i], 1),)
+    if fused:
+        features = feature_pointers(
+            slots, program.slot[:, None], 0, config.block_k, config.padded_d
+        )
+        acc += shrink[:, None] * tl.load(features, resumed, 0.0)
+    store_fields(slots, program.slot, added, window)
+    if fused:
+        tl.store(features, acc)
 
 
 @triton.jit
-def close_sums_kernel(
-    problem: Problem,
+def staged_product_kernel(
+    rows: Packed,
+    source: Packed,
     window: Window,
-    marks: Marks,
-    weights: Weights,
-    sums: Sums,
-    backward: tl.constexpr,
-    copies: tl.constexpr,
-    packed_kind: Block,
-    forward: tl.constexpr,
-    plan: tl.constexpr,
-    walk: tl.constexpr,
+    columns: Range,
+    slots: Slots,
+    staged: Staged,
+    job: tl.constexpr,
+    config: tl.constexpr,
 ) -> None:
-    """Adds the close pairs. `copies` is the number of sets of fields, as `_share` has them."""
-    problem = problem
-    weights = weights
-    owners, kind = lists.list_owners(problem, window, plan, walk), length(packed_kind)
-    cursor = lists.open_lists(marks, owners, owners.live)
-    busy = lists.pending(cursor)
-    before = _stored_top(sums, busy, owners, window, plan)
-    top, fields = before, _zeros(walk.height, plan)
-    while anywhere(lists.pending(cursor)):
-        cursor, other, live = lists.take(marks, cursor, owners, window)
-        fade = tl.full((walk.height, 1), 1, plan.dtype)
-        counted = fade
-        if plan.weights == "dense":
-            pointers = matrix_row(weights.dense, owners) + other * weights.dense[3]
-            weight = tl.load(pointers, live, 0.0)
-        else:
-            queries = _queries(weights, other if plan.swapped else owners.row, plan)
-            item = owners.row if plan.swapped else other
-            logit = lists.exact_logit(forward, kind, other, live, owners, problem, plan, walk)
-            bias = bias_at(problem, owners.group, item, plan)
-            bias = _without(~live, weights, queries[3], item, bias)
-            logit = tl.where(bias == -INFINITY, bias, logit)
-            if plan.weights == "online":
-                raised = _raised(top, logit, plan)
-                fade, weight, top = fast_exp(top - raised), fast_exp(logit - raised), raised
-                counted = tl.where(bias == -INFINITY, 0, logit)
-            else:
-                weight = _softmax(weights, queries, logit, bias)
-        if plan.pulls:
-            found = lists.rescore(
-                backward,
-                (kind.to(plan.dtype), weight),
-                (None if sums.rows is None else (sums.rows + owners.slot * plan.d, 1), None),
-                At(live, (other,), fade),
-                other,
-                owners,
-                problem,
-                plan,
-                walk,
-            )
-            terms = [tl.where(live, each, 0) for each in found]
-            fields = _add(fields, fade, terms, weight, counted, plan)
-            tl.debug_barrier()  # the next turn reads the rows that this one wrote
-        else:
-            fields = _add(fields, fade, fields, weight, counted, plan)
-    fade = fast_exp(before - top)
-    for copy in range(copies):
-        own = Sums(sums.fields + copy * (plan.places[_TOP] + 1) * _slots(window), sums.fields)
-        _store_fields(own, fields, top, fade, busy, busy, owners, window, plan)
+    """The second product of wide rows. Axis 1 of the grid takes block_k features at a time."""
+    width: tl.constexpr = config.block_k
+    program, first = tiles.enter(rows, window, columns, config), tl.program_id(1) * width
+    features = feature_pointers(slots, program.slot[:, None], first, width, config.padded_d)
+    acc = tl.load(features, columns.first > 0, 0.0)
+    for number in range(program.split, program.tiles, program.splits):
+        parts, scalars = _staged_at(staged, program, number, config)
+        left: Blocks = (tl.load(parts),)
+        if config.parts == 2:
+            left += (tl.load(parts + config.block_m * TILE),)
+        pointers = tiles.column_parts(source, program.group, program.tiles, number, config)
+        right = tiles.load_parts(pointers, first, width, config)
+        acc = _add_product(
+            acc, tl.load(scalars + config.block_m), tl.load(scalars), left, right, job
+        )
+    tl.debug_barrier()
+    tl.store(features, acc)
+
+
+@device
+def group_scalars(side: Packed, group: Block, padded: Block) -> Block:
+    return side.scalars + group * (padded // TILE) * TILE_SCALARS

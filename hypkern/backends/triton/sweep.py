@@ -1,312 +1,364 @@
-"""The loop that all catalogue kernels share: a block of owner rows against the other side.
+"""The host's side of a sweep over all pairs: its windows, its buffers and its launches."""
 
-The owners are the queries, or the items when their gradient is wanted. One launch covers a window
-of the pairs. The window's tiles are dealt out in turn to several spans, and a program takes one
-block of owners through one span.
-"""
-
-from dataclasses import dataclass
+import dataclasses
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import torch
 import triton.language as tl
+from torch import Tensor
 
-from hypkern.backends.triton.language import INFINITY, Block, Blocks, device, length, number
-from hypkern.backends.triton.product import multiply, split
-from hypkern.formulas.catalogue import epilogue
-from hypkern.formulas.catalogue.radial import Radial
+from hypkern import plan_cache
+from hypkern.backends.problem import Problem
+from hypkern.backends.radial import FIELDS
+from hypkern.backends.triton import arguments, deferred, packing, tiles
+from hypkern.backends.triton.arguments import covering, padded
+from hypkern.backends.triton.columns import blocking_for
+from hypkern.backends.triton.deferred import Exact, Lists
+from hypkern.backends.triton.generated import rows as generated
+from hypkern.backends.triton.gpu import Kernel, gpu_of
+from hypkern.backends.triton.language import source_hash
+from hypkern.backends.triton.packing import Packed, Packing, QueryWeights, Range, Table
+from hypkern.backends.triton.tile import Config, Window
+from hypkern.formulas.catalogue.exact import RESCORE, SPARING_RESCORE
+from hypkern.formulas.catalogue.packed import coefficients
+from hypkern.formulas.catalogue.prologue import PROLOGUES
+from hypkern.formulas.core.rim import MARGINS
 
-FAST_FROM = tl.constexpr(epilogue.FAST_FROM)
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What a catalogue kernel is compiled for."""
-
-    kind: str
-    uses_distance: bool
-    has_filter: bool
-    dtype: Any  # of the arithmetic
-    d: int
-    height: int
-    width: int
-    depth: int
-    parts: int  # of the factors of the rows' product
-    swapped: bool  # whether the owners are the items
-    in_ball: bool  # whether each row is its own point, with a factor of 1 and no excess
-    pairing: int  # 2 if the other side's scalars can be loaded two at a time, else 1
-    branching: bool  # whether `along` may choose its loads by a branch
+TILE, TILE_SCALARS = packing.TILE.value, packing.TILE_SCALARS.value
+WINDOW_PAIRS = 1 << 28  # the lists have room for 2 bits a pair, so they take at most 64 MiB
+PACKED_BYTES = 32 << 20  # of a window's columns; its rows take at most half as much
+_ROWS_PER_PACKING = 4096  # a window has at least as many, as each packs its columns anew
+_PROGRAMS_PER_PROCESSOR = 4
 
 
-class Table(NamedTuple):
-    """The rows of one side, and their `Radial` scalars."""
+class Task(NamedTuple):
+    """What a sweep is for."""
 
-    rows: Any
-    group_stride: Any
-    row_stride: Any
-    step: Any
-    radial: Any
-    radial_group_stride: Any  # a packed length
-    field_stride: Any  # a packed length
+    job: str  # one of `tiles.JOBS`
+    swapped: bool = False  # whether the rows are the items
+    needs_grad_c: bool = False
 
 
-class Problem(NamedTuple):
-    """A kernel first assigns this to itself, which turns its constant strides into values.
-
-    Inside a loop, Triton 3.6 loses the constants of a tuple that lies within another.
-    """
-
-    own: Table
-    other: Table
-    c: Any
-    scale: Any
-    bias: Any
-    bias_group_stride: Any  # a packed length
+def is_exact(problem: Problem) -> bool:
+    """Whether one float16 part holds each row of both sides. Such rows take no centre."""
+    return problem.u.dtype.itemsize == 2 == problem.v.dtype.itemsize
 
 
-class Window(NamedTuple):
-    """Packed lengths. A window holds fewer than 2³⁰ rows of either side."""
-
-    first_owner: Any
-    owners: Any
-    first_other: Any
-    others: Any
-    spans: Any
-    capacity: Any  # of a list of marks
-    groups: Any
-    all_owners: Any
+def has_centre(problem: Problem) -> bool:
+    return problem.kind.uses_distance and not is_exact(problem)
 
 
-class Owners(NamedTuple):
-    """A program's rows, as columns. Those past the end repeat the last, and are not `live`."""
+class Kernels:
+    """A sweep's compile-time choices, and its kernels. They serve problems of any size."""
 
-    group: Block
-    span: Block
-    row: Block
-    live: Block
-    slot: Block  # of their results, in [groups, spans, all owners]
-    list_number: Block  # of their marks, in [groups, owners, spans]
-    radial: Radial
-    bias: Block  # 0 for queries
-    c: Block
-    scale: Block
+    def __init__(self, problem: Problem, task: Task, few_rows: bool) -> None:
+        self.gpu = gpu = gpu_of(problem.u.device)
+        kind, dtype, d = problem.kind, problem.dtype, problem.u.shape[2]
+        exact = is_exact(problem) and task.job != "filter"
+        promoted = torch.float16 if is_exact(problem) else dtype
+        self.tiles = chosen = tiles.choose(task.job, promoted, d, few_rows, gpu.capability)
+        parts = 2 if promoted == torch.float32 and task.job != "filter" else 1
+        padded_d = padded(max(d, 1), chosen.block_k)
+        self.part_dtype = torch.float64 if dtype == torch.float64 else torch.float16
+        self.row_bytes = parts * padded_d * self.part_dtype.itemsize + 12 * dtype.itemsize
+        prologue = PROLOGUES[problem.coords]
+        forward = getattr(generated, prologue.forward.name)
+        self.prologue_backward = getattr(generated, prologue.backward.name)
+
+        def packing_of(rows: Tensor, height: int) -> Packing:
+            return Packing(
+                tl.constexpr(kind.name),
+                kind.number,
+                kind.uses_distance,
+                problem.coords == "ball",
+                padded_d,
+                parts,
+                exact,
+                forward,
+                MARGINS[rows.dtype] if prologue.margin_count else 0.0,
+                dataclasses.replace(blocking_for(d, dtype, 0), block_m=height),
+                source_hash(forward),
+            )
+
+        # Each thread of a warp takes 16 bytes of a chunk.
+        lanes = blocking_for(
+            d, dtype, (256 if is_exact(problem) else 128) if gpu.capability else 1 << 14, adds=True
+        )
+        self.lanes = min(max(lanes.block_m, deferred.LISTS.value), 32 if gpu.capability else TILE)
+        self.rowwise_packings = [packing_of(rows, self.lanes) for rows in (problem.u, problem.v)]
+        self.packings = [packing_of(rows, TILE) for rows in (problem.u, problem.v)]
+        self.centre_packing = self.packings[1]
+        if problem.v_radial is not None:
+            self.packings[1] = dataclasses.replace(self.packings[1], prologue=None)
+        # Only float32 values that go to the user need the series. Bounds allow for its absence.
+        with_series = parts == 2 and task.job != "compare"
+        self.config = Config(
+            tl.constexpr(kind.name),
+            kind.uses_distance,
+            coefficients(kind).power is not None,
+            tl.constexpr(
+                "long_series" if task.needs_grad_c else "short_series" if with_series else "closed"
+            ),
+            arguments.DTYPES[dtype],
+            padded_d,
+            parts,
+            chosen.block_m,
+            chosen.block_k,
+            2.0**-8 if exact else 2.0**-4,
+            # Tensor cores may lose a rounding for each of block_k features. Sums of those blocks,
+            # the split into parts and the rows' own roundings make the rest.
+            (min(d, chosen.block_k) // 2 + d // 32 + 16) * torch.finfo(dtype).eps,
+            self.packings[1] if few_rows and task.job in ("scores", "compare") else None,
+        )
+        rescore = getattr(generated, RESCORE[problem.coords].forward.name)
+        backward = getattr(generated, SPARING_RESCORE[problem.coords].backward.name)
+        lanes = dataclasses.replace(lanes, block_m=self.lanes)
+        self.exact = Exact(kind.number, rescore, backward, lanes, source_hash(rescore, backward))
+        self._bound: dict[Any, Kernel] = {}
+
+    def bind(self, key: Any, kernel: Any, *constants: Any, **options: Any) -> Kernel:
+        """The kernel with these constants and options, which `key` must determine."""
+        key = (kernel.__name__, key)
+        if key not in self._bound:
+            self._bound[key] = Kernel(self.gpu, kernel, constants, options)
+        return self._bound[key]
+
+    def packer(self, kernel: Any, packing: Packing, key: Any) -> Kernel:
+        warps = 8 if packing.blocking.block_k > 32 else 4
+        # Without fused multiply-adds, the prologue has the same bits in every kernel.
+        return self.bind(key, kernel, packing, num_warps=warps, enable_fp_fusion=False)
+
+    def tile_kernel(self, kernel: Any, *constants: Any) -> Kernel:
+        config, chosen = self.config, self.tiles
+        options = {"num_warps": chosen.warps, "num_stages": chosen.stages}
+        fuses = config.packing is None or config.packing.prologue is None
+        return self.bind(constants, kernel, *constants, config, enable_fp_fusion=fuses, **options)
+
+    def fixup_kernel(self, kernel: Any, *constants: Any) -> Kernel:
+        """One warp for each program, so that its threads never wait for others."""
+        return self.bind(
+            constants, kernel, *constants, self.exact, num_warps=1, enable_fp_fusion=False
+        )
 
 
-class Tile(NamedTuple):
-    """Scalars of the other side are rows. Those past the end repeat the last."""
-
-    start: Block  # within the window
-    remaining: Block  # rows from `start` to the window's end
-    first: Block  # the number of its first row
-    present: Block  # which rows lie before the end
-    rows: Block  # [width, depth]: the columns of the other side that this program has
-    product: Block
-    radial: Radial
-    bias: Block
+def kernels_for(problem: Problem, task: Task) -> Kernels:
+    u, v = problem.u, problem.v
+    few_rows = u.shape[1] <= tiles.FEW_QUERIES and task.job in ("scores", "compare", "filter")
+    rows = (u.device, u.dtype, v.dtype, u.shape[2], few_rows, problem.v_radial is None)
+    key = (Kernels, task, problem.score, problem.coords, tiles.overrides.get(task.job), *rows)
+    return plan_cache.find(key) or plan_cache.keep(key, Kernels(problem, task, few_rows))
 
 
-@device
-def _fields(table: Table, group: Block, multiple: tl.constexpr) -> Blocks:
-    first = table.radial + group * (length(table.radial_group_stride) // multiple * multiple)
-    apart = length(table.field_stride) // multiple * multiple
-    return first, first + apart, first + 2 * apart, first + 3 * apart, first + 4 * apart
+def one_window_of_rows(problem: Problem, task: Task) -> int:
+    """A number of rows that a sweep surely takes in one window, also with smaller parts."""
+    most = min(
+        _ROWS_PER_PACKING,
+        PACKED_BYTES // kernels_for(problem, task).row_bytes // 2,
+        WINDOW_PAIRS // TILE,
+    )
+    return max(most // 512 * 512, TILE)
 
 
-@device
-def _radial(x: Blocks, plan: tl.constexpr) -> Radial:
-    factor = tl.full(x[0].shape, 1, plan.dtype) if plan.in_ball else x[0]
-    excess = tl.full(x[0].shape, 0, plan.dtype) if plan.in_ball else x[4]
-    return Radial(factor, x[1], x[2], x[3], excess)
-
-
-@device
-def radial_at(table: Table, group: Block, row: Block, plan: tl.constexpr) -> Radial:
-    return _radial([tl.load(field + row) for field in _fields(table, group, 1)], plan)
-
-
-@device
-def along(vectors: Blocks, first: Block, remaining: Block, plan: tl.constexpr) -> Blocks:
-    """A tile's part of each vector. A full tile needs no arithmetic on its addresses.
-
-    Triton 3.8 can fail to compile a branch whose results are used in two layouts, as they are in
-    the kernels that make gradients.
-    """
-    place = tl.arange(0, plan.width)[None, :]
-    if plan.branching and remaining >= plan.width:
-        found = [tl.load(vector + first + place) for vector in vectors]
-    else:
-        found = [tl.load(vector + first + tl.minimum(place, remaining - 1)) for vector in vectors]
-    return found
-
-
-@device
-def bias_at(problem: Problem, group: Block, item: Block, plan: tl.constexpr) -> Block:
-    if problem.bias is None:
-        bias = tl.full(item.shape, 0, plan.dtype)
-    else:
-        bias = tl.load(problem.bias + group * length(problem.bias_group_stride) + item)
-    return bias
-
-
-@device
-def row_at(table: Table, group: Block, row: Block) -> Block:
-    return table.rows + group * table.group_stride + row * table.row_stride
-
-
-@device
-def _columns(table: Table, rows: Block, live: Block, first: Block, plan: tl.constexpr) -> Block:
-    column = first + tl.arange(0, plan.depth)[None, :]
-    return tl.load(rows + column.to(tl.int64) * table.step, live & (column < plan.d), 0.0)
-
-
-@device
-def owners_at(
-    problem: Problem, window: Window, group: Block, span: Block, local: Block, plan: tl.constexpr
-) -> Owners:
-    """`local` numbers the owners within the window."""
-    count, spans = length(window.owners), length(window.spans)
-    live = (local < count) & (group < length(window.groups))
-    group, local = tl.minimum(group, length(window.groups) - 1), tl.minimum(local, count - 1)
-    row = length(window.first_owner) + local
-    return Owners(
-        group,
-        span,
-        row,
-        live,
-        (group * spans + span) * length(window.all_owners) + row,
-        (group * count + local) * spans + span,
-        radial_at(problem.own, group, row, plan),
-        bias_at(problem, group, row, plan) if plan.swapped else tl.full((), 0, plan.dtype),
-        number(problem.c, plan.dtype),
-        number(problem.scale, plan.dtype),
+def _table(rows: Tensor, radial: Tensor, bias: Tensor | None) -> Table:
+    (groups, count, d), (group_stride, row_stride, step) = rows.shape, rows.stride()
+    field_stride, radial_group_stride, _ = radial.stride()
+    return Table(
+        rows,
+        arguments.aligned_stride(group_stride if groups > 1 else 0, d),
+        arguments.aligned_stride(row_stride if count > 1 else d, d),
+        arguments.aligned_stride(step if d > 1 else 1, d),
+        radial,
+        radial_group_stride,
+        field_stride,
+        radial if bias is None else bias,
+        -1 if bias is None else bias.stride(0),
     )
 
 
-@device
-def enter(problem: Problem, window: Window, plan: tl.constexpr) -> Owners:
-    """This program's owners. Neighbouring programs share their tiles, through the L2 cache."""
-    blocks = (length(window.owners).to(tl.int32) + (plan.height - 1)) // plan.height
-    program, spans = tl.program_id(0), length(window.spans).to(tl.int32)
-    local = program % blocks * plan.height + tl.arange(0, plan.height)[:, None]
-    group = (program // blocks // spans).to(tl.int64)
-    return owners_at(problem, window, group, program // blocks % spans, local, plan)
+def tables_of(problem: Problem) -> tuple[Table, Table]:
+    """The queries and the items. Packing fills in the radial terms that are not known."""
+    groups, queries, items = problem.shape
+    known = problem.v_radial
+    return (
+        _table(problem.u, problem.new_empty(FIELDS, groups, queries), None),
+        _table(
+            problem.v,
+            problem.new_empty(FIELDS, groups, items) if known is None else known,
+            problem.bias,
+        ),
+    )
 
 
-@device
-def survey(
-    fold: tl.constexpr,
-    state: Blocks,
-    owners: Owners,
-    problem: Problem,
-    window: Window,
-    plan: tl.constexpr,
-) -> Blocks:
-    """Fold the scalars of the span's other rows into `state`, 16 tiles at a time."""
-    others, leap = length(window.others), length(window.spans) * plan.width
-    place = tl.arange(0, 16 * plan.width)
-    spread = place // plan.width * leap + place % plan.width
-    for start in range(owners.span.to(tl.int64) * plan.width, others, 16 * leap):
-        column = length(window.first_other) + tl.minimum(start + spread, others - 1)
-        radial = radial_at(problem.other, owners.group, column, plan)
-        state = fold(state, radial, column, owners, problem, plan)
-    return state
+def find_centres(problem: Problem, items: Table, kernels: Kernels) -> Tensor:
+    """[G, d] centres of the items."""
+    groups, count, d = problem.v.shape
+    centres = problem.new_empty(groups, d)
+    kernel = kernels.packer(packing.centre_kernel, kernels.centre_packing, None)
+    kernel(groups, items, count, arguments.number(problem.c, problem.dtype), centres)
+    return centres
 
 
-@device
-def _innermost(radial: Radial, so_far: Block) -> Block:
-    """The least ‖x‖², or −inf if a row was cut. NaN does not count."""
-    found = tl.where(radial.excess > 0, -INFINITY, radial.norm2)
-    return tl.where(found < so_far, found, so_far)
+class Sweep:
+    """The windows of a problem. `rows` and `columns` hold the packed rows of the current one.
 
-
-@device
-def _fold_innermost(
-    state: Block,
-    radial: Radial,
-    column: Block,
-    owners: Owners,
-    problem: Problem,
-    plan: tl.constexpr,
-) -> Block:
-    return _innermost(radial, state)
-
-
-@device
-def _tile(
-    start: Block,
-    own_parts: Blocks,
-    owners: Owners,
-    problem: Problem,
-    window: Window,
-    plan: tl.constexpr,
-) -> Tile:
-    remaining = length(window.others).to(tl.int32) - start
-    first = ((length(window.first_other) + start) >> 5) * 32  # shows the compiler its alignment
-    place = tl.arange(0, plan.width)
-    pointers = row_at(problem.other, owners.group, first + place[:, None])
-    present = place[:, None] < remaining
-    vectors = _fields(problem.other, owners.group, plan.pairing)
-    if not plan.swapped and problem.bias is not None:
-        vectors += (problem.bias + owners.group * length(problem.bias_group_stride),)
-    x = along(vectors, first, remaining, plan)
-    bias = owners.bias if len(x) == 5 else x[5]
-    if plan.d <= plan.depth:
-        rows = _columns(problem.other, pointers, present, 0, plan)
-        parts = [tl.trans(part) for part in split(rows, plan.parts)]
-        product = multiply(own_parts, parts, plan.parts, plan.dtype)
-    else:
-        own = row_at(problem.own, owners.group, owners.row)
-        product = tl.full((plan.height, plan.width), 0, plan.dtype)
-        for at in range(0, plan.d, plan.depth):
-            left = split(_columns(problem.own, own, owners.live, at, plan), plan.parts)
-            right = split(_columns(problem.other, pointers, present, at, plan), plan.parts)
-            product += multiply(left, [tl.trans(part) for part in right], plan.parts, plan.dtype)
-        rows = _columns(problem.other, pointers, present, tl.program_id(1) * plan.depth, plan)
-    radial = _radial(x, plan)
-    return Tile(start, remaining, first, place[None, :] < remaining, rows, product, radial, bias)
-
-
-@device
-def _loop(
-    step: tl.constexpr,
-    state: Blocks,
-    given: Blocks,
-    owners: Owners,
-    problem: Problem,
-    window: Window,
-    general: tl.constexpr,
-    plan: tl.constexpr,
-) -> Blocks:
-    own = row_at(problem.own, owners.group, owners.row)
-    own_parts = split(_columns(problem.own, own, owners.live, 0, plan), plan.parts)
-    others, leap = length(window.others).to(tl.int32), length(window.spans).to(tl.int32)
-    for start in range(owners.span * plan.width, others, leap * plan.width):
-        tile = _tile(start, own_parts, owners, problem, window, plan)
-        state = step(state, given, tile, owners, window, general, plan)
-    return state
-
-
-@device
-def sweep(
-    step: tl.constexpr,
-    state: Blocks,
-    given: Blocks,
-    owners: Owners,
-    problem: Problem,
-    window: Window,
-    plan: tl.constexpr,
-) -> Blocks:
-    """Pass `state` through `step` for each tile of the span, with the variant that the span needs.
-
-    Each variant has a loop of its own, so that the usual one holds no branch.
+    `weights` and `lse` are packed with the queries. `most_pairs` narrows a window.
     """
-    if not plan.uses_distance:
-        state = _loop(step, state, given, owners, problem, window, False, plan)
-    else:
-        other = tl.full((16 * plan.width,), INFINITY, plan.dtype)
-        other = survey(_fold_innermost, other, owners, problem, window, plan)
-        own = _innermost(owners.radial, tl.full((plan.height, 1), INFINITY, plan.dtype))
-        if owners.c * (tl.min(own) + tl.min(other)) >= FAST_FROM:
-            state = _loop(step, state, given, owners, problem, window, False, plan)
-        else:
-            state = _loop(step, state, given, owners, problem, window, True, plan)
-    return state
+
+    def __init__(
+        self,
+        problem: Problem,
+        task: Task,
+        tables: tuple[Table, Table],
+        centres: Tensor | None,
+        weights: QueryWeights | None = None,
+        lse: Tensor | None = None,
+        most_pairs: int | None = None,
+    ) -> None:
+        self.problem, self.centres, self._swapped = problem, centres, task.swapped
+        self.kernels = kernels = kernels_for(problem, task)
+        self._tables, self._weights, self._lse = tables, weights, lse
+        self.own, self.other = tables[::-1] if task.swapped else tables
+        self.in_bits = task.job in ("softmax", "gradient")
+        groups, queries, items = problem.shape
+        self.shape = (groups, items, queries) if task.swapped else (groups, queries, items)
+        self.block_m = kernels.config.block_m
+        self.packs_columns = kernels.config.packing is None
+        self.window_shape = self._window_shape(min(most_pairs or WINDOW_PAIRS, WINDOW_PAIRS))
+        groups, rows, columns = self.window_shape
+        self.splits = self._splits(
+            groups * covering(min(rows, self.shape[1]), self.block_m), columns // TILE
+        )
+        self.rows = self.new_packed(groups * rows)
+        self._columns: Packed | None = None
+        self._packed_range: Range | None = None
+
+    def _window_shape(self, most_pairs: int) -> tuple[int, int, int]:
+        """Groups, padded rows and padded columns. Windows along an axis are about equally large."""
+        (groups, rows, columns), height = self.shape, max(self.block_m, TILE)
+        packable = PACKED_BYTES // self.kernels.row_bytes
+
+        def even(count: int, most: int, multiple: int) -> int:
+            blocks = covering(count, multiple)
+            return covering(blocks, covering(blocks, max(most // multiple, 1))) * multiple
+
+        most_columns = min(
+            packable if self.packs_columns else columns + TILE, deferred.MOST_TILES * TILE
+        )
+        width = min(padded(columns, TILE), most_columns)
+        most_rows = min(
+            max(most_pairs // width, _ROWS_PER_PACKING), packable // 2, most_pairs // TILE
+        )
+        rows = even(rows, most_rows, height)
+        columns = even(columns, min(most_columns, most_pairs // rows), TILE)
+        most_groups = min(most_pairs // (rows * columns), packable // (rows + columns))
+        return even(groups, most_groups, 1), rows, columns
+
+    def _splits(self, blocks: int, tiles: int) -> int:
+        """Enough to fill the device several times over, unless each would get only a few tiles."""
+        processors = self.kernels.gpu.processors
+        wanted = min(
+            _PROGRAMS_PER_PROCESSOR * processors // blocks, max(tiles // 8, processors // blocks)
+        )
+        return max(min(wanted, tiles), 1)
+
+    def new_packed(self, count: int) -> Packed:
+        config = self.kernels.config
+        parts = self.problem.u.new_empty(
+            count * config.parts * config.padded_d, dtype=self.kernels.part_dtype
+        )
+        return Packed(parts, self.problem.new_empty(count // TILE * TILE_SCALARS))
+
+    @property
+    def slots(self) -> int:
+        return self.window_shape[0] * self.splits * self.window_shape[1]
+
+    def new_lists(self) -> Lists:
+        lists = self.slots * deferred.LISTS.value
+        capacity = covering(self.window_shape[2] // TILE, self.splits)
+        new = self.problem.u.new_empty
+        return Lists(
+            new(lists * capacity, dtype=torch.int32), new(lists, dtype=torch.int32), capacity
+        )
+
+    def pack(
+        self, are_items: bool, groups: int, rows: Range, out: Packed, order: Tensor | None = None
+    ) -> None:
+        problem, kernels = self.problem, self.kernels
+        has_weights = not are_items and self._weights is not None
+        given = (*self._weights, self._lse) if has_weights else (None,) * 5  # type: ignore[misc]
+        bits = sum(1 << i for i, each in enumerate(given) if each is not None) | has_weights << 5
+        # With stand-ins for what is absent, one compiled kernel packs both sides for every op.
+        factor, skip, *rest = (out.scalars if each is None else each for each in given)
+        skip = kernels.gpu.no_indices if given[1] is None else skip
+        kernels.packer(packing.pack_kernel, kernels.packings[are_items], are_items)(
+            groups * rows.padded // TILE,
+            self._tables[are_items],
+            rows,
+            order,
+            self.centres,
+            arguments.number(problem.c, problem.dtype),
+            arguments.number(problem.scale, problem.dtype),
+            out,
+            int(self.in_bits),
+            QueryWeights(factor, skip, *rest[:2]),
+            rest[2],
+            bits,
+        )
+
+    def row_windows(self) -> Iterator[tuple[int, Window]]:
+        """Pack the rows of each window in turn. Gives its first group too."""
+        (all_groups, all_rows, _), (groups, rows, _) = self.shape, self.window_shape
+        for group in range(0, all_groups, groups):
+            for first in range(0, all_rows, rows):
+                window = Window(
+                    min(groups, all_groups - group),
+                    min(rows, all_rows - first),
+                    rows,
+                    self.splits,
+                    first,
+                )
+                self.pack(
+                    self._swapped,
+                    window.groups,
+                    Range(group, first, 1, window.rows, rows),
+                    self.rows,
+                )
+                yield group, window
+
+    def ranges(self, first_group: int) -> Iterator[Range]:
+        """The columns of each window."""
+        count, width = self.shape[2], self.window_shape[2]
+        for first in range(0, count, width):
+            size = min(width, count - first)
+            yield Range(first_group, first, 1, size, padded(size, TILE))
+
+    def columns(
+        self, window: Window, columns: Range, order: Tensor | None = None
+    ) -> Packed | Table:
+        """What a tile kernel reads for these columns."""
+        if not self.packs_columns:
+            return self.other
+        if self._columns is None:
+            self._columns = self.new_packed(self.window_shape[0] * self.window_shape[2])
+        if columns != self._packed_range or order is not None:
+            self.pack(not self._swapped, window.groups, columns, self._columns, order)
+            self._packed_range = columns
+        return self._columns
+
+    def programs(self, window: Window) -> int:
+        """Of a tile kernel."""
+        return window.groups * window.splits * covering(window.rows, self.block_m)
+
+    def fixup_programs(self, window: Window) -> int:
+        return window.groups * window.splits * window.padded_rows // self.kernels.lanes
+
+
+def new_sweep(problem: Problem, task: Task, centres: Tensor | None = None) -> Sweep:
+    """A sweep over the queries as rows. It finds the centres if it needs them and is given none."""
+    tables = tables_of(problem)
+    if not has_centre(problem):
+        centres = None
+    elif centres is None:
+        centres = find_centres(problem, tables[1], kernels_for(problem, task))
+    return Sweep(problem, task, tables, centres)

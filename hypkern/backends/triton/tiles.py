@@ -8,22 +8,21 @@ import torch
 
 from hypkern.backends.triton.arguments import power_of_two
 
-# "memo" is the softmax that also makes the queries' gradient; "pull" makes one side's gradient.
-JOBS = ("scores", "softmax", "memo", "pull", "seed", "screen", "count")
-GRADIENT_JOBS = ("memo", "pull")
+# "gradient" is any sweep that makes the gradient of its rows, and "softmax" one that does not.
+JOBS = ("scores", "softmax", "gradient", "compare", "filter")
+FEW_QUERIES = 16  # the height of the smallest tile that tensor cores multiply
 
 
 class Tiles(NamedTuple):
-    """Powers of two, except for `stages`."""
+    """Powers of two, except for `stages`. A tile has 64 columns."""
 
-    height: int  # rows that a program owns, from 16
-    width: int  # rows of the other side in a tile, from 32
-    depth: int  # the most columns in one product, from 16
+    block_m: int  # rows, from 16
+    block_k: int  # the most features in one product, from 16
     warps: int
     stages: int  # of the pipeline of loads
 
 
-_overrides: dict[str, Tiles] = {}
+overrides: dict[str, Tiles] = {}
 
 
 @contextlib.contextmanager
@@ -31,13 +30,13 @@ def override(job: str, tiles: Tiles) -> Iterator[None]:
     """Use `tiles` for a job, in every thread, until the block ends."""
     if job not in JOBS:
         raise ValueError(f"job must be one of {', '.join(JOBS)}, got {job!r}")
-    before = dict(_overrides)
-    _overrides[job] = tiles
+    before = dict(overrides)
+    overrides[job] = tiles
     try:
         yield
     finally:
-        _overrides.clear()
-        _overrides.update(before)
+        overrides.clear()
+        overrides.update(before)
 
 
 def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
@@ -45,41 +44,32 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
 
     `dtype` is that of the rows, promoted.
     """
-    two = job in GRADIENT_JOBS
     if dtype == torch.float64:
-        return Tiles(32, 32, 32, 8, 1)
-    stages = 2 if dtype == torch.float32 else 3
-    if d <= 64 and job in ("softmax", "screen") and capability == 90:
-        return Tiles(256, 32, 64, 8, stages)
-    if two and capability != 90:
-        # The three parts of 64 float32 rows spill over a kilobyte a thread.
-        return Tiles(32 if dtype == torch.float32 else 64, 32, 64, 4, 2)
-    if d <= 64 or (dtype != torch.float32 and d <= 128 and not two):
-        return Tiles(128, 32, 128, 8, stages)
-    return Tiles(64, 32, 128 if d <= 128 and capability == 90 else 64, 4, 2)
+        return Tiles(32, 16, 8, 1)
+    one_part = dtype != torch.float32 or job == "filter"
+    stages = 3 if one_part else 2
+    if d > 128 or (d > 64 and not one_part and (job == "gradient" or capability != 90)):
+        return Tiles(64 if job == "gradient" else 128, 64, 4, stages)
+    return Tiles(64 if job == "gradient" else 128, 128, 4, stages)
 
 
-def choose(job: str, dtype: torch.dtype, d: int, owners: int, capability: int) -> Tiles:
+def choose(job: str, dtype: torch.dtype, d: int, few_rows: bool, capability: int) -> Tiles:
     """A capability of 0 is the interpreter's, whose time goes by the number of tiles."""
-    if job in _overrides:
-        tiles = _overrides[job]
-    elif not capability:
-        tiles = Tiles(min(max(power_of_two(owners), 16), 512), 128, 512, 4, 1)
+    if job in overrides:
+        tiles = overrides[job]
     else:
-        tiles = for_gpu(job, dtype, d, capability)
-        if owners <= tiles.height // 2 and tiles.height > 64:
-            tiles = tiles._replace(height=64 if owners <= 64 else 128, warps=4)
-    return tiles._replace(depth=min(tiles.depth, max(power_of_two(d), 16)))
+        tiles = for_gpu(job, dtype, d, capability) if capability else Tiles(256, 512, 4, 1)
+        tiles = tiles._replace(block_m=FEW_QUERIES) if few_rows else tiles
+    return tiles._replace(block_k=min(tiles.block_k, max(power_of_two(d), 16)))
 
 
 def candidates(job: str, dtype: torch.dtype, d: int) -> list[Tiles]:
     """The choice for sm_90, then its neighbours that are worth timing."""
     chosen = for_gpu(job, dtype, d, 90)
     neighbours = [
-        chosen._replace(width=2 * chosen.width),
-        chosen._replace(width=max(chosen.width // 2, 32)),
-        chosen._replace(warps=4),
-        chosen._replace(height=64, warps=4),
+        chosen._replace(block_m=2 * chosen.block_m, warps=2 * chosen.warps),
+        chosen._replace(block_m=128, warps=8),
+        chosen._replace(block_m=64, warps=4),
         chosen._replace(stages=chosen.stages + 1),
     ]
     return list(dict.fromkeys([chosen, *neighbours]))

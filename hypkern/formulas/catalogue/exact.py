@@ -4,6 +4,7 @@ It is exact for close pairs, and it is a row formula, so it gives equal rows equ
 catalogue ops use it for the pairs whose dot product cancels and for scores that decide an order.
 """
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -33,6 +34,9 @@ from hypkern.formulas.core.rim import Point
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar, Setting
 from hypkern.formulas.core.special import arsinh_ratio, safe_sqrt
 
+# The ‖x − y‖²/‖x‖² from which a rounded x tells the distance well enough, even far out.
+POLAR_BELOW = 2.0**-11
+
 Distances = Callable[[Tensor, Tensor, Radial, Radial, Tensor], tuple[Tensor, Tensor]]
 MakePair = Callable[[Tensor, Tensor, Radial, Radial, Tensor, Tensor], Pair]
 
@@ -44,13 +48,16 @@ def _ball_distances(u: Tensor, v: Tensor, a: Radial, b: Radial, c: Tensor) -> tu
 
 
 def _polar_distances(
-    u: Tensor, v: Tensor, a: Radial, b: Radial, c: Tensor
+    u: Tensor, v: Tensor, a: Radial, b: Radial, c: Tensor, only_if_close: bool = False
 ) -> tuple[Tensor, Tensor]:
     """For tangent and Lorentz rows, whose points in the ball would lose their radii far out.
 
     There, sinh²(√c dist/2) = sinh²((α − β)/2) + sinh α sinh β ‖û − v̂‖²/4 for α, β = √c dist0.
     """
     outer = (a.inv_gap > 2) & (b.inv_gap > 2)
+    if only_if_close:
+        apart = a.factor * u - b.factor * v
+        outer = outer & (dot(apart, apart) < 7 / 16 * POLAR_BELOW * (a.norm2 + b.norm2))
 
     def shrunk(row: Tensor, radial: Radial) -> Tensor:
         # A true division, so that rows along one axis have exactly the same direction.
@@ -81,7 +88,7 @@ def _pair_by(distances: Distances) -> MakePair:
     return make
 
 
-def rescoring(name: str, make_pair: MakePair) -> RowFormula:
+def rescoring(name: str, make_pair: MakePair, registered: bool = True) -> RowFormula:
     """The formula that scores two rows from the `Radial` terms that a tile kernel holds."""
 
     def rescore(
@@ -107,7 +114,7 @@ def rescoring(name: str, make_pair: MakePair) -> RowFormula:
         return scale * score_by_number(kind, make_pair(u, v, a, b, c, kind)) + bias
 
     rescore.__name__ = name
-    return RowFormula(rescore)
+    return RowFormula(rescore, registered=registered)
 
 
 def rescore_inputs(
@@ -145,6 +152,15 @@ RESCORE = {
     "tangent": _polar_rescore,
     "lorentz": _polar_rescore,
 }
+# The polar form divides the gradient of c between c itself and the two rows' terms in another way
+# than the epilogue does. Triton finds each side's part in a sweep of its own, and a pair may be
+# close in one sweep alone. So it keeps the polar form for the pairs that are close in both.
+_sparing_rescore = rescoring(
+    "sparing_polar_rescore",
+    _pair_by(functools.partial(_polar_distances, only_if_close=True)),
+    False,
+)
+SPARING_RESCORE = RESCORE | dict.fromkeys(("tangent", "lorentz"), _sparing_rescore)
 PAIR = {
     "ball": _scoring("ball_pair", ball_radial, _ball_distances),
     "tangent": _scoring("tangent_pair", tangent_radial, _polar_distances),

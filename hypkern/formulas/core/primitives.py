@@ -140,3 +140,9 @@ def with_derivative(value: Tensor, x: Tensor, slope: Tensor | float = 1.0) -> Te
 def known_derivative(value: Tensor, x: Tensor, slope: Tensor | float) -> Tensor:
     """`value`, a function of `x` alone, with a cheap form of its derivative for the kernels."""
     return value
+
+
+@primitive
+def derivative(value: Tensor, x: Tensor) -> Tensor:
+    """∂value/∂x, element by element, for scalars. A tensor `x` must require a gradient."""
+    return torch.autograd.grad(value.sum(), x, create_graph=True, materialize_grads=True)[0]

@@ -90,7 +90,9 @@ class RowFormula:
     Calling it runs the bare formula, so one may be built from others.
     """
 
-    def __init__(self, formula: Callable[..., Any], differentiable: bool = True) -> None:
+    def __init__(
+        self, formula: Callable[..., Any], differentiable: bool = True, registered: bool = True
+    ) -> None:
         signature = inspect.signature(formula)
         roles = {name: _role(p.annotation) for name, p in signature.parameters.items()}
         returned = signature.return_annotation
@@ -108,7 +110,8 @@ class RowFormula:
         self.margin_count = len(self.points) + (self.takes_margin or "inside" in self.results)
         self.forward = RowKernel(self, is_backward=False)
         self.backward = RowKernel(self, is_backward=True)
-        ROW_FORMULAS[self.name] = self
+        if registered:  # or else it is printed only for the backend that asks for it
+            ROW_FORMULAS[self.name] = self
 
     @classmethod
     def without_gradient(cls, formula: Callable[..., Any]) -> "RowFormula":

@@ -70,6 +70,21 @@ def safe_norm(x: Tensor) -> Tensor:
     return rescued_norm(x, norm2, lost)
 
 
+def economised(series: list[Fraction], terms: int, below: float) -> list[Fraction]:
+    """A polynomial of few `terms` that is nearly the best for a Taylor series on [0, below].
+
+    Each higher power is traded for the lower ones of a Chebyshev polynomial on that interval.
+    """
+    found = list(series)
+    while (n := len(found) - 1) >= terms:
+        chebyshev = [
+            Fraction(n, n + k) * math.comb(n + k, 2 * k) * (-4 / Fraction(below)) ** k
+            for k in range(n + 1)
+        ]
+        found = [found[k] - found[n] * chebyshev[k] / chebyshev[n] for k in range(n)]
+    return found
+
+
 def arsinh_series(s: Tensor) -> Tensor:
     """arsinh√s/√s for s below `SERIES_BELOW`."""
     return polynomial(s, _ARSINH[:12], _ARSINH)
