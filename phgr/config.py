@@ -21,7 +21,9 @@ ARCHITECTURE = frozenset(
     {"model", "geometry", "score", "curvature", "scale", "item_bias", "dim", "max_length"}
     | {"global_graph", "local_graph", "long_view", "short_view", "graph_layers", "blocks", "heads"}
 )
-RESUMABLE = frozenset({"epochs", "patience", "checkpoint_steps", "device", "compile", "cuda_graph"})
+RESUMABLE = frozenset(
+    {"epochs", "patience", "checkpoint_steps", "device", "compile", "cuda_graph", "evidence"}
+)
 # The settings that define the task. A run stores what `auto` chose.
 POLICIES = ("split", "repeats", "ties")
 
@@ -51,6 +53,7 @@ class Config:
     dim: int = _number(64, least=2)
     max_length: int = _number(50, least=1)
     dropout: float = _number(0.4, below=1)
+    evidence: bool = True
 
     global_graph: bool = True
     local_graph: bool = True
@@ -97,6 +100,11 @@ class Config:
     def from_dict(cls, settings: Mapping[str, Any]) -> "Config":
         """The defaults with these settings in their place. An unknown key is an error."""
         return cls(**check_settings(settings))
+
+    @property
+    def uses_evidence(self) -> bool:
+        """Whether the run adds evidence to its logits. `popularity` stays the plain baseline."""
+        return self.evidence and self.model != "popularity"
 
     @property
     def c(self) -> float:

@@ -1,6 +1,6 @@
 """The one evaluator: every model's targets are ranked against the whole catalogue."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -127,6 +127,17 @@ class Histories:
         return [order[group] for group in groups(lengths[order], events * world.size)]
 
 
+@torch.no_grad()
+def user_vectors(model: Model, histories: Histories, world: World) -> Tensor:
+    """`[histories, dim]` on every rank. The ranks share the work."""
+    users = torch.zeros(len(histories.starts), model.config.dim, device=world.device)
+    for chunk in histories.encoded(model, world):
+        users[world.upload(chunk.numbers)] = chunk.users
+    world.sum(users)
+    return users
+
+
+@torch.no_grad()
 def rank_targets(
     model: Model, log: Log, targets: Targets, world: World, filters: Sequence[bool]
 ) -> np.ndarray:
@@ -178,11 +189,16 @@ def _rank_in_chunk(
     return model.items.rank(chunk.users[row], target, seen) * (seen != target[:, None]).all(1)
 
 
-def evaluate(model: Model, split: Split, world: World) -> tuple[dict[str, Any], dict[str, Ranks]]:
-    """The `valid`, `test` and `protocol` entries of `metrics.json`, and the ranks behind them."""
+def evaluate(
+    model: Model, split: Split, world: World, rank: Callable[..., np.ndarray] = rank_targets
+) -> tuple[dict[str, Any], dict[str, Ranks]]:
+    """The `valid`, `test` and `protocol` entries of `metrics.json`, and the ranks behind them.
+
+    `rank` is `rank_targets`, or the evidence's in its place.
+    """
     ranks, filters = {}, [True, False] if split.excludes_seen else [False]
     for name, targets in {"valid": split.valid, "test": split.test}.items():
-        found = rank_targets(model, split.log, targets, world, filters)
+        found = rank(model, split.log, targets, world, filters)
         ranks[name] = Ranks(found[0], found[-1], split.log.basket_events(targets.positions)[0])
     protocol = split.protocol() | {
         "candidates": "all items",

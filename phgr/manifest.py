@@ -33,9 +33,10 @@ _FORMAT_1_SHAPES = {
 
 
 def _from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 adds the policies, and checksums, which a run gets when it is next written to."""
+    """Format 2 adds policies, evidence, and checksums, which a run gets when next written to."""
     policies = {"repeats": "exclude", "ties": "file-order"}
     added = {key: manifest[key] | policies for key in ("config", "protocol")}
+    added["config"] |= {"evidence": False}
     return manifest | added | {"format": 2, "first_format": 1, "asked": {}}
 
 

@@ -3,7 +3,7 @@
 import logging
 import numbers
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,17 +11,21 @@ import numpy as np
 import torch
 from torch import Tensor
 
-import hypkern
 from phgr.data import normalise_id
 from phgr.errors import PhgrError
-from phgr.evaluation import Histories, evaluate
+from phgr.evaluation import Histories, evaluate, rank_targets, user_vectors
+from phgr.evidence import Evidence, Scorer
+from phgr.evidence.shortlist import shortlist
 from phgr.models import Model
 from phgr.runs import Run, StrPath
+from phgr.search import Search
 from phgr.world import World, choose_device
 
 logger = logging.getLogger("phgr")
 
 Ids = Iterable[Any]
+
+_REASONS = 3
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,14 @@ class Recommendation:
         scores: Their logits, which can be compared within this list. From `similar`, their
             distances, negated.
         unknown: The ids asked about that the run has never seen, and so ignored.
+        because: If `explain` was asked for: for each of `items`, up to three of the history's
+            items that gave evidence for it, the strongest first. A repeat names itself first.
     """
 
     items: list[str]
     scores: list[float]
     unknown: list[str]
+    because: list[list[str]] | None = None
 
 
 class Recommender:
@@ -46,19 +53,28 @@ class Recommender:
     Attributes:
         run: The folder, with its settings, metrics and copy of the log.
         model: The weights, as a torch module.
+        evidence: What is added to its logits, if the run has any.
     """
 
     def __init__(self, run: Run, device: str = "cpu", lazy: bool = False) -> None:
         """With `lazy`, the weights are read when they are first used."""
         self.run, self._log, self._device = run, run.split.log, choose_device(device)
+        self._world = World(self._device)
         if not lazy:
-            _ = self.model
+            _ = self.model, self.evidence
 
     @cached_property
     def model(self) -> Model:
         model = Model(self.run.config, self._log.n_items).to(self._device)
         model.load(self.run.weights())
         return model.requires_grad_(False)
+
+    @cached_property
+    def evidence(self) -> Evidence | None:
+        if not self.run.has_evidence:
+            return None
+        repeats = not self.run.split.excludes_seen
+        return Evidence.from_arrays(self.run.evidence(), repeats, self._device)
 
     def recommend(
         self,
@@ -67,6 +83,7 @@ class Recommender:
         only: Ids | None = None,
         block: Ids | None = None,
         exclude_seen: bool | None = None,
+        explain: bool = False,
     ) -> list[Recommendation]:
         """The best `k` items for each history, which is a list of item ids, oldest first.
 
@@ -80,6 +97,7 @@ class Recommender:
             only: Recommend no item but these. Ids that the run does not know are ignored.
             block: Never recommend these, even if they are in `only`.
             exclude_seen: Whether to leave out a history's own items. None is the run's policy.
+            explain: Whether to fill each answer's `because`.
         """
         number, candidates = self._item_numbers, self._candidates(only, block)
         known, unknown = [], []
@@ -88,8 +106,9 @@ class Recommender:
             indices = [[number[item] for item in basket if item in number] for basket in baskets]
             known.append([basket for basket in indices if basket])
             unknown.append(list(dict.fromkeys(x for b in baskets for x in b if x not in number)))
-        top = self._top(Histories.of_baskets([*filter(None, known)]), k, candidates, exclude_seen)
-        return self._answers(top, list(map(bool, known)), unknown, k, candidates)
+        usable = Histories.of_baskets([*filter(None, known)])
+        has_history = list(map(bool, known))
+        return self._answers(usable, has_history, unknown, k, candidates, exclude_seen, explain)
 
     def recommend_users(
         self,
@@ -98,6 +117,7 @@ class Recommender:
         only: Ids | None = None,
         block: Ids | None = None,
         exclude_seen: bool | None = None,
+        explain: bool = False,
     ) -> list[Recommendation]:
         """As `recommend`, for users of the run's log, each from their whole history.
 
@@ -106,9 +126,9 @@ class Recommender:
         number, candidates = self._user_numbers, self._candidates(only, block)
         named = _ids(users, "users", number)
         histories = self._histories([number[user] for user in named if user in number])
-        top = self._top(histories, k, candidates, exclude_seen)
         unknown = [[] if user in number else [user] for user in named]
-        return self._answers(top, [user in number for user in named], unknown, k, candidates)
+        has_history = [user in number for user in named]
+        return self._answers(histories, has_history, unknown, k, candidates, exclude_seen, explain)
 
     def top_items(
         self,
@@ -140,16 +160,18 @@ class Recommender:
         candidates = trained if candidates is None else trained & candidates
         known = [number[item] for item in named if item in number]
         asked = torch.tensor(known, dtype=torch.long, device=self.model.device)
-        table = self.model.items.vectors
-        search = _Search(table, None, self.model.items.geometry | {"score": "neg_dist"}, candidates)
-        top = search.top(table[asked], _checked_k(k), asked[:, None])
+        table = self.model.items
+        search = Search.of(table, **table.geometry, score="neg_dist").among(self._mask(candidates))
+        width = min(_checked_k(k), len(search))
+        top = (x.cpu().numpy() for x in search.top(table.vectors[asked], width, asked[:, None]))
         answers = (self._answer(scores, nearest, []) for scores, nearest in zip(*top, strict=True))
         return [next(answers) if x in number else Recommendation([], [], [x]) for x in named]
 
     def evaluate(self) -> dict[str, Any]:
         """Score the validation and test targets again from the weights. Nothing is written."""
         self.run.require_held_out()
-        report, ranks = evaluate(self.model, self.run.split, World(self.model.device))
+        rank = self.evidence.rank_targets if self.evidence else rank_targets
+        report, ranks = evaluate(self.model, self.run.split, self._world, rank)
         repeats = any(np.isinf(part.filtered).any() for part in ranks.values())
         if repeats and self.run.has_metrics and "repeats" not in self.run.metrics["protocol"]:
             logger.warning(
@@ -194,30 +216,55 @@ class Recommender:
     def _top(
         self, histories: Histories, k: int, candidates: np.ndarray | None, exclude_seen: bool | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        search = self._whole_catalogue if candidates is None else self._search(candidates)
-        shape = len(histories.starts), min(_checked_k(k), search.size)
-        scores, items = np.empty(shape, np.float32), np.empty(shape, np.int64)
+        """The best scores and items, which are read from the device once, at the end."""
+        search, device = self._catalogue.among(self._mask(candidates)), self.model.device
+        shape = len(histories.starts), min(_checked_k(k), len(search))
+        scores = torch.empty(shape, dtype=torch.float32, device=device)
+        items = torch.empty(shape, dtype=torch.long, device=device)
         excludes = self._excludes_seen(exclude_seen)
-        for chunk in histories.encoded(self.model, World(self.model.device)):
-            seen = chunk.seen if excludes else None
-            scores[chunk.numbers], items[chunk.numbers] = search.top(chunk.users, k, seen)
-        return scores, items
+        if self.evidence:
+            users = user_vectors(self.model, histories, self._world)
+            scorer = (
+                self._scorer if candidates is None else Scorer(self.evidence, search, self._world)
+            )
+            for _, rows, events in self.evidence.chunks(histories):
+                short = shortlist(events, self.evidence.tables)
+                scores[rows], items[rows] = scorer.top(users[rows], short, shape[1], excludes)
+        else:
+            for chunk in histories.encoded(self.model, self._world):
+                rows, seen = self._world.upload(chunk.numbers), chunk.seen if excludes else None
+                scores[rows], items[rows] = search.top(chunk.users, shape[1], seen)
+        return scores.cpu().numpy(), items.cpu().numpy()
 
     def _answers(
         self,
-        top: tuple[np.ndarray, np.ndarray],
+        histories: Histories,
         has_history: list[bool],
         unknown: list[list[str]],
         k: int,
         candidates: np.ndarray | None,
+        exclude_seen: bool | None,
+        explain: bool,
     ) -> list[Recommendation]:
-        """The rows of `top` for those who have a history, and the popular items for the others."""
+        """Lists for those who have one of `histories`, and the popular items for the others."""
+        if explain and not self.evidence:
+            raise PhgrError(
+                f"{self.run.path} has no evidence, so it cannot say why. To add it, resume its "
+                "training with evidence=true."
+            )
+        top = self._top(histories, k, candidates, exclude_seen)
         rows = zip(*top, strict=True)
         popular = None if all(has_history) else self._most_popular(k, candidates)
         answers = []
         for known, ids in zip(has_history, unknown, strict=True):
             scores, items = popular if popular and not known else next(rows)
             answers.append(self._answer(scores, items, ids))
+        if self.evidence and explain:
+            reasons = iter(self.evidence.reasons(histories, top[1], _REASONS))
+            for number, (known, answer) in enumerate(zip(has_history, answers, strict=True)):
+                sources = next(reasons) if known else [[]] * len(answer.items)
+                because = [[self._log.items[item] for item in own] for own in sources]
+                answers[number] = replace(answer, because=because)
         return answers
 
     def _most_popular(self, k: int, candidates: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
@@ -229,13 +276,17 @@ class Recommender:
         ids = [self._log.items[item] for item in items[items >= 0].tolist()]
         return Recommendation(ids, scores[items >= 0].tolist(), unknown)
 
-    def _search(self, candidates: np.ndarray | None) -> "_Search":
-        items = self.model.items
-        return _Search(items.vectors, items.bias, items.scoring, candidates)
+    def _mask(self, candidates: np.ndarray | None) -> Tensor | None:
+        return None if candidates is None else torch.from_numpy(candidates).to(self.model.device)
 
     @cached_property
-    def _whole_catalogue(self) -> "_Search":
-        return self._search(None)
+    def _catalogue(self) -> Search:
+        return Search.of(self.model.items)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        assert self.evidence
+        return Scorer(self.evidence, self._catalogue, self._world)
 
     @cached_property
     def _popular(self) -> tuple[np.ndarray, np.ndarray]:
@@ -254,38 +305,6 @@ class Recommender:
     @cached_property
     def _user_numbers(self) -> dict[str, int]:
         return {user: index for index, user in enumerate(self._log.users)}
-
-
-class _Search:
-    """Exact top-k over the candidate rows of an item table, in the whole table's indices."""
-
-    def __init__(
-        self,
-        vectors: Tensor,
-        bias: Tensor | None,
-        scoring: Mapping[str, Any],
-        candidates: np.ndarray | None,
-    ) -> None:
-        kept = np.arange(len(vectors)) if candidates is None else np.flatnonzero(candidates)
-        self.size = len(kept)
-        # Both maps end in -1, so that the padding index -1 maps to itself.
-        row_of_item = np.full(len(vectors) + 1, -1)
-        row_of_item[kept] = np.arange(self.size)
-        self._row_of_item = torch.from_numpy(row_of_item).to(vectors.device)
-        self._item_of_row = np.append(kept, -1)
-        if candidates is not None:
-            vectors, bias = vectors[kept], None if bias is None else bias[kept]
-        self._catalogue = hypkern.Catalogue(vectors, bias=bias, **scoring)
-
-    @torch.no_grad()
-    def top(self, queries: Tensor, k: int, exclude: Tensor | None) -> tuple[np.ndarray, np.ndarray]:
-        """Scores and item indices, `[queries, min(k, size)]`, padded with -inf and -1."""
-        shape = len(queries), min(int(k), self.size)
-        if 0 in shape:
-            return np.empty(shape, np.float32), np.empty(shape, np.int64)
-        rows = None if exclude is None else self._row_of_item[exclude]
-        scores, best = self._catalogue.topk(queries, shape[1], exclude=rows)
-        return scores.cpu().numpy(), self._item_of_row[best.cpu().numpy()]
 
 
 def load(path: StrPath, device: str = "cpu") -> Recommender:

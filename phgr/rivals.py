@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from phgr.data.neighbours import item_neighbours
+from phgr.data.popularity import decayed_counts
 from phgr.data.ranges import groups, owners, slices
 from phgr.data.split import Split, Targets
 from phgr.metrics import (
@@ -109,9 +110,10 @@ class Rivals:
     def popularity(self, rule: Rule) -> tuple[np.ndarray, np.ndarray]:
         """Each item's decayed count of training events, and its place by that, from 0."""
         if rule.half_life not in self._popularities:
-            items = self.log.events[self.split.train_mask()]
-            weights = None if rule.half_life is None else 0.5 ** (self._ages / rule.half_life)
-            counts = np.bincount(items, weights, self.log.n_items)
+            if rule.half_life is None:
+                counts = self.split.train_popularity()
+            else:
+                counts = decayed_counts(self.split, [rule.half_life])[0]
             places = np.argsort(np.argsort(-counts, kind="stable"))
             self._popularities[rule.half_life] = counts, places
         return self._popularities[rule.half_life]
@@ -143,14 +145,6 @@ class Rivals:
     @cached_property
     def _neighbours(self) -> sparse.csr_array:
         return item_neighbours(self.split)
-
-    @cached_property
-    def _ages(self) -> np.ndarray:
-        """For each training event, the share of the training events that are later."""
-        assert self.log.times is not None
-        times = self.log.times[self.split.train_mask()]
-        _, moment, counts = np.unique(times, return_inverse=True, return_counts=True)
-        return (1 - np.cumsum(counts) / len(times))[moment]
 
 
 def _places(rows: sparse.csr_array, items: np.ndarray, by_popularity: np.ndarray) -> np.ndarray:

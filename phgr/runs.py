@@ -43,13 +43,14 @@ IDS = "ids.json"
 DATA = "data.safetensors"
 CHECKPOINT = "checkpoint.safetensors"
 MODEL = "model.safetensors"
+EVIDENCE = "evidence.safetensors"
 RANKS = "ranks.safetensors"
 CURVE = "curve.json"
 METRICS = "metrics.json"
 DRAFTS = ".phgr-drafts"
 LOCK = ".lock"
 # In the order of removal: results go first, so that half a removal never looks like a whole run.
-FILES = (METRICS, RANKS, CURVE, MODEL, CHECKPOINT, DATA, IDS, MANIFEST)
+FILES = (METRICS, RANKS, CURVE, MODEL, EVIDENCE, CHECKPOINT, DATA, IDS, MANIFEST)
 
 Arrays = dict[str, np.ndarray]
 StrPath = str | os.PathLike[str]
@@ -130,6 +131,18 @@ class Run:
         if not self.holds(MODEL) and self.holds(CHECKPOINT):
             return self.arrays(CHECKPOINT, "best.", rows) or self.arrays(MODEL, "", rows)
         return self.arrays(MODEL, "", rows)
+
+    def evidence(self, *, weights_only: bool = False) -> Arrays:
+        """The evidence's `network.*` weights and `tables.*`. Empty if the run has none."""
+        if EVIDENCE not in (self.checksums() or {}):
+            return {}
+        prefix = "network." if weights_only else ""
+        return {prefix + name: array for name, array in self.arrays(EVIDENCE, prefix).items()}
+
+    @property
+    def has_evidence(self) -> bool:
+        """Whether `weights` come with evidence, which is fitted only when training has finished."""
+        return self.holds(MODEL) and EVIDENCE in (self.checksums() or {})
 
     def item_vectors(self) -> np.ndarray:
         """`[n_items, dim]` tangent vectors at the origin; `expmap0` gives the items' points."""
@@ -236,9 +249,19 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def create(
-    path: Path, config: Config, split: Split, origin: dict[str, Any], *, replace: bool
+    path: Path,
+    config: Config,
+    split: Split,
+    origin: dict[str, Any],
+    *,
+    replace: bool,
+    evidence: Arrays | None = None,
 ) -> None:
-    """Start a run; `replace` allows one to be there already. Other files are left alone."""
+    """Start a run; `replace` allows one to be there already. Other files are left alone.
+
+    Args:
+        evidence: The fitted weights that a run with nothing held out takes from another.
+    """
     stale = []
     if is_run(path):
         try:
@@ -274,8 +297,8 @@ def create(
     if log.times is not None:  # safetensors has no dates
         data["times"] = log.times.view(np.int64) if log.times.dtype.kind == "M" else log.times
         manifest["time_dtype"] = str(log.times.dtype)
-    files = {MANIFEST: manifest, IDS: {"users": log.users, "items": log.items}, DATA: data}
-    write(path, files, remove=stale)
+    files: dict[str, Any] = {MANIFEST: manifest, IDS: {"users": log.users, "items": log.items}}
+    write(path, files | ({EVIDENCE: evidence} if evidence else {}) | {DATA: data}, remove=stale)
 
 
 def write(path: Path, files: Mapping[str, Any], remove: Sequence[Path] = ()) -> None:

@@ -23,6 +23,10 @@ class World:
     rank: int = 0
     size: int = 1
 
+    def upload(self, array: np.ndarray) -> Tensor:
+        """The array on the device, without waiting for the work that is queued there."""
+        return torch.from_numpy(np.ascontiguousarray(array)).to(self.device, non_blocking=True)
+
     def sum(self, *tensors: Tensor) -> None:
         """Replace each tensor by its sum over the ranks, in one message."""
         if self.size > 1:

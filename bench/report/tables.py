@@ -13,6 +13,7 @@ from bench.harness.inputs import VARIANTS
 from bench.report import figure, markdown
 from bench.report.comparison import Comparison, compare
 from bench.studies import report as studies
+from bench.studies import rivals
 
 _GAPS = 12
 _HEADLINE_SHAPE = "256x100000x64"
@@ -126,6 +127,10 @@ def study(log: str, name: str) -> str:
     return studies.table(name, results.FOLDER / log / f"{name}.csv")
 
 
+def evidence() -> str:
+    return rivals.table(results.FOLDER / "evidence.csv")
+
+
 _TABLES: list[Callable[..., str]] = [
     machine,
     summary,
@@ -137,6 +142,7 @@ _TABLES: list[Callable[..., str]] = [
     startup,
     accuracy,
     study,
+    evidence,
 ]
 
 

@@ -14,8 +14,8 @@ from phgr.errors import PhgrError
 from phgr.runs import Run, is_run
 from phgr.training import Progress, train
 
-# The protocol of the published figures.
-_BASE = Config(split="leave-one-out", repeats="exclude", ties="file-order")
+# The protocol of the published figures, and the models as published: with no evidence.
+_BASE = Config(split="leave-one-out", repeats="exclude", ties="file-order", evidence=False)
 
 
 def main(arguments: list[str] | None = None) -> None:

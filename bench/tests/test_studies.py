@@ -5,10 +5,11 @@ import json
 from dataclasses import replace
 
 from bench.studies import __main__ as command
+from bench.studies import rivals
 from bench.studies.plans import STUDIES
 from phgr import Config
 from phgr.runs import Run
-from tests.recommender.training_support import SMALL
+from tests.recommender.training_support import SMALL, small_log, train
 
 
 def test_each_studys_variants_differ():
@@ -36,3 +37,14 @@ def test_a_study_reports_its_runs_and_does_not_repeat_them(tmp_path, capsys, mon
     monkeypatch.delattr(command, "train")
     command.main(list(map(str, arguments)))
     assert capsys.readouterr().out == table
+
+
+def test_the_table_of_rivals_has_the_runs_own_figures(tmp_path, capsys):
+    metrics = train(small_log(), tmp_path / "run", **SMALL | {"epochs": 1}).run.metrics
+    rivals.main([f"small={tmp_path / 'run'}", "--out", str(tmp_path / "table.csv")])
+    cells = capsys.readouterr().out.splitlines()[-1].split(" | ")
+    rival = metrics["rivals"][metrics["best_rival"]["ndcg@10"]["name"]]
+    tests = [entry["test"] for entry in (metrics["without_evidence"], metrics, rival)]
+    for cell, test in zip(cells[3:], tests, strict=False):
+        assert cell.startswith(f"{test['hr@10']:.4f} / {test['ndcg@10']:.4f}")
+    assert cells[6].startswith(f"{tests[1]['ndcg@10'] / tests[2]['ndcg@10'] - 1:+.0%}")

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -24,6 +24,9 @@ from phgr.export import export_split, write_embeddings, write_recommendations
 from phgr.lists import rank_lists
 from phgr.metrics import HEADLINE
 from phgr.runs import Run
+
+if TYPE_CHECKING:
+    from phgr.recommender import Recommendation
 
 
 class Part(StrEnum):
@@ -90,6 +93,9 @@ def recommend(
             help="Allow or leave out the history's items. By default, the run's policy decides.",
         ),
     ] = None,
+    why: Annotated[
+        bool, typer.Option("--why", help="Name the history's items that gave the evidence.")
+    ] = False,
     overwrite: Overwrite = False,
     device: Device = "cpu",
     as_json: AsJson = False,
@@ -100,8 +106,8 @@ def recommend(
             "Give exactly one of --items A,B,C, --basket A,B --basket C, --user U and "
             "--all --out FILE."
         )
-    if everyone != (out is not None) or (everyone and as_json):
-        raise PhgrError("--all and --out FILE go together, and without --json.")
+    if everyone != (out is not None) or (everyone and (as_json or why)):
+        raise PhgrError("--all and --out FILE go together, and without --json or --why.")
     model = phgr.load(run, device)
     log = model.run.split.log
     options: dict[str, Any] = read_filters(log.items, only=only, block=block)
@@ -115,23 +121,30 @@ def recommend(
         _note_apostrophes(respelled)
         return
     if user is not None:
-        (answer,) = model.recommend_users([user], k, **options)
+        (answer,) = model.recommend_users([user], k, explain=why, **options)
         if answer.unknown:
             raise PhgrError(f"The run's log has no user {user!r}. For a new user, give --items.")
     else:
         history = (
             [parse_ids(x) for x in basket] if basket else [[x] for x in parse_ids(items or "")]
         )
-        (answer,) = model.recommend([history], k, **options)
+        (answer,) = model.recommend([history], k, explain=why, **options)
         if answer.unknown:
             say(f"Unknown items, ignored: {', '.join(map(repr, answer.unknown))}.", "yellow")
         if set().union(*history) <= set(answer.unknown):
             say("The history has no known item, so these are the most popular ones.", "yellow")
     if as_json:
-        print_json(asdict(answer))
-    else:
-        ranked = enumerate(zip(answer.items, answer.scores, strict=True), 1)
-        print_table(["rank", "item", "score"], ([str(n), x, f"{s:.3f}"] for n, (x, s) in ranked))
+        print_json(_entries(answer))
+        return
+    ranked = enumerate(zip(answer.items, answer.scores, strict=True), 1)
+    rows = [[str(rank), item, f"{score:.3f}"] for rank, (item, score) in ranked]
+    for row, sources in zip(rows, answer.because or [], strict=False):
+        row.append(", ".join(sources))
+    print_table(["rank", "item", "score", *(["because of"] if why else [])], rows)
+
+
+def _entries(answer: "Recommendation") -> dict[str, Any]:
+    return {name: value for name, value in asdict(answer).items() if value is not None}
 
 
 def similar(
@@ -155,7 +168,7 @@ def similar(
     if unknown:
         say(f"Items that the run was not trained on, ignored: {', '.join(unknown)}.", "yellow")
     if as_json:
-        print_json([{"item": item} | asdict(answer) for item, answer in answers])
+        print_json([{"item": item} | _entries(answer) for item, answer in answers])
         return
     rows = (
         [item, str(rank), other, f"{abs(score):.3f}"]

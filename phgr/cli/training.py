@@ -166,7 +166,10 @@ def _print_rivals(run: Run) -> None:
     from phgr.training.report import defeat  # that package imports torch
 
     metrics = run.metrics
-    entries = {f"this model ({run.config.model})": metrics} | metrics["rivals"]
+    entries = {f"this model ({run.config.model})": metrics}
+    if "without_evidence" in metrics:
+        entries["its encoder alone"] = metrics["without_evidence"]
+    entries |= metrics["rivals"]
     columns = [(part, name) for part in PARTS for name in HEADLINE]
     rows = [
         [who, *(f"{x[part][name]:.4f}" for part, name in columns)] for who, x in entries.items()

@@ -138,17 +138,19 @@ class Log:
     def basket_number(self, positions: np.ndarray) -> np.ndarray:
         """For each of these events, the number of baskets before its own in the whole log."""
         return (
-            np.searchsorted(self._bounds, positions, "right") - 1 if self.has_baskets else positions
+            np.searchsorted(self.basket_bounds, positions, "right") - 1
+            if self.has_baskets
+            else positions
         )
 
     def basket_start(self, positions: np.ndarray) -> np.ndarray:
         """For each of these events, the position of its basket's first event."""
-        return self._bounds[self.basket_number(positions)] if self.has_baskets else positions
+        return self.basket_bounds[self.basket_number(positions)] if self.has_baskets else positions
 
     def basket_end(self, positions: np.ndarray) -> np.ndarray:
         """For each of these events, the position after its basket's last event."""
         following = self.basket_number(positions) + 1
-        return self._bounds[following] if self.has_baskets else following
+        return self.basket_bounds[following] if self.has_baskets else following
 
     def basket_events(self, starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each event of the baskets at `starts`: its index in `starts`, and its position."""
@@ -156,8 +158,10 @@ class Log:
         return owners(sizes), slices(starts, sizes)
 
     @cached_property
-    def _bounds(self) -> np.ndarray:
-        assert self.tied is not None
+    def basket_bounds(self) -> np.ndarray:
+        """The position of each basket's first event, and then the number of events."""
+        if self.tied is None:
+            return np.arange(self.n_events + 1)
         return np.append(np.flatnonzero(~self.tied), self.n_events)
 
     def repeat_share(self, among: np.ndarray | slice = slice(None)) -> float:

@@ -20,7 +20,8 @@ from phgr.pictures import draw_run
 from phgr.recommender import Recommender
 from phgr.runs import Run, StrPath
 from phgr.training.execution import check_execution
-from phgr.training.loop import Loop, Position, Progress, publish
+from phgr.training.loop import Loop, Progress
+from phgr.training.publish import publish
 from phgr.training.report import defeat, describe_task
 from phgr.training.trainer import Trainer
 from phgr.training.warm import warm_weights, without_trained_targets
@@ -43,6 +44,7 @@ def train(
     warm_start: StrPath | None = None,
     progress: Callable[[Progress], None] | None = None,
     pictures: bool = True,
+    _repeated: Run | None = None,
     **options: Any,
 ) -> Recommender:
     """Train on a log, write a run folder, and return its model. Works under torchrun too.
@@ -109,7 +111,10 @@ def train(
             origin: dict[str, Any] = {"asked": {"repeats": asked.repeats, "ties": asked.ties}}
             origin |= {"warm_start": str(source.path.resolve())} if source else {}
             anew = overwrite or earlier is not None
-            world.lead(lambda: runs.create(out, config, split, origin, replace=anew))
+            fitted = _fitted_evidence(_repeated or source, config)
+            world.lead(
+                lambda: runs.create(out, config, split, origin, replace=anew, evidence=fitted)
+            )
         if world.rank == 0:
             auto = {name for name in POLICIES if getattr(asked, name) == "auto"}
             logger.info(describe_task(split, auto, log))
@@ -139,8 +144,8 @@ def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
     """Train a run's model again on all its events, for as many epochs as were best.
 
     The result is for deployment: nothing is held out, so it has no metrics. It keeps the run's
-    repeat policy and baskets. `options` are those of `train`. A run that had a warm start needed
-    few epochs, so its refit starts from it.
+    repeat policy, baskets and fitted evidence weights. `options` are those of `train`. A run that
+    had a warm start needed few epochs, so its refit starts from it.
     """
     source = Run(run)
     if source.path.resolve() == Path(out).expanduser().resolve():
@@ -150,7 +155,17 @@ def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
     config = asdict(source.config) | {"split": "none", "epochs": epochs, "device": "auto"}
     if "warm_start" in source.manifest:
         options.setdefault("warm_start", source.path)
-    return train(source.split.log, out, config=config, **options)
+    return train(source.split.log, out, config=config, _repeated=source, **options)
+
+
+def _fitted_evidence(source: Run | None, config: Config) -> runs.Arrays:
+    """The weights that a run with nothing to fit them on takes from an earlier one.
+
+    A run with a split fits its own, as the earlier ones may have been fitted on its test targets.
+    """
+    if source and config.split == "none" and config.repeats == source.config.repeats:
+        return source.evidence(weights_only=True) if config.uses_evidence else {}
+    return {}
 
 
 def _given(config: Config | Mapping[str, Any] | None) -> dict[str, Any]:
@@ -233,4 +248,4 @@ def _count_popularity(model: Model, split: Split, out: Path, world: World) -> No
     model.items.vectors.zero_()
     counts = split.train_popularity()[model.items.own.start : model.items.own.stop]
     model.items.bias.copy_(torch.from_numpy(counts).log1p())
-    publish(model.to(world.device), split, Position(), out, world)
+    publish(model.to(world.device), split, [], 0, out, world)

@@ -1,4 +1,4 @@
-"""Epochs, early stopping, checkpoints, and the files of a finished run."""
+"""Epochs, early stopping, and checkpoints."""
 
 import json
 import logging
@@ -11,14 +11,12 @@ from typing import Any
 import numpy as np
 
 from phgr import runs
-from phgr.data.split import Split
 from phgr.errors import PhgrError
-from phgr.evaluation import evaluate, rank_targets
+from phgr.evaluation import rank_targets
 from phgr.metrics import CHOSEN_BY, metrics_from_ranks
 from phgr.models import Model
-from phgr.rivals import score_rivals
-from phgr.training.trainer import Trainer, whole_arrays
-from phgr.world import World
+from phgr.training.publish import publish
+from phgr.training.trainer import Trainer
 
 logger = logging.getLogger("phgr")
 
@@ -92,7 +90,7 @@ class Loop:
                 f"{at.best_epoch}. To go on, resume with a higher patience."
             )
         assert self.trainer.best
-        publish(self.trainer.best, self.split, at, self.out, self.world)
+        publish(self.trainer.best, self.split, at.curve, at.best_epoch, self.out, self.world)
 
     def _epoch(self) -> None:
         at, config = self.at, self.config
@@ -139,20 +137,3 @@ class Loop:
         }
         stale = [self.out / name for name in (runs.METRICS, runs.RANKS, runs.MODEL) if new_best]
         self.world.lead(lambda: runs.write(self.out, files, remove=stale))
-
-
-def publish(model: Model, split: Split, at: Position, out: Path, world: World) -> None:
-    """Write the chosen weights and, if events were held out, their one scoring on the test set."""
-    files = {runs.MODEL: whole_arrays(model.state_dict(), world), runs.CURVE: at.curve}
-    if split.kind != "none":
-        metrics, ranks = evaluate(model, split, world)
-        files[runs.RANKS] = {
-            f"{part}.{kind}": getattr(ranks[part], kind)
-            for part in ranks
-            for kind in ("filtered", "unfiltered")
-        }
-        # Every rank scores the rivals: one that waited for rank 0 could time out on a large log.
-        rivals = score_rivals(split, ranks["test"].by_case())
-        files[runs.METRICS] = metrics | {"best_epoch": at.best_epoch} | rivals
-    # metrics.json leaves first and returns last, so it never describes other weights.
-    world.lead(lambda: runs.write(out, files, remove=[out / runs.METRICS]))

@@ -150,7 +150,7 @@ def test_a_format_1_run_that_is_resumed_becomes_format_2(tmp_path, name):
     folder = shutil.copytree(RELEASED / name, tmp_path / "run")
     model = train(None, folder, resume=True)  # it has no epoch left to train
     assert json.loads((folder / runs.MANIFEST).read_text())["format"] == runs.FORMAT == 2
-    assert set(model.run.checksums()) == set(runs.FILES) - {runs.MANIFEST}
+    assert set(model.run.checksums()) == set(runs.FILES) - {runs.MANIFEST, runs.EVIDENCE}
     assert_serves_the_released_lists(model, name)
     curve = model.run.curve
     assert train(None, folder, resume=True, epochs=4).run.curve[:-1] == curve

@@ -72,14 +72,18 @@ def test_every_metric_of_baskets_is_that_of_the_served_lists(model, part):
     assert model.run.ranks(part).metrics() == pytest.approx(want)
 
 
-def test_early_stopping_watches_the_served_lists(model):
+def test_early_stopping_watches_the_encoders_lists(model, monkeypatch):
+    monkeypatch.setattr(model, "evidence", None)
     best = model.run.curve[model.run.metrics["best_epoch"] - 1]
     assert best["valid"] == pytest.approx(metrics_of_lists(*served(model, "valid")))
 
 
 def test_targets_that_are_ranked_in_several_calls_keep_their_ranks(model, monkeypatch):
     monkeypatch.setattr("phgr.evaluation._MOST_EXCLUSIONS", 500)
+    monkeypatch.setattr("phgr.evidence.scorer._MOST_COMPARISONS", 500)
     assert model.evaluate()["test"] == model.run.metrics["test"]
+    monkeypatch.setattr(model, "evidence", None)
+    assert model.evaluate()["test"] == model.run.metrics["without_evidence"]["test"]
 
 
 def test_another_tools_lists_are_scored_under_the_runs_policy(model, tmp_path):

@@ -74,6 +74,7 @@ def test_a_run_has_the_single_process_metrics_and_loads_in_one(two_ranks, name):
     assert got.evaluate()["test"] == want.metrics["test"]
     np.testing.assert_allclose(*([r["loss"] for r in run.curve] for run in (got.run, want)), 1e-5)
     torch.testing.assert_close(got.run.weights(), want.weights(), rtol=0, atol=1e-3)
+    torch.testing.assert_close(got.run.evidence(), want.evidence(), rtol=0, atol=1e-2)
 
 
 @pytest.mark.parametrize("name", ["popularity", "baskets"])

@@ -93,7 +93,7 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best(tmp_path):
     run = train(TINY, tmp_path, **SMALL | {"epochs": 50, "patience": 2}).run
     scores = [record["valid"]["ndcg@10"] for record in run.curve]
     assert run.metrics["best_epoch"] == np.argmax(scores) + 1 == len(scores) - 2
-    assert run.metrics["valid"]["ndcg@10"] == max(scores)
+    assert run.metrics["without_evidence"]["valid"]["ndcg@10"] == max(scores)
 
 
 def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, unbroken):

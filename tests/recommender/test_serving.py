@@ -28,7 +28,8 @@ def test_metrics_follow_their_definitions():
 
 
 @pytest.mark.parametrize("part", ["valid", "test"])
-def test_ranks_are_those_of_dense_scores(model, part):
+def test_ranks_are_those_of_dense_scores(part, tmp_path):
+    model = train(small_log(), tmp_path, repeats="exclude", evidence=False, **SMALL | {"epochs": 1})
     run, items, log = model.run, model.model.items, model.run.split.log
     targets, want = getattr(run.split, part), []
     for user, position in zip(targets.users, targets.positions, strict=True):
