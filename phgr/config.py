@@ -14,7 +14,19 @@ from typing import Any
 from phgr.data.split import REPEATS, SPLITS, TIES
 from phgr.errors import PhgrError
 
-MODELS = ("phgr", "sasrec", "gru4rec", "srgnn", "fpmc", "popularity")
+BASELINES = (
+    "fpmc",
+    "fossil",
+    "gru4rec",
+    "narm",
+    "sasrec",
+    "lightsans",
+    "srgnn",
+    "gcsan",
+    "lessr",
+    "hme",
+)
+MODELS = ("phgr", *BASELINES, "popularity")
 
 # The settings that give saved weights their meaning, and those that a resumed run may change.
 ARCHITECTURE = frozenset(
@@ -93,7 +105,7 @@ class Config:
     def __post_init__(self) -> None:
         for name in _FIELDS:
             object.__setattr__(self, name, _checked(name, getattr(self, name)))
-        if self.model in ("phgr", "sasrec") and self.dim % self.heads:
+        if self.model in ("phgr", "sasrec", "lightsans", "gcsan") and self.dim % self.heads:
             raise PhgrError(f"dim ({self.dim}) must be a multiple of heads ({self.heads}).")
 
     @classmethod

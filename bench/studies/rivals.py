@@ -13,7 +13,7 @@ from phgr.metrics import CHOSEN_BY, HEADLINE
 from phgr.runs import Run
 
 
-def record(label: str, run: Run) -> dict[str, str | int | float]:
+def record(label: str, run: Run) -> dict[str, object]:
     """One line of the CSV. All its metrics are of the test targets."""
     metrics, protocol = run.metrics, run.metrics["protocol"]
     best = metrics["best_rival"][CHOSEN_BY]

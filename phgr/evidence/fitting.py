@@ -17,11 +17,13 @@ from phgr.evidence.network import Network
 from phgr.evidence.scorer import Evidence, Scorer
 from phgr.evidence.shortlist import Events, Shortlist, shortlist
 from phgr.evidence.tables import Tables, count_tables
+from phgr.metrics import CHOSEN_BY
 from phgr.models import Model
 from phgr.runs import Arrays
 from phgr.search import Search
 from phgr.world import World
 
+_CUTOFF = int(CHOSEN_BY.partition("@")[2])
 _MOST_EXAMPLES = 10_000
 _MOST_BASKETS = 8  # of one user
 _CANDIDATES = 160  # of one example: the items that the network so far ranks first
@@ -31,7 +33,7 @@ _PRIOR_STRENGTH = 2.0  # of the pull towards the first weights, against one exam
 
 
 class _Examples(NamedTuple):
-    """Each example's candidates. `targets` is each one's share of the basket to predict."""
+    """Each example's candidates. `targets` is what listing each one first would add to NDCG."""
 
     short: Shortlist
     logits: Tensor
@@ -81,6 +83,7 @@ def _examples(model: Model, scorer: Scorer, split: Split, targets: Targets) -> _
     ends = log.basket_end(targets.positions)
     baskets = Histories(log.events, targets.positions, ends)
     users, k = user_vectors(model, histories, world), min(_CANDIDATES, log.n_items)
+    ideal = (1 / torch.arange(2, 2 + _CUTOFF, device=world.device).log2()).cumsum(0)
     columns: list[Tensor] = []
     for chunk, index, events in evidence.chunks(histories):
         whole = shortlist(events, evidence.tables)
@@ -90,7 +93,8 @@ def _examples(model: Model, scorer: Scorer, split: Split, targets: Targets) -> _
         basket = Events.of(baskets, chunk, world).items.sort(1).values
         at = torch.searchsorted(basket, short.items).clamp_(max=basket.shape[1] - 1)
         hits = (basket.gather(1, at) == short.items) & (short.items >= 0)
-        found = [*short, logits, listed, hits / (basket >= 0).sum(1, keepdim=True)]
+        best = ideal[(basket >= 0).sum(1, keepdim=True).clamp(max=len(ideal)) - 1]
+        found = [*short, logits, listed, hits / best]
         columns = columns or [x.new_empty(len(targets), *x.shape[1:]) for x in found]
         for column, rows in zip(columns, found, strict=True):
             column[index] = rows

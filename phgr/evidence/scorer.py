@@ -122,7 +122,8 @@ class Scorer:
         allowed = allowed & ~short.seen if excludes_seen else allowed
         listed = scores.masked_fill(~allowed, -torch.inf), short.items.masked_fill(~allowed, -1)
         parts = zip(listed, self.rest.top(users, k, short.items), strict=True)
-        scores, items = _best(*(torch.cat(both, 1) for both in parts), k)
+        scores, items = (torch.cat(both, 1) for both in parts)
+        scores, items = _best(scores, items, k)
         if self.world.size > 1:
             scores, items = _best(self._of_all_ranks(scores), self._of_all_ranks(items), k)
         return scores, items

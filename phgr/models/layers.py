@@ -80,14 +80,17 @@ class Block(nn.Module):
             self.lag_bias = nn.Parameter(-lags[:, None] * torch.linspace(1, 0, self.heads))
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        x = self.attended(self.space.add(x, batch.drop(self.mix(self.attend(x, batch)))))
+        return self.fed(self.space.add(x, batch.drop(self.narrow(F.gelu(self.widen(x))))))
+
+    def attend(self, x: Tensor, batch: Batch) -> Tensor:
+        """The heads' weighted sums of values, side by side."""
         edges = batch.causal
         query, key = (side(x).unflatten(1, (self.heads, -1)) for side in (self.query, self.key))
         logits = self.space.attention(query, key, edges.index)
         if self.lag_bias is not None:
             logits = logits + self.lag_bias.index_select(0, batch.lags)
-        heard = edges.sum(batch.drop_pairs(edges.softmax(logits)), self.value(x))
-        x = self.attended(self.space.add(x, batch.drop(self.mix(heard))))
-        return self.fed(self.space.add(x, batch.drop(self.narrow(F.gelu(self.widen(x))))))
+        return edges.sum(batch.drop_pairs(edges.softmax(logits)), self.value(x))
 
 
 class LastItemAttention(nn.Module):

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from phgr.config import Config
 from phgr.errors import PhgrError
-from phgr.models.baselines import FPMC, SRGNN, GRU4Rec, Popularity, SASRec
+from phgr.models import baselines
 from phgr.models.batch import Batch
 from phgr.models.graph import Graph
 from phgr.models.items import Items
@@ -19,11 +19,17 @@ from phgr.models.phgr import PHGR, GlobalGraph
 
 ENCODERS = {
     "phgr": PHGR,
-    "sasrec": SASRec,
-    "gru4rec": GRU4Rec,
-    "srgnn": SRGNN,
-    "fpmc": FPMC,
-    "popularity": Popularity,
+    "fpmc": baselines.FPMC,
+    "fossil": baselines.FOSSIL,
+    "gru4rec": baselines.GRU4Rec,
+    "narm": baselines.NARM,
+    "sasrec": baselines.SASRec,
+    "lightsans": baselines.LightSANs,
+    "srgnn": baselines.SRGNN,
+    "gcsan": baselines.GCSAN,
+    "lessr": baselines.LESSR,
+    "hme": baselines.HME,
+    "popularity": baselines.Popularity,
 }
 
 _FROZEN_USERS = 4  # how many times more users an item hears from when frozen than in a step

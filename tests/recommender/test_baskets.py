@@ -11,6 +11,7 @@ import torch
 
 import phgr
 from phgr import Log, PhgrError, split_log
+from phgr.config import BASELINES
 from phgr.models.batch import INCOMING, OUTGOING, SELF
 from tests.recommender.training_support import (
     SMALL,
@@ -28,7 +29,7 @@ from tests.recommender.training_support import (
     with_events,
 )
 
-MODELS = ["phgr", "fpmc", "gru4rec", "sasrec", "srgnn"]
+MODELS = ["phgr", *BASELINES]
 
 
 def log_of(**histories):
@@ -123,11 +124,12 @@ def test_baskets_drawn_at_random_cannot_be_predicted(tmp_path):
     rows = [(u, 2 * x + half, t) for (u, t), x in np.ndenumerate(pairs) for half in (0, 1)]
     log = phgr.read_log(pd.DataFrame(rows, columns=["user", "item", "ts"]))
     settings = SMALL | {"dim": 16, "learning_rate": 0.02, "dropout": 0.1, "split": "leave-one-out"}
-    hits = {
-        ties: train(log, tmp_path / ties, ties=ties, **settings).run.metrics["test"]["hr@10"]
+    baskets, ordered = (
+        train(log, tmp_path / ties, ties=ties, **settings).run.metrics
         for ties in ("basket", "file-order")
-    }
-    assert hits["basket"] < 0.2 and hits["file-order"] > 0.8
+    )
+    assert baskets["test"]["hr@10"] < 0.2 > baskets["without_evidence"]["test"]["hr@10"]
+    assert ordered["without_evidence"]["test"]["hr@10"] > 0.8
 
 
 def test_a_model_learns_which_basket_follows_which(tmp_path):

@@ -12,6 +12,7 @@ import torch
 
 import hypkern
 from phgr import Config, Log, read_log, split_log
+from phgr.config import BASELINES
 from phgr.models.batch import INCOMING, OUTGOING, SELF
 from phgr.models.graph import Graph
 from phgr.models.layers import Block, Linear, Space
@@ -41,7 +42,7 @@ VARIANTS = [
     {"graph_layers": 2},
     *(
         {"model": model, "geometry": geometry}
-        for model in ("fpmc", "gru4rec", "sasrec", "srgnn")
+        for model in BASELINES
         for geometry in ("poincare", "euclidean")
     ),
 ]

@@ -117,7 +117,9 @@ def test_recently_popular_follows_a_change_of_fashion():
 
 @pytest.mark.parametrize("repeats", ["allow", "exclude"])
 def test_a_run_reports_its_rivals_on_its_own_targets(tmp_path, repeats, caplog):
-    run = train(basket_log(), tmp_path, repeats=repeats, **SMALL | {"epochs": 1}).run
+    run = train(
+        basket_log(), tmp_path, repeats=repeats, evidence=False, **SMALL | {"epochs": 1}
+    ).run
     rivals = run.metrics["rivals"]
     own = ["own most frequent", "own most recent"] if repeats == "allow" else []
     assert list(rivals) == ["recently popular", "item-kNN", *own]
@@ -144,6 +146,7 @@ def test_a_model_that_wins_is_not_said_to_lose(tmp_path):
         "batch_size": 16,
         "learning_rate": 0.02,
         "dropout": 0,
+        "evidence": False,  # it would be fitted on the pairs' first items, which are random
     }
     run = train(phgr.Log.from_histories(pairs), tmp_path, **settings).run
     assert run.metrics["best_rival"]["ndcg@10"]["lead"]["high"] < 0
