@@ -31,7 +31,9 @@ class Network(nn.Module):
         self.item_weights = nn.Parameter(torch.tensor([0.0, 0.0, 0.0, 0.3, 0.3, 0.0]))
         self.log_graph_weights = nn.Parameter(torch.zeros(GRAPH_FEATURES))
         self.graph_gain = nn.Parameter(torch.ones(()))
-        self.repeat_weights = nn.Parameter(torch.tensor([0.0, 0.0, 0.3, 0.3, 0.3, 0.0, 0.5]))
+        self.repeat_weights = nn.Parameter(
+            torch.tensor([0.2] * 3 + [0, 0, 0.15, 0.15, 0.15, 0, 0.5])
+        )
         self.hidden_weights = nn.Parameter(hidden)
         self.hidden_bias = nn.Parameter(torch.zeros(_HIDDEN))
         self.output_weights = nn.Parameter(torch.zeros(_HIDDEN))

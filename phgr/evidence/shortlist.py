@@ -17,9 +17,11 @@ GRAPH_EVENTS = 50  # the last events of a history, whose neighbours are listed
 # The weight of a basket against that of the next one. 0 counts the last basket alone.
 _GRAPH_DECAYS = (0.0, 0.6, 0.93)
 _REPEAT_DECAYS = (0.0, 0.5, 0.8, 0.95, 0.99, 1.0)
+# An item of a small basket adds more to a metric, so these decays weigh events by that too.
+_SMALL_BASKET_DECAYS = (0.8, 0.95, 0.99)
 
 GRAPH_FEATURES = len(_GRAPH_DECAYS) * len(RELATIONS)
-REPEAT_FEATURES = len(_REPEAT_DECAYS)
+REPEAT_FEATURES = len(_SMALL_BASKET_DECAYS) + len(_REPEAT_DECAYS)
 HISTORY_FEATURES = 3
 
 _LAST = 2**31 - 1  # what padding is sorted as
@@ -115,7 +117,10 @@ def shortlist(events: Events, tables: Tables) -> Shortlist:
         return sums.index_add_(0, at, values.flatten(0, 1)).unflatten(0, items.shape)
 
     real = (events.items >= 0)[..., None]
-    repeats = total(_decayed(_REPEAT_DECAYS, events.lags) * real, 0)
+    sizes = torch.zeros_like(events.lags).scatter_add_(1, events.lags, real[..., 0].long())
+    worth = sizes.gather(1, events.lags).clamp(max=10)[..., None] ** (-2 / 3)  # about NDCG@10's
+    own = _decayed(_SMALL_BASKET_DECAYS, events.lags) * worth, _decayed(_REPEAT_DECAYS, events.lags)
+    repeats = total(torch.cat(own, -1) * real, 0)
     counts, baskets = repeats[..., -1], events.lags[:, -1] + 1
     size, distinct = counts.sum(1), (counts > 0).sum(1)
     shape = torch.stack([baskets, size / baskets, size / distinct], 1).log()

@@ -107,9 +107,11 @@ def dense_scores(model, history):
     log, (neighbours, strengths, features) = model.run.split.log, model.evidence.tables
     baskets = [sorted(map(log.items.index, basket)) for basket in history]
     events = [(lag, x) for lag, basket in enumerate(baskets[::-1]) for x in basket[::-1]]
-    graph, repeats = torch.zeros(log.n_items, 3, 6), torch.zeros(log.n_items, 6)
+    graph, repeats = torch.zeros(log.n_items, 3, 6), torch.zeros(log.n_items, 9)
     for number, (lag, item) in enumerate(events):
-        repeats[item] += torch.tensor([0, 0.5, 0.8, 0.95, 0.99, 1]) ** lag
+        worth = min(len(baskets[-1 - lag]), 10) ** (-2 / 3)
+        repeats[item, :3] += worth * torch.tensor([0.8, 0.95, 0.99]) ** lag
+        repeats[item, 3:] += torch.tensor([0, 0.5, 0.8, 0.95, 0.99, 1]) ** lag
         decays = torch.tensor([0, 0.6**lag, 0.93**lag] if lag else [1.0, 0, 0])
         for other, strength in zip(neighbours[item], strengths[item], strict=True):
             if other >= 0 and number < GRAPH_EVENTS:
