@@ -8,14 +8,18 @@ import hypkern
 from hypkern import distributed
 from tests.ranks import on_ranks
 
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse (CSR|invariant)")
+
 N, B = 23, 9
 # Where the two ranks' items and queries part.
 CUTS = [(7, 5), (0, B), (N, 0), (1, 1)]
-GEOMETRIES = [{"coords": "tangent"}, {"score": "neg_dist"}]
+GEOMETRIES = [{"score": "neg_dist"}, {"coords": "tangent", "c": "per query"}]
 LOSSES = [
     {"reduction": "mean"},
     {"reduction": "none"},
     {"reduction": "sum", "label_smoothing": 0.2},
+    {"exclude": "padded"},
+    {"exclude": "csr", "label_smoothing": 0.2},
 ]
 
 
@@ -28,7 +32,7 @@ def inputs():
     v[[2, 20]], bias[[2, 20]] = v[11].clone(), bias[11].clone()  # ties across the shards
     target = torch.tensor([11, 2, 20, 0, 22, 7, 6, 3, 11])
     exclude = torch.randint(-1, N, (B, 4), generator=generator)
-    exclude[0, 0], exclude[1, 1:] = 11, 20
+    exclude[0, 0], exclude[1, 1:], exclude[2, :2] = 11, 20, torch.tensor([0, 7])
     return u, v, bias, target, exclude
 
 
@@ -42,27 +46,34 @@ def answers(ops, items=slice(None), queries=slice(None)):
         target[queries],
         exclude[queries],
     )
-    found = {}
-    for geometry in GEOMETRIES:
+    found, curvatures = {}, torch.linspace(0.2, 2, B, dtype=torch.float64)[queries, None]
+    listed = (exclude[..., None] == torch.arange(N)).any(1)
+    forms = {"padded": exclude, "csr": listed.to_sparse_csr(), None: None}
+    several = torch.stack([target, exclude[:, 0], exclude[:, 3].clamp(max=5)], 1)
+    for named in GEOMETRIES:
+        geometry = {name: x for name, x in named.items() if name != "c"}
         for loss_options in LOSSES:
             leaves = {
                 "u": u,
                 "v": v,
                 "bias": bias,
-                "c": torch.tensor(0.7),
+                "c": curvatures if "c" in named else torch.tensor(0.7),
                 "scale": torch.tensor(2.0),
             }
             leaves = {name: x.double().clone().requires_grad_() for name, x in leaves.items()}
             some = torch.where(target == 7, -100, target)
-            loss = ops.poincare_cross_entropy(target=some, **leaves, **geometry, **loss_options)
+            options = geometry | loss_options | {"exclude": forms[loss_options.get("exclude")]}
+            loss = ops.poincare_cross_entropy(target=some, **leaves, **options)
             loss.square().sum().backward()
-            case = f"{geometry} {loss_options}"
+            case = f"{named} {loss_options}"
             found[f"loss {case}"] = loss.detach()
             found |= {f"grad {name} {case}": x.grad for name, x in leaves.items()}
 
         removed = torch.where(torch.arange(N)[items] == 5, -torch.inf, bias)
-        for name, options in {"plain": {}, "full": {"bias": removed, "exclude": exclude}}.items():
-            case, options = f"{geometry} {name}", options | geometry
+        for form, left_out in forms.items():
+            case, options = f"{named} {form}", geometry | {"exclude": left_out}
+            options |= {"bias": removed if form else None, "c": curvatures if "c" in named else 1.0}
+            found[f"ranks {case}"] = ops.poincare_rank(u, v, several, **options)
             found[f"rank {case}"] = ops.poincare_rank(u, v, target, **options)
             for k in 3, N + 2:
                 top = ops.poincare_topk(u, v, k, **options)
