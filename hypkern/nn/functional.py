@@ -1,17 +1,15 @@
 """The layers of `hypkern.nn` as functions. `c` is as in `hypkern.dist`."""
 
-import math
-
 import torch
 from torch import Tensor
 
-from hypkern.catalogue.functions import Coords, poincare_score
 from hypkern.dispatch import checks
 from hypkern.dispatch.route import apply, apply_eagerly
 from hypkern.formulas.ball import layers as formulas
 from hypkern.formulas.core.rim import MARGINS
 from hypkern.formulas.core.row_formula import compute_dtype
 from hypkern.formulas.lorentz import conversions
+from hypkern.nn.attention import poincare_attention
 from hypkern.rowwise.gyro import lambda_x
 from hypkern.rowwise.linear import mobius_linear
 from hypkern.rowwise.lookup import LOOKUP
@@ -141,62 +139,3 @@ def poincare_linear(
     reach = reach.detach().amax() if len(weight) else reach.new_zeros(())
     to_ball = _FROM_LORENTZ[torch.promote_types(x.dtype, weight.dtype)]
     return apply(to_ball, apply(_COORDINATES, *arguments, reach), arguments[-1])
-
-
-def _softmax(scores: Tensor) -> Tensor:
-    """Over the last axis. On a CPU, torch's is slow along a row that fills no vector."""
-    if scores.is_cpu and not torch.compiler.is_compiling() and scores.shape[-1] < 16:
-        return scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
-    return scores.softmax(-1)
-
-
-def poincare_attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attn_mask: Tensor | None = None,
-    dropout_p: float = 0.0,
-    is_causal: bool = False,
-    *,
-    scale: Tensor | float | None = None,
-    c: Tensor | float = 1.0,
-    coords: Coords = "tangent",
-) -> Tensor:
-    """`scaled_dot_product_attention`, with `hypkern.poincare_inner` for the dot product.
-
-    It gives `[..., T, e]`. A query with no key to attend to gets zeros.
-
-    Args:
-        query: `[..., T, d]`.
-        key: `[..., S, d]`.
-        value: Ordinary vectors `[..., S, e]`.
-        attn_mask: Broadcasts to `[..., T, S]`. A boolean one is true where a query may attend, and
-            a float one is added to the scores.
-        dropout_p: The probability of dropping an attention weight.
-        is_causal: Let a query attend only to the keys up to its own position.
-        scale: By default 1/(4√d), so that the two functions agree at c = 0.
-        c: As in `hypkern.poincare_score`.
-        coords: As in `hypkern.poincare_score`, for `query` and `key`.
-
-    Examples:
-        >>> x = torch.randn(2, 5, 8)
-        >>> hypkern.nn.functional.poincare_attention(x, x, x, is_causal=True).shape
-        torch.Size([2, 5, 8])
-    """
-    checks.floats("query", query, axes=2)
-    checks.floats("value", value, query.device, axes=2)
-    checks.mask("attn_mask", attn_mask)
-    scale = 0.25 / math.sqrt(max(query.shape[-1], 1)) if scale is None else scale
-    scores = poincare_score(query, key, c=c, scale=scale, coords=coords)
-    if is_causal:
-        scores = scores + scores.new_full(scores.shape[-2:], -math.inf).triu_(1)
-    if attn_mask is None:
-        weights = _softmax(scores)
-    else:
-        if attn_mask.dtype == torch.bool:
-            scores = torch.where(attn_mask, scores, -math.inf)
-        else:
-            scores = scores + attn_mask
-        no_keys = (scores == -math.inf).all(-1, keepdim=True)
-        weights = _softmax(scores.masked_fill(no_keys, 0)).masked_fill(no_keys, 0)
-    return torch.nn.functional.dropout(weights, dropout_p).to(value.dtype) @ value

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from hypkern.catalogue import functions as catalogue
 from hypkern.catalogue.functions import Coords
 from hypkern.catalogue.topk import TopK
+from hypkern.nn.attention import poincare_attention
 from hypkern.nn.curvature import Curvature, Curved, value_of
-from hypkern.nn.functional import poincare_attention
 from hypkern.nn.masks import additive_mask
 from hypkern.rowwise.basic import project
 
@@ -25,6 +25,7 @@ class PoincareAttention(Curved):
         num_heads: It must divide `embed_dim`.
         dropout: The probability of dropping an attention weight in training.
         c: A number or a `Curvature`.
+        score: Another score in place of that one, as in `hypkern.poincare_score`.
 
     Examples:
         >>> hypkern.nn.PoincareAttention(8, 2)(torch.randn(3, 5, 8), is_causal=True).shape
@@ -38,6 +39,7 @@ class PoincareAttention(Curved):
         dropout: float = 0.0,
         *,
         c: Curvature | float = 1.0,
+        score: str = "inner",
         device: Any = None,
         dtype: Any = None,
     ) -> None:
@@ -45,6 +47,7 @@ class PoincareAttention(Curved):
         if num_heads < 1 or embed_dim % num_heads:
             raise ValueError(f"num_heads must divide embed_dim {embed_dim}, got {num_heads}")
         self.embed_dim, self.num_heads, self.dropout = embed_dim, num_heads, dropout
+        self.score = score
         placement = {"device": device, "dtype": dtype}
         self.in_proj_weight = nn.Parameter(torch.empty(3 * embed_dim, embed_dim, **placement))
         self.in_proj_bias = nn.Parameter(torch.zeros(3 * embed_dim, **placement))
@@ -83,7 +86,8 @@ class PoincareAttention(Curved):
             for each in zip(inputs, weights, biases, strict=True)
         )
         dropout = self.dropout if self.training else 0.0
-        mixed = poincare_attention(q, k, v, mask, dropout, is_causal, c=value_of(self.c))
+        c = value_of(self.c)
+        mixed = poincare_attention(q, k, v, mask, dropout, is_causal, c=c, score=self.score)
         return self.out_proj(mixed.transpose(-2, -3).flatten(-2))
 
 
