@@ -50,6 +50,7 @@ figures: install
 	$(BIN)/python -m bench --op layers --out $(RESULTS)/layers.csv
 	$(BIN)/python -m bench --unseen --out $(RESULTS)/unseen.csv
 	$(BIN)/python -m bench.cliffs --out $(RESULTS)/cliffs.csv
+	$(BIN)/python -m bench.workloads --out $(RESULTS)/workloads.csv
 	$(BIN)/python -m bench.scale memory --out $(RESULTS)/scale.csv
 	$(BIN)/python -m bench.scale linear --out $(RESULTS)/scale.csv
 	$(BIN)/python -m bench.errors --out $(RESULTS)/errors.csv

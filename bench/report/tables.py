@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from statistics import geometric_mean
 
-from bench import cliffs, commands, scale
+from bench import cliffs, commands, scale, workloads
 from bench.harness import results
 from bench.harness.cases import BOTH, FORWARD, GOALS, OPS
 from bench.harness.contenders import EUCLIDEAN, OURS, PREPARED
@@ -110,6 +110,10 @@ def cliff_ratios() -> str:
     return cliffs.table(results.read(results.FOLDER / "cliffs.csv"))
 
 
+def workload_times() -> str:
+    return workloads.table(results.read(results.FOLDER / "workloads.csv"))
+
+
 def scaling() -> str:
     return scale.table(_saved("scale"))
 
@@ -138,6 +142,7 @@ _TABLES: list[Callable[..., str]] = [
     gaps,
     variants,
     cliff_ratios,
+    workload_times,
     scaling,
     startup,
     accuracy,

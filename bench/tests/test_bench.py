@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from bench import cliffs, demo, scale
+from bench import cliffs, demo, scale, workloads
 from bench.__main__ import main
 from bench.harness import lower_bounds, results, unseen
 from bench.harness.cases import FORWARD, OPS, STATEFUL, Case, Shape
@@ -148,6 +148,15 @@ def test_every_cliff_is_timed_beside_its_baseline(tmp_path, capsys):
     timed = {(row.op, row.contender) for row in results.read(tmp_path / "c.csv") if row.median_ms}
     assert timed == {(name, side) for name in cliffs.CLIFFS for side in ("hard", "baseline")}
     assert "ratio to the baseline" in capsys.readouterr().out
+
+
+def test_the_peers_of_every_workload_compute_what_hypkern_does(tmp_path, capsys):
+    with torch.compiler.set_stance("force_eager"):
+        workloads.main(["--shape", "40x40x8", "--seconds", "0", "--out", str(tmp_path / "w.csv")])
+    peers = [row for row in results.read(tmp_path / "w.csv") if row.contender != workloads.OURS]
+    assert {row.op for row in peers} == set(workloads.WORKLOADS)
+    assert all(row.median_ms and row.error < 1e-3 for row in peers)
+    assert "speed-up" in capsys.readouterr().out
 
 
 def test_demo(capsys):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import hypkern
-from examples import graph_convolution, recommender, tree
+from examples import collaborative_filtering, graph_convolution, knowledge_graph, recommender, tree
 
 
 def test_a_tree_fits_the_disc_better_than_the_plane(tmp_path):
@@ -23,6 +23,17 @@ def test_the_convolution_uses_the_graph():
 def test_the_recommender_keeps_its_hit_rate():
     found = recommender.main()
     assert 0.5 < found["Euclidean"] < found["Poincare"] + 0.05
+
+
+def test_roth_finds_held_out_links():
+    assert knowledge_graph.main() > 0.5  # chance is about 0.02
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+def test_collaborative_filtering_beats_popularity():
+    found = collaborative_filtering.main()
+    for metric in ("recall", "ndcg"):
+        assert found["model"][metric] > 3 * found["popularity"][metric] > 0
 
 
 @pytest.mark.parametrize("page", ["layers", "migration"])
