@@ -46,6 +46,9 @@ def plain_backward(
         args = [x.view_as(x) if need else x for x, need in zip(args, needs, strict=True)]
         results = op.plain(*op.unflatten(args))
     wanted = [x for x, need in zip(args, needs, strict=True) if need]
+    # One of several results may not depend on the arguments that need a gradient.
+    used = [i for i, result in enumerate(results) if result.requires_grad]
+    results, grads = [results[i] for i in used], [grads[i] for i in used]
     with no_autocast(args[0].device):
         found = iter(
             torch.autograd.grad(

@@ -171,6 +171,12 @@ def test_plain_layer_matches_the_textbook(name, columns):
     assert_near(OPS[name].plain(x, *rest, c=0.7)[0], want, 1e-13)
 
 
+@pytest.mark.parametrize("mlr", [lorentz.mlr, hypkern.nn.functional.poincare_mlr])
+def test_second_derivatives_of_planes_with_no_offset(mlr):
+    args = [points(rows, 3, dtype=torch.float64).requires_grad_() for rows in (2, 4)]
+    assert torch.autograd.gradgradcheck(mlr, args)
+
+
 def test_the_linear_layer_loads_torchs_and_starts_by_keeping_the_origin():
     layer, theirs, x = hypkern.nn.LorentzLinear(4, 3, c=0.5), torch.nn.Linear(5, 3), points(6, 4)
     assert not layer(0 * x).any()
