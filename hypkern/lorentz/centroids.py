@@ -5,20 +5,23 @@ of squares, which cancels by the square of the points' heights h = √c x₀.
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
+from hypkern.backends.base import Backend
+from hypkern.backends.problem import Spec
 from hypkern.backends.torch.plain import as_tensor, no_autocast
 from hypkern.dispatch import checks
+from hypkern.dispatch.op import Backward, Op, Plan
 from hypkern.dispatch.route import apply, is_plain_eager
 from hypkern.formulas.core.primitives import dot
 from hypkern.formulas.core.rim import valid_curvature
 from hypkern.formulas.core.row_formula import compute_dtype
 from hypkern.formulas.lorentz.layers import sum_to_hyperboloid
 from hypkern.lorentz.rows import heights
-from hypkern.rowwise.matmul import matmul
 from hypkern.rowwise.midpoint import weighted_mean
 from hypkern.rowwise.op import RowwiseOp
 from hypkern.rowwise.weighted_sum import Matrix
@@ -26,6 +29,28 @@ from hypkern.rowwise.weighted_sum import Matrix
 _NORMALISE = RowwiseOp(sum_to_hyperboloid)
 _SUMMED_BELOW = 2.0**12  # the height up to which float64 sums leave all of float32's digits
 _WIDTH_MULTIPLE = 8  # of the rows that torch's fused attention kernels take on a GPU
+
+
+class _WideSums(Op):
+    """`weights @ table` for a float64 table, with no float64 copy of a matrix of weights."""
+
+    def specs(self, backend: Backend, table: Tensor, weights: Tensor) -> list[Spec]:
+        return [((*Matrix(weights).shape(table), table.shape[-1]), table.dtype)]
+
+    def plain(self, table: Tensor, weights: Tensor) -> Sequence[Tensor]:
+        return [Matrix(weights).plain_sums(table)]
+
+    def forward(self, plan: Plan, table: Tensor, weights: Tensor) -> Sequence[Tensor]:
+        return [Matrix(weights).sums(plan.backend, table)]
+
+    def backward(
+        self, plan: Plan, call: Backward, table: Tensor, weights: Tensor
+    ) -> Sequence[Tensor | None]:
+        (grad,), (needs_table, needs_weights) = call.grads, call.needs
+        return Matrix(weights).backward(plan.backend, table, grad, (needs_table, needs_weights))
+
+
+_WIDE_SUMS = _WideSums("wide_sums")
 
 
 def _joined(rows: Tensor, *columns: Tensor, width: int = 0) -> Tensor:
@@ -80,16 +105,17 @@ def _centroid(x: Tensor, summation: Matrix, c: Tensor | float) -> Tensor:
     dtype = torch.promote_types(x.dtype, summation.weights.dtype)
     x = x.to(torch.float32 if x.is_mps else torch.float64)  # MPS has no float64
     c = as_tensor(c, x) if isinstance(c, Tensor) else c  # the parts of its gradient nearly cancel
-    height, weights = heights(x, c)[0], summation.weights.to(x.dtype)
+    height, weights = heights(x, c)[0], summation.weights
     # Only on a CPU can the heights be read with no wait.
     may_look = x.is_cpu and is_plain_eager() and dtype != torch.float64
     if may_look and bool((height < _SUMMED_BELOW).all()):
-        table = _joined(x, height, 1 / height)
-        sums = matmul(weights, table) if table.ndim == 2 else weights @ table
+        sums = apply(_WIDE_SUMS, _joined(x, height, 1 / height), weights)
         return _normalised(sums, x.shape[-1], c).to(dtype)
     with no_autocast(x.device):
         x = x.expand(*height.shape[:-1], -1)
-        return _by_spread(x, height, weights, valid_curvature(as_tensor(c, x))).to(dtype)
+        return _by_spread(x, height, weights.to(x.dtype), valid_curvature(as_tensor(c, x))).to(
+            dtype
+        )
 
 
 def centroid(x: Tensor, weights: Tensor | None = None, *, c: Tensor | float = 1.0) -> Tensor:
