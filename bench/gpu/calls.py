@@ -18,6 +18,7 @@ import itertools
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -160,6 +161,14 @@ def _adam_step(table: Tensor, index: Tensor, sparse: bool = False, **options: An
     return [layer.weight.detach()]
 
 
+def _lorentz_adam_step(table: Tensor, sparse: bool = False, **options: Any) -> list[Tensor]:
+    manifold = hypkern.geoopt.Lorentz(1.5).to(table.device)
+    x = hypkern.geoopt.ManifoldParameter(manifold.projx(3 * table), manifold=manifold)
+    x.grad = table.flip(0).to_sparse(1) if sparse else table.flip(0)
+    hypkern.optim.RiemannianAdam([x], 0.01, **options).step()
+    return [x.detach()]
+
+
 def _phgr_step(device: torch.device, **options: Any) -> list[Tensor]:
     import phgr
     from phgr.data import synthetic_log
@@ -195,6 +204,8 @@ def run(call: str, device: torch.device, in_float64: bool = False) -> list[Tenso
 
     if op == "phgr":
         return _phgr_step(device, **options)
+    if op == "lorentz.adam":
+        return _lorentz_adam_step(placed(inputs.table()), **options)
     if op == "adam":
         return _adam_step(placed(inputs.table()), placed(inputs.indices(inputs.rows)), **options)
     method = op.removeprefix("Catalogue.") if op.startswith("Catalogue.") else ""
@@ -246,6 +257,7 @@ SWEEPS = (
 _STEPS = (
     "adam",
     "adam sparse=True learned=True amsgrad=True weight_decay=0.1",
+    *(("lorentz.adam", "lorentz.adam sparse=True amsgrad=True") if find_spec("geoopt") else ()),
     "phgr",
 )
 _OPTIONS = (

@@ -39,7 +39,8 @@ def poincare_score(
         score: `"inner"` (`poincare_inner`), `"projected"` (dist0(u) dist0(v) times the cosine of
             their angle), `"neg_dist2"` or `"neg_dist"`.
         coords: What the rows hold: `"ball"` for points, `"tangent"` for tangent vectors at the
-            origin, or `"lorentz"` for the space parts of points on the hyperboloid.
+            origin (a row u lies at distance 2‖u‖, where `lorentz.expmap0` reaches ‖u‖), or
+            `"lorentz"` for the space parts of points on the hyperboloid.
 
     Examples:
         >>> u, v = torch.tensor([[0.5]]), torch.tensor([[0.0], [0.5], [-0.5]])

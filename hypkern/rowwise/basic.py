@@ -58,7 +58,8 @@ def logmap(x: Tensor, y: Tensor, *, c: Tensor | float = 1.0) -> Tensor:
 def expmap0(u: Tensor, *, c: Tensor | float = 1.0) -> Tensor:
     """The point for a tangent vector at the origin: tanh(√c‖u‖) u / (√c‖u‖).
 
-    Takes a vector `u` `[..., d]` and gives a point `[..., d]`. `c` is as in `dist`.
+    Takes a vector `u` `[..., d]` and gives a point `[..., d]`. `c` is as in `dist`. The point lies
+    at distance 2‖u‖ from the origin, where `lorentz.expmap0` reaches ‖u‖.
 
     Examples:
         >>> hypkern.expmap0(torch.tensor([0.5, 0.0]))

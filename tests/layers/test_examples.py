@@ -6,7 +6,15 @@ from pathlib import Path
 import pytest
 
 import hypkern
-from examples import collaborative_filtering, graph_convolution, knowledge_graph, recommender, tree
+from examples import (
+    collaborative_filtering,
+    graph_convolution,
+    image_text,
+    knowledge_graph,
+    lorentz_transformer,
+    recommender,
+    tree,
+)
 
 
 def test_a_tree_fits_the_disc_better_than_the_plane(tmp_path):
@@ -34,6 +42,16 @@ def test_collaborative_filtering_beats_popularity():
     found = collaborative_filtering.main()
     for metric in ("recall", "ndcg"):
         assert found["model"][metric] > 3 * found["popularity"][metric] > 0
+
+
+def test_the_lorentz_transformer_learns_to_repeat():
+    assert lorentz_transformer.main() > 0.95
+
+
+def test_the_entailment_loss_puts_images_in_their_captions_cones():
+    (retrieved, by_chance), (also_retrieved, entailed) = image_text.main()
+    assert min(retrieved, also_retrieved) > 0.9
+    assert by_chance < 0.2 < 0.8 < entailed
 
 
 @pytest.mark.parametrize("page", ["layers", "migration"])
