@@ -24,8 +24,8 @@ def main(argv: list[str] | None = None) -> None:
     argparse.ArgumentParser(prog="python -m bench.pages", description=__doc__).parse_args(argv)
     for page in PAGES:
         page.write_text(filled(page.read_text(encoding="utf-8")), encoding="utf-8")
-    plots.inner_products().savefig(ROOT / "docs" / "inner-product.png", dpi=110)
-    plots.headline(tables.headline_cases()).savefig(ROOT / "docs" / "speed.png", dpi=110)
+    plots.inner_products().savefig(ROOT / "docs/images/inner-product.png", dpi=110)
+    plots.headline(tables.headline_cases()).savefig(ROOT / "docs/images/speed.png", dpi=110)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,7 @@ def _positive(default: float) -> Any:
 
 @dataclass(frozen=True)
 class Config:
-    """The settings of a run. docs/model.md describes each one."""
+    """The settings of a run. docs/phgr/model.md describes each one."""
 
     model: str = _one_of(*MODELS)
     geometry: str = _one_of("poincare", "euclidean")

@@ -65,7 +65,7 @@ def test_the_new_op_and_score_of_the_guide_work(tmp_path):
     pytest.importorskip("triton")
     for folder in ("hypkern", "reference", "csrc"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.so"))
-    formula, function, entry, kind, textbook = blocks(ROOT / "docs" / "contributing.md", "py")
+    formula, function, entry, kind, textbook = blocks(ROOT / "docs/internals/contributing.md", "py")
     additions = {
         "hypkern/formulas/ball/basic.py": formula,
         "hypkern/rowwise/basic.py": function,

@@ -1,7 +1,7 @@
 """Sparse evidence that is added to any encoder's logits: neighbours, repeats and trends.
 
 `tables` counts it, `shortlist` looks it up for a history, `network` weighs it, `fitting` chooses
-those weights, and `scorer` gives exact lists and ranks. docs/model.md describes it.
+those weights, and `scorer` gives exact lists and ranks. docs/phgr/model.md describes it.
 """
 
 from phgr.evidence.fitting import fit_evidence
