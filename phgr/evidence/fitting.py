@@ -28,7 +28,8 @@ _MOST_EXAMPLES = 10_000
 _MOST_BASKETS = 8  # of one user
 _CANDIDATES = 160  # of one example: the items that the network so far ranks first
 _FIRST_ROUND = 1500  # examples. Its network chooses the candidates of the second round.
-_MOST_STEPS, _BATCH, _LEARNING_RATE = 300, 96, 0.03
+_FEW_STEPS, _MORE_STEPS = 200, 600  # for a small log, and in addition for the most examples
+_BATCH, _LEARNING_RATE = 96, 0.03
 _PRIOR_STRENGTH = 2.0  # of the pull towards the first weights, against one example's loss
 
 
@@ -109,7 +110,7 @@ def _fitted(network: Network, examples: _Examples, weights: np.ndarray, tables: 
         return network
     chances /= chances.sum()
     count = 1 / np.square(chances).sum()  # the examples that they are worth
-    steps = min(math.ceil(2 * count), _MOST_STEPS)
+    steps = min(math.ceil(2 * count), _FEW_STEPS + _MORE_STEPS * len(chances) // _MOST_EXAMPLES)
     shape = steps, min(_BATCH, len(chances))
     batches = np.random.default_rng(0).choice(len(chances), shape, p=chances)
     first = torch.nn.utils.parameters_to_vector(network.parameters()).detach()

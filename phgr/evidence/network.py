@@ -1,4 +1,4 @@
-"""The few hundred fitted numbers that turn an encoder's logit and the features into a score."""
+"""The 1,400 or so fitted numbers that turn an encoder's logit and the features into a score."""
 
 import torch
 import torch.nn.functional as F
@@ -8,7 +8,7 @@ from phgr.evidence.shortlist import GRAPH_FEATURES, HISTORY_FEATURES, REPEAT_FEA
 from phgr.evidence.tables import ITEM_FEATURES
 from phgr.runs import Arrays
 
-_HIDDEN = 16
+_HIDDEN = 32
 _OWN_FEATURES = REPEAT_FEATURES + 1
 _INPUTS = GRAPH_FEATURES + _OWN_FEATURES + ITEM_FEATURES + 2
 

@@ -23,7 +23,7 @@ _IMPORTANCE = np.array([1.0, 0.6, 0.6, 0.4, 0.25, 0.5], np.float32)  # in choosi
 _HALF_LIVES = (1 / 8, 1 / 32, 1 / 128, 1 / 512)
 ITEM_FEATURES = 2 + len(_HALF_LIVES)
 
-_MOST_NEIGHBOURS = 64
+_MOST_NEIGHBOURS = 160
 _MOST_EDGES = 24_000_000  # of 16 bytes each: a large catalogue keeps fewer neighbours an item
 _MOST_VISITS = 5000  # of one item; a hit's neighbours are counted on an even sample of its events
 _MOST_PARTNERS = 16  # of one event in one range of gaps; large baskets are sampled evenly too
