@@ -5,7 +5,15 @@ from typing import Any
 
 EUCLIDEAN = {"geometry": "euclidean"}
 GEOMETRIES = {"Euclidean": EUCLIDEAN, "Poincaré": {}}
-BASELINES = {"FPMC": "fpmc", "GRU4Rec": "gru4rec", "SASRec": "sasrec", "SR-GNN": "srgnn"}
+PORTABLE = {"FPMC": "fpmc", "GRU4Rec": "gru4rec", "SASRec": "sasrec", "SR-GNN": "srgnn"}
+BASELINES = PORTABLE | {
+    "FOSSIL": "fossil",
+    "NARM": "narm",
+    "LightSANs": "lightsans",
+    "GC-SAN": "gcsan",
+    "LESSR": "lessr",
+    "HME": "hme",
+}
 
 _SASREC = {"model": "sasrec"} | EUCLIDEAN
 # The trial with the best validation score on Beauty, which the comparison takes.
@@ -17,7 +25,18 @@ _SASREC_TUNED = {
     "learning_rate": 0.002,
 }
 _SASREC_TRIALS: list[dict[str, Any]] = [{}, {"dropout": 0.25}, {"scale": 1.5}, _SASREC_TUNED]
-_OWN_SETTINGS = {"sasrec": _SASREC_TUNED}
+_OWN_SETTINGS: dict[str, dict[str, Any]] = {
+    "sasrec": _SASREC_TUNED,
+    "hme": {"geometry": "poincare"},
+}
+# What the two geometries are tuned over: one setting at a time, on either side of its default.
+_TUNING = {
+    "scale": (1.5, 4.0),
+    "dropout": (0.25, 0.5),
+    "label_smoothing": (0.3, 0.7),
+    "weight_decay": (0.2, 1.0),
+    "learning_rate": (0.002, 0.008),
+}
 
 
 @dataclass(frozen=True)
@@ -85,7 +104,10 @@ STUDIES = {
         ],
     ),
     "portability": _in_both_geometries(
-        "model", {label: {"model": model} for label, model in BASELINES.items()}
+        "model", {label: {"model": model} for label, model in PORTABLE.items()}
+    ),
+    "geometry": _in_both_geometries(
+        "change", {"none": {}} | {f"{k} = {v}": {k: v} for k, both in _TUNING.items() for v in both}
     ),
     "dim": _sensitivity("dim", 8, 16, 32, 64, 128),
     "layers": _sensitivity("graph_layers", 1, 2, 3),
