@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
-.PHONY: install demo test test-speed lint generate bench figures
+.PHONY: install demo test test-speed lint generate bench figures wheel test-arm
 .PHONY: test-emulated test-oldest gpu-compile gpu-report gpu-rehearsal gpu-check wheels
 
 install: $(VENV)/.installed
@@ -56,6 +56,40 @@ figures: install
 	$(BIN)/python -m bench.errors --out $(RESULTS)/errors.csv
 	$(BIN)/python -m bench.commands $(LOG) --out $(RESULTS)/commands.csv
 	$(BIN)/python -m bench.pages
+
+# The wheel is compiled by conda-forge's GCC against the oldest glibc that torch's own wheels take.
+GLIBC := 2.28
+MACHINE := $(shell uname -m)
+PACKAGING := $(CURDIR)/build/packaging
+TOOLCHAIN := $(CURDIR)/build/toolchain
+CONDA ?= micromamba
+WHEEL_CXX ?= $(TOOLCHAIN)/bin/$(MACHINE)-conda-linux-gnu-g++
+# Triton serves later cards, so only sm_75 needs machine code.
+WHEEL_CUDA_ARCHS ?= 7.5+PTX
+
+$(PACKAGING)/bin/auditwheel:
+	$(PYTHON) -m venv $(PACKAGING)
+	$(PACKAGING)/bin/python -m pip install --quiet auditwheel build patchelf
+
+# Its specs file would write the toolchain's path into each library.
+$(TOOLCHAIN)/bin/%-g++:
+	@command -v $(CONDA) >/dev/null || { echo "make wheel needs micromamba, or CONDA=conda"; exit 2; }
+	$(CONDA) create --quiet --yes --prefix $(TOOLCHAIN) --override-channels --channel conda-forge \
+		gxx_linux-$(MACHINE:x86_64=64)=12 sysroot_linux-$(MACHINE:x86_64=64)=$(GLIBC)
+	rm $(TOOLCHAIN)/lib/gcc/*/*/specs
+
+# The wheel is built from the sdist, which shows that the sdist is whole.
+wheel: $(PACKAGING)/bin/auditwheel $(filter $(TOOLCHAIN)/%,$(WHEEL_CXX))
+	rm -rf build/dist
+	CXX="$(WHEEL_CXX) -static-libstdc++ -Wl,--exclude-libs,ALL" CUDAHOSTCXX="$(WHEEL_CXX)" \
+		HYPKERN_INSTRUCTION_SETS=all HYPKERN_REQUIRE_CUDA=1 TORCH_CUDA_ARCH_LIST="$(WHEEL_CUDA_ARCHS)" \
+		HYPKERN_BUILD_CACHE="$(CURDIR)/build/objects" $(PACKAGING)/bin/python -m build --outdir build/dist
+	PATH="$(PACKAGING)/bin:$$PATH" auditwheel repair --only-plat \
+		--plat manylinux_$(subst .,_,$(GLIBC))_$(MACHINE) --wheel-dir dist build/dist/*.whl
+	cp build/dist/*.tar.gz dist
+
+test-arm: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.arm -q tests/ops tests/kernels/test_cpu_library.py
 
 test-emulated: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.emulator -q -n 2 -k cuda \
