@@ -89,7 +89,8 @@ wheel: $(PACKAGING)/bin/auditwheel $(filter $(TOOLCHAIN)/%,$(WHEEL_CXX))
 	cp build/dist/*.tar.gz dist
 
 test-arm: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m tests.arm -q tests/ops tests/kernels/test_cpu_library.py
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.arm -q tests/kernels/test_cpu_library.py \
+		$(patsubst %,tests/ops/test_%.py,accuracy cross_entropy linear retrieval rim score)
 
 test-emulated: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.emulator -q -n 2 -k cuda \

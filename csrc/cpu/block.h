@@ -73,6 +73,12 @@ struct Block {
     Chunk* sums;
     Mask<T> mask;
     int width;
+#ifndef __AVX2__
+    // With so few lanes, a wide row's sums would gather too many roundings. So they start afresh
+    // every RESTART columns, and what they held moves here.
+    static constexpr int RESTART = 1024;
+    Chunk* earlier = nullptr;
+#endif
 
     HK_INLINE Chunk load(int i) const {
       const T* from = block.in[i][row] + first;
@@ -85,6 +91,9 @@ struct Block {
       Tail ? isa::store_some(to, value.r[0], mask.r[0], width) : value.store(to);
     }
     HK_INLINE void add(int i, Chunk term) const {
+#ifndef __AVX2__
+      if (!Tail && first % RESTART == 0) earlier[i] = earlier[i] + sums[i], sums[i] = Chunk{};
+#endif
       sums[i] = Tail ? math::where(mask, sums[i] + term, sums[i]) : sums[i] + term;
     }
     HK_INLINE void keep_larger(int i, Chunk term) const {
@@ -104,10 +113,19 @@ struct Block {
         HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk{by_row[i].r[row % REGISTERS]};
       else
         HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk::all(((const T*)&by_row[i])[row]);
+#ifdef __AVX2__
       for (int64_t first = 0; first < whole; first += Chunk::size) {
         Columns<false> at{*this, row, first, lead, sums, mask, width};
         body(at, own);
       }
+#else
+      Chunk earlier[Sums + 1] = {};
+      for (int64_t first = 0; first < whole; first += Chunk::size) {
+        Columns<false> at{*this, row, first, lead, sums, mask, width, earlier};
+        body(at, own);
+      }
+      HK_UNROLL for (int i = 0; i < Sums; ++i) sums[i] = earlier[i] + sums[i];
+#endif
       if (width) {
         Columns<true> at{*this, row, whole, lead, sums, mask, width};
         body(at, own);

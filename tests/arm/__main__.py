@@ -19,6 +19,7 @@ Path(LIBRARY).parent.mkdir(parents=True, exist_ok=True)
 environment = os.environ | {
     "HYPKERN_ARM_SERVER": shlex.join([*QEMU, SERVER, LIBRARY]),
     "HYPKERN_TEST_BACKENDS": "cpu",
+    "ATEN_CPU_CAPABILITY": "default",  # as torch reports on Arm
 }
 
 os.environ["CXX"] = CXX
