@@ -92,7 +92,7 @@ class EdgeInner(Op):
     ) -> Sequence[Tensor]:
         (target, source), a, b = _edge_ends(u, v, edge_index), _wide_rows(u), _wide_rows(v)
         dots = torch_private.gathered_dots(a, target, b, source) if len(target) else a.new_empty(0)
-        norms = (torch.linalg.vecdot(x, x).gather(0, i) for x, i in ((a, target), (b, source)))
+        norms = (x.norm(dim=1).square_().gather(0, i) for x, i in ((a, target), (b, source)))
         products = [x.unsqueeze(1) for x in (dots, *norms)]
         out = torch.empty_like(dots)
         operands = (*products, _one_value(c, u), out)

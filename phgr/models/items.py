@@ -61,7 +61,7 @@ class Items(nn.Module):
         if self.sharded:
             return self(index).mean(-2)
         table = self.vectors if self.reads is None else self.vectors.detach()
-        means = F.embedding_bag(index.flatten(0, -2), table, mode="sum") / index.shape[-1]
+        means = F.embedding_bag(index.flatten(0, -2), table, mode="mean")
         means = means.unflatten(0, index.shape[:-1])
         if self.reads is not None:
             self.reads.append((index, means.requires_grad_()))
