@@ -6,6 +6,7 @@ sum. Möbius addition and the inner product D are computed in the ball.
 """
 
 import math
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -42,6 +43,17 @@ class Space:
         """
         scores = hypkern.edge_inner(query, key, edge_index, c=self._attention_c)
         return scores / (4 * math.sqrt(query.shape[-1]))
+
+    def attention_to_own(self, query: Tensor, keys: Tensor) -> Tensor:
+        """The same logits, of `[M, d]` queries for their own `[M, K, d]` keys."""
+        scale = 1 / (4 * math.sqrt(query.shape[-1]))
+        return score_own_rows(query, keys, c=self._attention_c, coords="tangent", scale=scale)
+
+
+def score_own_rows(queries: Tensor, rows: Tensor, **options: Any) -> Tensor:
+    """The scores of `[B, d]` queries against their own `[B, K, d]` rows."""
+    index = torch.arange(rows.shape[:2].numel(), device=rows.device).view(rows.shape[:2])
+    return hypkern.poincare_score_at(queries, rows.flatten(0, 1), index, **options)
 
 
 class Linear(nn.Module):
@@ -104,7 +116,7 @@ class LastItemAttention(nn.Module):
 
     def forward(self, x: Tensor, edges: Edges) -> Tensor:
         both = self.space.add(*edges.ends(self.last(x), self.other(x)))
-        return edges.sum(edges.softmax(self.q(both.sigmoid())), x)
+        return edges.sum(edges.softmax(self.q(both.sigmoid_())), x)
 
 
 class Combine(nn.Module):

@@ -94,12 +94,8 @@ class GlobalLayer(nn.Module):
         self.query, self.value = Linear(config.dim, config.dim), Linear(config.dim, config.dim)
 
     def forward(self, item: Tensor, users: Tensor) -> Tensor:
-        user = torch.arange(users.shape[:2].numel(), device=users.device)
-        edge_index = torch.stack([user, user // users.shape[1]])
-        query = self.query(self.item_norm(item))
-        logits = self.space.attention(query, users.flatten(0, 1), edge_index)
-        weights = logits.view(users.shape[:2]).softmax(1)
-        return self.value((weights[..., None] * users).sum(1))
+        logits = self.space.attention_to_own(self.query(self.item_norm(item)), users)
+        return self.value((logits.softmax(1)[..., None] * users).sum(1))
 
 
 class LocalLayer(nn.Module):

@@ -1,6 +1,5 @@
 """The loss of each example: cross-entropy, exact or sampled, and the contrastive ranking loss."""
 
-from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor
 import hypkern
 from phgr.config import Config
 from phgr.models.items import Items
+from phgr.models.layers import score_own_rows
 from phgr.models.noise import Noise
 
 
@@ -18,7 +18,7 @@ def ranking_loss(
 ) -> Tensor:
     """The mean over the negatives of max(0, margin + dist(user, target) − dist(user, negative))."""
     index = torch.cat([target[:, None], negatives], 1)
-    nearness = _score_own_rows(users, items(index), score="neg_dist", **items.geometry)
+    nearness = score_own_rows(users, items(index), score="neg_dist", **items.geometry)
     shortfall = F.relu(config.ranking_margin + nearness[:, 1:] - nearness[:, :1])
     return (shortfall * (negatives != target[:, None])).mean(1)
 
@@ -46,7 +46,7 @@ class SampledSoftmax:
         # An item that is drawn again keeps its slot, with no weight.
         again = F.pad(sample[1:] == sample[:-1], (1, 0))
         log_weight = self._log_weight[sample].masked_fill(again, -torch.inf)
-        wanted = _score_own_rows(users, items(target[:, None]).to(users.dtype), **items.scoring)
+        wanted = score_own_rows(users, items(target[:, None]).to(users.dtype), **items.scoring)
         wanted = wanted[:, 0]
         bias = torch.zeros_like(log_weight)
         if items.bias is not None:
@@ -65,9 +65,3 @@ class SampledSoftmax:
             spread = (wanted[:, None] - scores) @ log_weight.exp() / items.n_items
             losses = losses + self._smoothing * spread
         return losses
-
-
-def _score_own_rows(users: Tensor, rows: Tensor, **options: Any) -> Tensor:
-    """The scores of `[B, d]` users against their own `[B, K, d]` rows."""
-    index = torch.arange(rows.shape[:2].numel(), device=rows.device).view(rows.shape[:2])
-    return hypkern.poincare_score_at(users, rows.flatten(0, 1), index, **options)

@@ -28,15 +28,16 @@ class Reads:
     """The gradients `grads[n]` of means of rows, each over the last axis of `indices[n]`."""
 
     def __init__(self, indices: Sequence[Tensor], grads: Sequence[Tensor]) -> None:
-        shares = [g.flatten(0, -2) / i.shape[-1] for i, g in zip(indices, grads, strict=True)]
-        owners, first = [], 0
-        for index, share in zip(indices, shares, strict=True):
-            mean = torch.arange(first, first + len(share), device=index.device)
-            owners.append(mean.repeat_interleave(index.shape[-1]))
-            first += len(share)
+        owners, weights, first = [], [], 0
+        for index in indices:
+            means, size = index.shape[:-1].numel(), index.shape[-1]
+            owners.append(torch.arange(index.numel(), device=index.device) // size + first)
+            weights.append(torch.full((index.numel(),), 1 / size, device=index.device))
+            first += means
         # Sorting by item costs less than scattering does, and fixes the order of the additions.
         self._items, order = torch.cat([index.flatten() for index in indices]).sort(stable=True)
-        self._owners, self._shares = torch.cat(owners).gather(0, order), torch.cat(shares)
+        self._owners, self._weights = (torch.cat(x).gather(0, order) for x in (owners, weights))
+        self._grads = torch.cat([grad.flatten(0, -2) for grad in grads])
 
     def dense(self, n_items: int) -> Tensor:
         """The table's whole gradient."""
@@ -50,7 +51,9 @@ class Reads:
     def _sums(self, items: Tensor) -> Tensor:
         """The gradient of each of these sorted items; of equal ones, the last gets it."""
         starts = torch.searchsorted(self._items, items)
-        return F.embedding_bag(self._owners, self._shares, starts, mode="sum")
+        return F.embedding_bag(
+            self._owners, self._grads, starts, mode="sum", per_sample_weights=self._weights
+        )
 
 
 class Optimiser:
