@@ -14,8 +14,9 @@ import hypkern
 import phgr
 from phgr import runs
 from phgr.evaluation import Histories, user_vectors
-from phgr.evidence import fitting, tables
-from phgr.evidence.shortlist import GRAPH_EVENTS, Shortlist
+from phgr.evidence import Evidence, Scorer, fitting, tables
+from phgr.evidence.shortlist import GRAPH_EVENTS, Shortlist, shortlist
+from phgr.search import Search
 from phgr.world import World
 from tests.recommender.run_support import call
 from tests.recommender.training_support import (
@@ -256,3 +257,17 @@ def test_one_setting_turns_it_off_and_on_again(model, tmp_path):
     (path / runs.EVIDENCE).unlink()
     with pytest.raises(phgr.PhgrError, match=f"has no {runs.EVIDENCE}"):
         phgr.load(path)
+
+
+def test_lists_and_counts_read_nothing_from_the_device(model):
+    """Meta tensors have no values, so any read raises."""
+    meta, log, items = World(torch.device("meta")), model.run.split.log, model.model.items
+    scorer = Scorer(model.evidence, Search.of(items), World(CPU))
+    scorer.evidence = Evidence.from_arrays(model.run.evidence(), True, meta.device)
+    table = (x.to("meta") for x in (items.vectors, items.bias))
+    scorer.search = scorer.rest = Search(*table, items.scoring, meta.upload(np.arange(37)), 37)
+    scorer.prior, scorer.world = scorer.prior.to("meta"), meta
+    ((_, rows, events),) = scorer.evidence.chunks(Histories.of_users(log, np.arange(5)))
+    short, users = shortlist(events, scorer.evidence.tables), torch.empty(5, 8, device="meta")
+    assert scorer.top(users, short, 10, True)[1].shape == (5, 10)
+    assert scorer.counts(users, short, rows, rows).shape == (3, 5)
