@@ -3,6 +3,7 @@
 A call is a line of text: an op's name, then any of these words.
 
     bias              pass this optional argument, as a tensor
+    exclude:csr       the same, in another of its forms
     coords=tangent    pass this value
     grad=u,bias       take the gradients of these arguments, or of `all`
     dtype=bfloat16    also `item_dtype`, and the sizes `d`, `rows` and `items`
@@ -88,6 +89,10 @@ class _Inputs:
     def indices(self, *shape: int, below: int = 0) -> Tensor:
         return torch.randint(below or self.items, shape, generator=self.generator)
 
+    def ragged(self) -> Tensor:
+        """A CSR matrix with about eight entries in a row."""
+        return (self.indices(self.rows, self.items) < 8).to_sparse_csr()
+
     def table(self) -> Tensor:
         return self.points(self.items, dtype=self.item_dtype)
 
@@ -106,6 +111,9 @@ _MAKERS: dict[str, Callable[[_Inputs], Any]] = {
     "edge_index": lambda m: m.indices(2, m.rows, below=m.rows),
     "index": lambda m: m.indices(m.rows, 8),
     "exclude": lambda m: m.indices(m.rows, 8),
+    "exclude:csr": _Inputs.ragged,
+    "target:several": lambda m: m.indices(m.rows, 5),
+    "c:per_query": lambda m: m.numbers(m.rows, 1),
     "reference_bias": lambda m: m.numbers(m.rows),
     "catalogue.k": lambda m: 20,
     "catalogue.v": _Inputs.table,
@@ -212,7 +220,8 @@ def run(call: str, device: torch.device, in_float64: bool = False) -> list[Tenso
     op = f"poincare_{method}" if method else op
     if op not in OPS:
         raise LookupError(f"hypkern has no op {op!r}")
-    arguments = {name: placed(_argument(op, name, inputs)) for name in (*_required(op), *named)}
+    made = {word: _argument(op, word, inputs) for word in (*_required(op), *named)}
+    arguments = {word.partition(":")[0]: placed(x) for word, x in made.items()}
     if op == "poincare_count" and "bias" in named:
         arguments["reference_bias"] = placed(_argument(op, "reference_bias", inputs))
     floats = [name for name, x in arguments.items() if _is_float(x)]
@@ -267,6 +276,11 @@ _OPTIONS = (
     "poincare_score_at sparse_grad=True coords=tangent grad=all",
     "poincare_topk exclude bias score=neg_dist2 dtype=bfloat16",
     "poincare_rank exclude bias coords=tangent",
+    "poincare_cross_entropy exclude:csr label_smoothing=0.1 grad=all",
+    "poincare_topk exclude:csr",
+    "poincare_rank target:several exclude:csr",
+    "poincare_cross_entropy c:per_query scale bias coords=tangent grad=all",
+    "poincare_topk c:per_query coords=tangent",
     "Catalogue.topk rows=1",
     "expmap dtype=float64 d=100 grad=all",
     "expmap dtype=bfloat16 d=1024 grad=all",

@@ -38,6 +38,7 @@ class Backend(abc.ABC):
     """
 
     name: str
+    runs_on_host = False  # whether an op may read its tensors' values, and launches are cheap
 
     @abc.abstractmethod
     def unavailable_reason(self, device: torch.device) -> str | None:

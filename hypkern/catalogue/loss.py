@@ -132,32 +132,41 @@ class LossOptions(NamedTuple):
 
 
 class _Batch(NamedTuple):
-    """The targets of a cross-entropy, which are saved for its backward pass."""
+    """The targets of a cross-entropy."""
 
-    kept: Tensor  # [B, 1]: the queries that are not ignored
+    kept: Tensor | None  # [B, 1]: the queries that are not ignored, unless all are known to be kept
     target: Tensor  # [B], with 0 for the others
-    share: Tensor  # [B, 1]: the weight of each query's loss in the result
+    share: Tensor | float  # [B, 1]: the weight of each query's loss in the result
 
     @classmethod
-    def of(cls, options: LossOptions, dtype: torch.dtype) -> "_Batch":
+    def masked(cls, options: LossOptions, dtype: torch.dtype) -> "_Batch":
         target = options.target.flatten().long()
         kept = target != options.ignore_index
         column = kept.unsqueeze(1)
-        mean = options.reduction == "mean"
-        return cls(
-            column, target * kept, column / kept.sum(dtype=dtype) if mean else column.to(dtype)
-        )
+        share = column / kept.sum(dtype=dtype) if options.reduction == "mean" else column.to(dtype)
+        return cls(column, target * kept, share)
+
+    @classmethod
+    def checked(cls, backend: Backend, problem: Problem, options: LossOptions) -> "_Batch":
+        """The same, having failed for a target that is out of range."""
+        items, target = problem.v.shape[1], options.target
+        if backend.runs_on_host and (count := target.numel()):
+            # The usual batch ignores no query, and for a small one the masks cost the most.
+            least, most = map(int, target.aminmax())
+            if least >= 0 and most < items and not least <= options.ignore_index <= most:
+                share = 1 / count if options.reduction == "mean" else 1.0
+                return cls(None, target.flatten().long().contiguous(), share)
+        kept, target, shares = cls.masked(options, problem.dtype)
+        return cls(kept, checks.in_range("target", target, items), shares)
 
     def without_padding(self, problem: Problem) -> Problem:
         """An ignored query may hold anything, even NaN, and no result depends on it."""
+        if self.kept is None:
+            return problem
         c = problem.c
         if isinstance(c, Tensor) and problem.per_query:
             c = c.where(self.kept.t(), 0)
         return problem._replace(u=problem.u.where(self.kept, 0), c=c)
-
-    def for_kernels(self, problem: Problem) -> Problem:
-        """The same, but on a CPU the usual batch, which ignores nothing, is not copied."""
-        return problem if self.kept.is_cpu and self.kept.all() else self.without_padding(problem)
 
 
 def _smoothed_items(
@@ -206,10 +215,11 @@ class CrossEntropy(CatalogueOp):
         result, count = (shape if options.reduction == "none" else (), dtype), math.prod(shape)
         batch = [((count, 1), torch.bool), ((count,), torch.int64), ((count, 1), dtype)]
         saved = _saved_specs(backend, grouped(problem), options.exclude, options.softmax_backward)
-        return [result, *batch, *[((count,), dtype)] * 3, *saved]
+        sums = [((count, 1), dtype), ((count, 1), dtype), ((count,), dtype)]
+        return [result, *sums, *([] if backend.runs_on_host else batch), *saved]
 
     def plain(self, problem: Problem, options: LossOptions) -> Sequence[Tensor]:
-        batch = _Batch.of(options, problem.dtype)
+        batch = _Batch.masked(options, problem.dtype)
         logits, own = (
             plain.logits(batch.without_padding(grouped(problem)))[0],
             batch.target[:, None],
@@ -225,10 +235,10 @@ class CrossEntropy(CatalogueOp):
 
     def forward(self, plan: Plan, given: Problem, options: LossOptions) -> Sequence[Tensor]:
         problem, items, smoothed = grouped(given), given.v.shape[0], options.smoothing is not None
-        batch = _Batch.of(options, problem.dtype)
-        target = checks.in_range("target", batch.target, items)
+        batch = _Batch.checked(plan.backend, problem, options)
         exclusions = checked_exclusions(options.exclude, options.starts, items)
-        backend, problem = serving(plan.backend, problem), batch.for_kernels(problem)
+        backend, problem = serving(plan.backend, problem), batch.without_padding(problem)
+        target = batch.target
         if 0 in problem.shape:
             specs = _saved_specs(plan.backend, problem, options.exclude, options.softmax_backward)
             logit, sums = problem.new_empty(0), _empty_sums(problem, specs)
@@ -239,31 +249,41 @@ class CrossEntropy(CatalogueOp):
         else:
             logit = chosen_pairs.logits_at(backend, problem, target[:, None])[:, 0]
             sums = backend.softmax_sums_excluding(problem, target, smoothed, exclusions)
+        others, logit = sums.lse.unsqueeze(1), logit.unsqueeze(1)
         losses, lse = TargetLoss(
-            sums.lse.unsqueeze(1),
-            logit.unsqueeze(1),
+            others,
+            logit,
             0.0 if sums.total is None else sums.total.unsqueeze(1),
             batch.share,
             float(options.smoothing or 0),
             _smoothed_items(problem, options, target, exclusions),
         ).forward(backend)
-        result = _reduced(losses, options).detach()  # autograd restricts an output that is a view
-        return [result, batch.kept, target, batch.share, sums.lse, logit, lse, *sums.saved]
+        result = _reduced(losses, options)
+        result = (
+            result.detach() if options.reduction == "none" else result
+        )  # no view may be an output
+        # A launch costs the host more than a saved tensor does.
+        kept: Any = () if plan.backend.runs_on_host else batch
+        return [result, others, logit, lse, *kept, *sums.saved]
 
     def backward(
         self, plan: Plan, call: Backward, given: Problem, options: LossOptions
     ) -> Gradients:
-        kept, target, share, others, logit, lse, *saved = call.saved
-        problem, needs = _Batch(kept, target, share).for_kernels(grouped(given)), needs_of(call)
+        (others, logit, lse, *saved), problem = call.saved, grouped(given)
+        if plan.backend.runs_on_host:
+            batch = _Batch.checked(plan.backend, problem, options)
+        else:
+            batch, saved = _Batch._make(saved[:3]), saved[3:]
+        problem, target, needs = batch.without_padding(problem), batch.target, needs_of(call)
         backend, grad = serving(plan.backend, problem), call.grads[0]
         if 0 in problem.shape:
             return ungrouped(zero_gradients(backend, problem, needs), given)
         exclusions = checked_exclusions(options.exclude, options.starts, given.v.shape[0])
         factor, on_target, uniform = TargetLoss(
-            others.unsqueeze(1),
-            logit.unsqueeze(1),
+            others,
+            logit,
             0.0,
-            share,
+            batch.share,
             float(options.smoothing or 0),
             _smoothed_items(problem, options, target, exclusions),
         ).backward(backend, grad.flatten() if grad.ndim else grad, options.smoothing is not None)

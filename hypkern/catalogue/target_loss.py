@@ -30,6 +30,10 @@ class TargetLoss(NamedTuple):
     smoothing: float
     items: Tensor | float
 
+    def _key(self) -> tuple[Any, ...]:
+        """What decides a launch's layout: `logit` is [B, 1], and the rest are like `others`."""
+        return self.others, type(self.total) is float, type(self.share) is float, self.items
+
     def plain(self) -> Tensor:
         return evaluate(target_loss, self)[0]
 
@@ -37,7 +41,7 @@ class TargetLoss(NamedTuple):
         """Each query's part of the loss, and the `lse` of its `SoftmaxWeights`."""
         shape = self.others.shape[:-1]
         found = self.others.new_empty(shape), self.others.new_empty(shape)
-        backend.launch(target_loss.forward, (*self, *found), shape, keyed_by=self)
+        backend.launch(target_loss.forward, (*self, *found), shape, keyed_by=self._key())
         return found
 
     def backward(
@@ -47,7 +51,7 @@ class TargetLoss(NamedTuple):
         like = self.others
         found = torch.empty_like(like), torch.empty_like(like)
         uniform = torch.empty_like(like) if smoothed else None
-        operands, key = (*self, grad, 0.0, *found, uniform), (*self, grad, smoothed)
+        operands, key = (*self, grad, 0.0, *found, uniform), (*self._key(), grad, smoothed)
         backend.launch(target_loss.backward, operands, like.shape[:-1], keyed_by=key)
         uniform = None if uniform is None else uniform.squeeze(-1)
         return found[0].squeeze(-1), found[1].squeeze(-1), uniform

@@ -54,6 +54,7 @@ _NO_EXTRAS = _Extras()
 
 class CpuBackend(CompiledBackend):
     name = "cpu"
+    runs_on_host = True
 
     def __init__(self) -> None:
         self.library = library = cpu_library.load()
