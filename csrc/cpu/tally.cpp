@@ -3,10 +3,12 @@
 
 namespace {
 
+constexpr int64_t SCANNED_UP_TO = 64;  // thresholds; more are searched
+
 // For each of `count` logits, how many of the m ascending thresholds lie at or below it. The
 // binary searches advance together and with no branch, so that none waits for its own loads.
 template <class T>
-void place(int64_t* places, const T* logits, int count, const T* thresholds, int64_t m) {
+void search(int64_t* places, const T* logits, int count, const T* thresholds, int64_t m) {
   std::fill_n(places, count, 0);
   for (; m > 1; m -= m / 2)
     for (int64_t n = 0, half = m / 2; n < count; ++n)
@@ -14,46 +16,61 @@ void place(int64_t* places, const T* logits, int count, const T* thresholds, int
   for (int n = 0; n < count; ++n) places[n] += thresholds[places[n]] <= logits[n];
 }
 
+// The same for a whole number of vectors, by comparing them with every threshold.
+template <class T>
+void scan(T* places, const T* logits, int count, const T* thresholds, int64_t m) {
+  using V = Lanes<T>;
+  for (int n = 0; n < count; n += V::size) {
+    const V logit = V::load(logits + n);
+    V place{};
+    for (int64_t k = 0; k < m; ++k)
+      place = place + math::where(V::all(thresholds[k]) <= logit, V::all(1), V{});
+    place.store(places + n);
+  }
+}
+
 template <class T, class Kind>
 void tally(const hk_problem& p, Task task, const T* thresholds, int64_t m, int64_t* tallies) {
-  using S = Vec<T>;
   Sweep<T> sweep(p, task);
-  const S c = S::all(sweep.c), scale = S::all(sweep.scale), error = S::all(T(p.product_error));
-  alignas(64) T least[TILE_ITEMS], most[TILE_ITEMS];  // that each exact logit can be
-  uint32_t open[TILE_ITEMS / S::size];                // the pairs that may reach a threshold
-  int columns[TILE_ITEMS];
+  // Each exact logit lies between `least` and `most`. The first is NaN for a removed item.
+  alignas(64) T least[TILE_ITEMS], most[TILE_ITEMS], scanned[TILE_ITEMS];
   int64_t places[TILE_ITEMS];
   sweep.run([&] {
+    const int count = int(sweep.items.size()), width = sweep.width;
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i) {
-      const T* own = thresholds + i * m;
+      const T *own = thresholds + i * m, *products = sweep.dots_of(i);
       sweep.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
-        const auto u = sweep.template query<S>(i);
-        for (int j = 0; j < sweep.width; j += S::size) {
-          const auto v = sweep.template item<S>(j);
-          const S product = S::load(sweep.dots_of(i) + j), bias = S::load(sweep.bias + j);
-          const S logit = variant.logit(product, u, v, c, scale, bias);
-          const S bound = variant.error_bound(product, u, v, c, scale, bias, error);
-          (logit - bound).store(least + j), (logit + bound).store(most + j);
-          open[j / S::size] =
-              (!((logit + bound < S::all(own[0])) | (logit <= S::all(-INFINITY)))).bits();
+        using V = Vec<T, 2>;
+        const auto u = sweep.template query<V>(i);
+        const V c = V::all(sweep.c), scale = V::all(sweep.scale);
+        const V error = V::all(T(p.product_error));
+        for (int j = 0; j < width; j += V::size) {
+          const auto v = sweep.template item<V>(j);
+          const V product = V::load(products + j), bias = V::load(sweep.bias + j);
+          const V logit = variant.logit(product, u, v, c, scale, bias);
+          const V bound = variant.error_bound(product, u, v, c, scale, bias, error);
+          math::where(logit <= V::all(-INFINITY), V::all(NAN), logit - bound).store(least + j);
+          (logit + bound).store(most + j);
         }
       });
-      int count = 0;
-      for (int j = 0, end = int(sweep.items.size()); j < end; ++j) {  // listed without a branch
-        columns[count] = j, least[count] = least[j];
-        count += open[j / S::size] >> j % S::size & 1;
-      }
-      place(places, least, count, own, m);
-      for (int n = 0; n < count; ++n)
-        if ((places[n] == m) | (most[columns[n]] < own[std::min(places[n], m - 1)]))
-          ++tallies[i * (m + 1) + places[n]];
-        else
-          sweep.queue(i, columns[n], 1, sweep.bias);
+      const auto add = [&, row = tallies + i * (m + 1)](const auto* found) HK_LAMBDA {
+        for (int64_t j = 0, all = m; j < count; ++j) {
+          const auto place = int64_t(found[j]);
+          if ((place == all) | (most[j] < own[std::min(place, all - 1)]))
+            ++row[place];
+          else
+            sweep.queue(i, int(j), 1, sweep.bias);
+        }
+      };
+      if (m <= SCANNED_UP_TO)
+        scan(scanned, least, width, own, m), add(scanned);
+      else
+        search(places, least, count, own, m), add(places);
     }
     sweep.rescore();
     for (const Pair<T>& pair : sweep.queued) {
       const T logit = std::isnan(pair.value) ? INFINITY : pair.value;  // NaN reaches them all
-      place(places, &logit, 1, thresholds + pair.query * m, m);
+      search(places, &logit, 1, thresholds + pair.query * m, m);
       tallies[pair.query * (m + 1) + places[0]] += logit != -INFINITY;
     }
     sweep.queued.clear();
