@@ -261,6 +261,7 @@ SWEEPS = (
     "poincare_cross_entropy grad=all",
     "poincare_cross_entropy label_smoothing=0.1 grad=all",
     "poincare_topk",
+    "Catalogue.topk",
     "poincare_rank",
 )
 _STEPS = (

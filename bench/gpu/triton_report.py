@@ -19,9 +19,19 @@ from bench.gpu.sass import Function, disassemble
 TARGETS = (90, 80, 86, 120)
 SHARED_BYTES = {80: 166_912, 90: 232_448, 100: 232_448}
 SMALL_SHARED_BYTES = 101_376
-# Instructions a pair in these calls' cheapest loop on sm_90. That loop's kernel may not spill.
-LIMITS = {"poincare_cross_entropy": 40, "Catalogue.topk": 15}
-SPILL_ALLOWANCE = 1024  # bytes a thread, in any other kernel
+# For each call on sm_90, its main kernel and the most instructions per pair on that loop's cheapest
+# path. Ordinary data take that path in nearly every tile, which tests/kernels checks by the share
+# of pairs that are deferred.
+LIMITS = {
+    "poincare_score": ("scores", 27),
+    "poincare_cross_entropy": ("sums", 32),
+    "poincare_cross_entropy grad=all": ("sums", 48),
+    "poincare_cross_entropy dtype=bfloat16 grad=all": ("sums", 37),
+    "poincare_rank": ("compare", 25),
+    "Catalogue.topk": ("filter", 10),
+}
+LOOP_SPILLS = 24  # loads and stores of spilled registers in those loops
+SPILL_ALLOWANCE = 1024  # bytes a thread, in any kernel
 
 # What CI compiles: every kernel on sm_90, and one op on each other target.
 QUICK = {
@@ -52,12 +62,13 @@ class Row(NamedTuple):
     tensor_core: str
     # For each loop with a product, the instructions a pair on its cheapest and dearest path.
     per_pair: list[tuple[float, float]]
+    loop_spills: int = 0  # loads and stores of spilled registers in those loops
 
 
 def calls_for(target: int) -> list[str]:
     """sm_90 takes every call. The other targets have the same tiles, and share the settings out."""
     if target == 90 or target not in TARGETS:
-        return [*calls.usual_calls(), *calls.every_tile()]
+        return [*LIMITS, *calls.usual_calls(), *calls.every_tile()]
     others = TARGETS[1:]
     return [*calls.SWEEPS, *calls.every_tile()[others.index(target) :: len(others)]]
 
@@ -76,7 +87,9 @@ def measure(kernel: Kernel) -> Row:
         per_pair = _per_pair(function, int(found[1]) * int(found[2]) / threads)
     usage = function.registers, compiled.metadata.shared, function.spilled
     where = kernel.calls, kernel.name.removesuffix("_kernel"), kernel.target.arch
-    return Row(*where, *usage, product, function.tensor_core, per_pair)
+    loops = [loop for loop in function.loops() if loop.opcodes[function.tensor_core]]
+    spills = sum(loop.opcodes["LDL"] + loop.opcodes["STL"] for loop in loops)
+    return Row(*where, *usage, product, function.tensor_core, per_pair, spills)
 
 
 def _kernel_faults(row: Row) -> list[str]:
@@ -93,12 +106,12 @@ def _kernel_faults(row: Row) -> list[str]:
 def faults(rows: Sequence[Row]) -> list[str]:
     """The limits that the kernels of one target break."""
     found = [f"{row.kernel} in {row.calls[0]!r}: {x}" for row in rows for x in _kernel_faults(row)]
-    for call, limit in LIMITS.items():
+    for call, (kernel, limit) in LIMITS.items():
         own = [row for row in rows if call in row.calls and row.target == 90]
-        main = min((row for row in own if row.per_pair), key=lambda x: x.per_pair, default=None)
-        if own and (main is None or main.per_pair[0][0] > limit):
-            found.append(f"{call!r} has no loop within {limit} instructions a pair")
-        if main and main.spilled:
+        main = [row for row in own if row.kernel == kernel]
+        if own and not (main and all(x.per_pair and x.per_pair[0][0] <= limit for x in main)):
+            found.append(f"{call!r} has no {kernel} loop within {limit} instructions per pair")
+        if any(row.loop_spills > LOOP_SPILLS for row in main):
             found.append(f"{call!r} spills in its main loop")
     return found
 

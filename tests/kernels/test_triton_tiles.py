@@ -105,7 +105,7 @@ def test_a_pair_that_is_close_for_its_longer_row_alone(device):
 
 
 def test_more_candidates_than_their_buffer_holds(device):
-    u, v = points(1, 4, device=device), points(3, 4, device=device).repeat(100, 1)
+    u, v = points(1, 4, device=device), points(2, 4, device=device).repeat(150, 1)
     assert_same_bits(hk.poincare_topk(u, v, 2).indices, dense.poincare_topk(u, v, 2)[1])
 
 
@@ -141,6 +141,17 @@ def test_clustered_rows_are_not_close(device, deferred_share, coords):
     assert deferred_share(hk.poincare_cross_entropy, u, v, target, coords=coords) == 0
     assert deferred_share(hk.poincare_rank, u, v, target, coords=coords) < 3 / 128
     check_loss(u, v, target, coords=coords, slack=5)
+
+
+@pytest.mark.parametrize("score", ["inner", "projected"])
+def test_zero_queries_defer_nothing(device, small_windows, deferred_share, score):
+    u, v = torch.zeros(2, 8, device=device), points(100, 8, device=device)
+    target, bias = torch.tensor([5, 70], device=device), torch.arange(100.0, device=device) // 40
+    assert deferred_share(hk.poincare_rank, u, v, target, score=score) == 0
+    assert hk.poincare_rank(u, v, target, score=score, bias=bias).tolist() == [100, 60]
+    exclude = torch.tensor([[80], [-1]], device=device)
+    found = hk.Catalogue(v, score=score, bias=bias).topk(u, 2, exclude=exclude)
+    assert found.indices.tolist() == [[81, 82], [80, 81]] and (found.values == 2).all()
 
 
 def test_equal_rows_give_equal_bits_anywhere(device):

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "d83a141879951616"
+VERSION = "bb03c5bdbc691ecb"

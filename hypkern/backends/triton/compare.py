@@ -30,14 +30,26 @@ class Thresholds(NamedTuple):
 
 
 @device
-def _needed(thresholds: Thresholds, program: Program, window: Window) -> Interval:
-    """The bounds of `formulas.logit_interval` that surely miss a threshold, and surely pass it."""
+def _needed(
+    thresholds: Thresholds,
+    program: Program,
+    window: Window,
+    in_place: tl.constexpr,
+    config: tl.constexpr,
+) -> Interval:
+    """The bounds of `formulas.logit_interval` that surely miss a threshold, and surely pass it.
+
+    Nothing passes for padding, nor for a query at the origin, which the fix-up kernels take whole.
+    """
     query = window.first_row + tl.where(program.live, program.row, 0)
-    threshold = load_in_place(thresholds.start + query * thresholds.stride)
-    threshold = tl.where(program.live, threshold, INFINITY)
-    needed = threshold - tl.where(program.live, program.u.offset, 0)
-    margin = tl.where(program.live, formulas.margin(threshold, program.u, program.units), 0)
-    return Interval(needed - margin, needed + margin)
+    pointers = thresholds.start + query * thresholds.stride
+    threshold = load_in_place(pointers) if in_place else tl.load(pointers)
+    needed = threshold - program.u.offset
+    margin = formulas.margin(threshold, program.u, program.units)
+    left_out = ~program.live | formulas.at_origin(config.kind, program.u)
+    return Interval(
+        tl.where(left_out, INFINITY, needed - margin), tl.where(left_out, INFINITY, needed + margin)
+    )
 
 
 @device
@@ -121,7 +133,7 @@ def compare_kernel(
     """Defers the pairs that may reach their threshold. With `counts`, it counts the sure ones."""
     program = tiles.enter(rows, window, columns, config)
     parts, lengths = tiles.load_rows(program, config), deferred.no_entries(program)
-    needed, wins = _needed(thresholds, program, window), lengths
+    needed, wins = _needed(thresholds, program, window, True, config), lengths
     for number in range(program.split, program.tiles, program.splits):
         tile = tiles.load_tile(parts, source, centres, columns, program, number, config)
         separation, least, general = tiles.separations(tile, program)
@@ -156,10 +168,9 @@ def filter_kernel(
     """
     program = tiles.enter(rows, window, columns, config)
     parts, lengths = tiles.load_rows(program, config), deferred.no_entries(program)
-    needed, error = (
-        _needed(thresholds, program, window).low,
-        tl.full((), config.error, config.dtype),
-    )
+    # Not loaded in place, a row's limits take one thread and not the four that share its pairs.
+    needed = _needed(thresholds, program, window, False, config).low
+    error = tl.full((), config.error, config.dtype)
     for number in range(program.split, program.tiles, program.splits):
         tile = tiles.packed_tile(parts, source, program, number, False, config)[0]
         summary = tile.summary
@@ -180,6 +191,12 @@ def filter_kernel(
     deferred.close(lists, lengths, program)
 
 
+@device
+def _reaches(logit: Block, threshold: Block) -> Block:
+    """As `ordering.reaches`."""
+    return ~(logit < threshold) & ~(logit == -INFINITY)
+
+
 @triton.jit
 def count_fixup_kernel(
     rows: Packed,
@@ -194,11 +211,21 @@ def count_fixup_kernel(
 ) -> None:
     """Counts the deferred pairs that do reach their threshold. Integers add alike in any order."""
     lanes = deferred.lanes_by_slot(rows, window, columns, exact.blocking.block_m)
-    cursor = deferred.open_slots(lists, lanes.slot, lanes.live)
+    at_origin = lanes.live & deferred.is_at_origin(rows, lanes.row - window.first_row, exact)
+    cursor = deferred.open_slots(lists, lanes.slot, lanes.live & ~at_origin)
     threshold = tl.load(thresholds.start + lanes.row * thresholds.stride)
     found = tl.full(threshold.shape, 0, tl.int32)
+    if anywhere(at_origin):
+        splits, width = window.splits.to(tl.int32), columns.count.to(tl.int32)
+        split = tl.program_id(0) // (window.padded_rows // exact.blocking.block_m).to(tl.int32)
+        for start in range(split * TILE, width, splits * TILE):
+            places = tl.arange(0, TILE)[None, :] + start
+            logits = deferred.origin_logits(items, columns.first + places, places < width, lanes)
+            found += tl.sum(
+                (at_origin & _reaches(logits, threshold)).to(tl.int32), 1, keep_dims=True
+            )
     while anywhere(deferred.has_pair(cursor)):
         cursor, column, live = deferred.take(lists, cursor, columns)
         logit = deferred.exact_logit(queries, items, columns.first + column, live, lanes, exact)
-        found += (live & ~(logit < threshold) & ~(logit == -INFINITY)).to(tl.int32)
+        found += (live & _reaches(logit, threshold)).to(tl.int32)
     tl.atomic_add(counts + lanes.row, found.to(tl.int64), found > 0, sem="relaxed")

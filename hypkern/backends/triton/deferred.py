@@ -17,7 +17,14 @@ import triton.language as tl
 from hypkern.backends.triton import packing
 from hypkern.backends.triton.columns import RowBlock
 from hypkern.backends.triton.generated import packed as formulas
-from hypkern.backends.triton.language import Block, Blocks, anywhere, device, store_in_place
+from hypkern.backends.triton.language import (
+    INFINITY,
+    Block,
+    Blocks,
+    anywhere,
+    device,
+    store_in_place,
+)
 from hypkern.backends.triton.packing import TILE, Packed, Range, Table
 from hypkern.backends.triton.tile import Program, Window
 
@@ -29,6 +36,7 @@ MOST_TILES = 1 << 15  # in a window, so that their numbers fit an entry
 class Exact:
     """What a fix-up kernel is compiled for."""
 
+    kind: tl.constexpr
     kind_number: int
     forward: Any  # the generated functions of `formulas.catalogue.exact.RESCORE`
     backward: Any
@@ -213,3 +221,17 @@ def exact_logit(
     """`column` is a row of `other`."""
     at = RowBlock(live, (column,), live)
     return call_exact(exact.forward, (), (None,), at, own, other, column, lanes, exact)[0]
+
+
+@device
+def is_at_origin(rows: Packed, row: Block, exact: tl.constexpr) -> Block:
+    """Such a query ties with every item but for the bias, so its lists are not used."""
+    return formulas.at_origin(exact.kind, packing.load_scalars(rows.scalars, packing.place_of(row)))
+
+
+@device
+def origin_logits(items: Table, item: Block, live: Block, lanes: Lanes) -> Block:
+    """The exact logits of a query at the origin, and −inf where not `live`."""
+    item = tl.where(live, item, 0)
+    radial, bias = packing.load_radial(items, 0, item), packing.load_bias(items, 0, item)
+    return tl.where(live, formulas.origin_logit(radial, lanes.scale, bias), -INFINITY)

@@ -59,6 +59,9 @@ if INTERPRETED:
     def _halves(bits: Block) -> Blocks:
         return [x.to(tl.int32).to(tl.float32, bitcast=True) for x in (bits, bits >> 32)]
 
+    def subtract(a: Block, b: Block) -> Block:
+        return a - b
+
     def load_in_place(pointers: Block) -> Block:
         return tl.load(pointers)
 
@@ -98,6 +101,13 @@ else:
         floats: tl.constexpr = (tl.float32, tl.float32)
         return tl.inline_asm_elementwise(
             "mov.b64 {$0, $1}, $2;", "=f,=f,l", [bits], floats, True, 1
+        )
+
+    @device
+    def subtract(a: Block, b: Block) -> Block:
+        """a − b in float32, which the compiler cannot turn into a negation and a second product."""
+        return tl.inline_asm_elementwise(
+            "sub.f32 $0, $1, $2;", "=f,f,f", [a, b], tl.float32, True, 1
         )
 
     @device

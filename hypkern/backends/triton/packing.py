@@ -234,7 +234,7 @@ def _squared_length(
     length = tl.sqrt(tl.maximum(norm2, 1e-30))
     if not packing.uses_distance:
         bound = tl.max(largest, 1, keep_dims=True) * blocking.d**0.5
-        length = tl.where(norm2 < 1e-30, tl.maximum(bound, 1e-33), length)
+        length = tl.where(norm2 < 1e-30, tl.where(bound == 0, 0, tl.maximum(bound, 1e-33)), length)
     return norm2, length
 
 
@@ -274,7 +274,7 @@ def measure(
         inv_step = ((254 << 23) - exponent).to(tl.float32, bitcast=True)
         step, norm2 = exponent.to(tl.float32, bitcast=True) * radial.factor, radial.norm2
     else:
-        inv_step = divide(tl.full(step.shape, 1, step.dtype), step)
+        inv_step = divide(tl.full(step.shape, 1, step.dtype), tl.where(step == 0, 1, step))
     units = formulas.units_of(c, scale)
     step, norm2 = tl.where(live, step, 0), tl.where(live, norm2, 1 / units.kappa)
     scalars = formulas.packed_row(packing.kind, packing.in_ball, radial, bias, step, norm2, units)

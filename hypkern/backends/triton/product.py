@@ -6,7 +6,7 @@ are exact in float32, and that of the two low parts is too small to matter.
 
 import triton.language as tl
 
-from hypkern.backends.triton.language import Block, Blocks, cast, device, dot
+from hypkern.backends.triton.language import Block, Blocks, cast, device, dot, subtract
 
 
 @device
@@ -33,7 +33,13 @@ def scaled_split(x: Block, parts: tl.constexpr, signed: tl.constexpr) -> Blocks:
         )
         unscale = exponent.to(tl.float32, bitcast=True)
         x *= ((254 << 23) - exponent).to(tl.float32, bitcast=True)[:, None]
-    return split(x, parts), unscale
+    if parts == 2:
+        # Cutting the high part by its bits costs less than rounding it and converting it back.
+        high = (x.to(tl.int32, bitcast=True) & -(1 << 13)).to(tl.float32, bitcast=True)
+        found: Blocks = (cast(high, tl.float16), cast(subtract(x, high), tl.float16))
+    else:
+        found = split(x, 1)
+    return found, unscale
 
 
 @device

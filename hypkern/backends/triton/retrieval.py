@@ -119,7 +119,7 @@ def _sampled_thresholds(sweep: Sweep, window: Window, k: int, exclude: Tensor | 
 
 def _new_candidates(sweep: Sweep, k: int) -> Candidates:
     problem, lanes, queries = sweep.problem, sweep.kernels.lanes, sweep.shape[1]
-    capacity = padded(2 * k + lanes, selection.BLOCK.value)
+    capacity = padded(2 * k, selection.BLOCK.value) + selection.BLOCK.value
     # A few queries share their lists out over several programs, to fill the device.
     wanted = min(
         16 * sweep.kernels.gpu.processors // queries, sweep.splits * LISTS.value // lanes, 32

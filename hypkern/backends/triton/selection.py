@@ -124,6 +124,42 @@ def _is_excluded(excluded: Excluded, query: Block, item: Block, live: Block) -> 
     return tl.load(names, live, -1) == item
 
 
+class Buffer(NamedTuple):
+    """One buffer of `Candidates`, and the key and item that a new candidate must reach."""
+
+    logits: Block
+    items: Block
+    count: Block
+    key: Block
+    item: Block
+
+
+@device
+def _offer(
+    buffer: Buffer, logit: Block, item: Block, query: Block, excluded: Excluded, best: Candidates
+) -> Buffer:
+    """Append those of a column of at most `BLOCK` pairs that may be among the best."""
+    count, key, last_item = buffer.count, buffer.key, buffer.item
+    live = _reaches(_keys(logit), item, key, last_item) & ~(logit == -INFINITY)
+    if anywhere(live):
+        if excluded is not None:
+            live &= ~_is_excluded(excluded, query, item, live)
+        place = count + tl.cumsum(live.to(tl.int32), 0) - 1
+        tl.store(buffer.logits + place, logit, live)
+        tl.store(buffer.items + place, item, live)
+        count += tl.sum(live.to(tl.int32))
+        if count + BLOCK > best.capacity:
+            tl.debug_barrier()
+            key, last_item = _keep_best(buffer.logits, buffer.items, count, best.k.to(tl.int32))
+            count = best.k.to(tl.int32)
+    return Buffer(buffer.logits, buffer.items, count, key, last_item)
+
+
+@device
+def _items_at(columns: Range, order: Block, column: Block, live: Block) -> Block:
+    return columns.first + (column if order is None else tl.load(order + column, live, 0))
+
+
 @triton.jit
 def select_kernel(
     rows: Packed,
@@ -147,31 +183,30 @@ def select_kernel(
     local, share = tl.program_id(0) // shares, tl.program_id(0) % shares
     query, summary = window.first_row + local, packing.load_summary(rows.scalars)
     lanes = Lanes(lane >= 0, lane, columns.first_group, query + lane * 0, summary.c, summary.scale)
-    buffer = query * shares + share
-    logits, names = best.logits + buffer * best.capacity, best.items + buffer * best.capacity
-    count, k = tl.load(best.counts + buffer), best.k.to(tl.int32)
-    least_key = _keys(tl.load(thresholds.start + query * thresholds.stride))
-    last_item = tl.full((), _LAST_ITEM, tl.int64)
-
-    # The lanes of all shares take the query's lists in turn.
-    cursor = deferred.open_row(lists, local, share * height + lane, shares * height, window)
-    while anywhere(deferred.has_pair(cursor)):
-        cursor, column, live = deferred.take(lists, cursor, columns)
-        item = columns.first + (column if order is None else tl.load(order + column, live, 0))
-        logit = deferred.exact_logit(queries, items, item, live, lanes, exact)
-        live &= _reaches(_keys(logit), item, least_key, last_item) & ~(logit == -INFINITY)
-        if excluded is not None:
-            live &= ~_is_excluded(excluded, query, item, live)
-        place = count + tl.cumsum(live.to(tl.int32), 0) - 1
-        tl.store(logits + place, logit, live)
-        tl.store(names + place, item, live)
-        count += tl.sum(live.to(tl.int32))
-        if count + height > best.capacity:
-            tl.debug_barrier()
-            least_key, last_item = _keep_best(logits, names, count, k)
-            count = k
+    number = query * shares + share
+    buffer = Buffer(
+        best.logits + number * best.capacity,
+        best.items + number * best.capacity,
+        tl.load(best.counts + number),
+        _keys(tl.load(thresholds.start + query * thresholds.stride)),
+        tl.full((), _LAST_ITEM, tl.int64),
+    )
+    if deferred.is_at_origin(rows, local, exact):
+        for start in range(share * BLOCK, columns.count.to(tl.int32), shares * BLOCK):
+            places = tl.arange(0, BLOCK)[:, None] + start
+            names = _items_at(columns, order, places, places < columns.count)
+            biases = deferred.origin_logits(items, names, places < columns.count, lanes)
+            buffer = _offer(buffer, biases, names, query, excluded, best)
+    else:
+        # The lanes of all shares take the query's lists in turn.
+        cursor = deferred.open_row(lists, local, share * height + lane, shares * height, window)
+        while anywhere(deferred.has_pair(cursor)):
+            cursor, column, live = deferred.take(lists, cursor, columns)
+            item = _items_at(columns, order, column, live)
+            logit = deferred.exact_logit(queries, items, item, live, lanes, exact)
+            buffer = _offer(buffer, tl.where(live, logit, -INFINITY), item, query, excluded, best)
     tl.debug_barrier()
-    tl.store(best.counts + buffer, count)
+    tl.store(best.counts + number, buffer.count)
 
 
 @triton.jit

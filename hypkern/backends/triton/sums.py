@@ -124,11 +124,28 @@ def _column_weights(tile: Tile) -> QueryWeights:
 
 
 @device
+def _is_skipped(queries: QueryWeights, first_item: Block, tile: Tile) -> Block:
+    return queries.skip - (first_item + tile.number * TILE) == tl.arange(0, TILE)[None, :]
+
+
+@device
+def _added(
+    total: Block, rescale: Block, terms: Block, wanted: tl.constexpr, job: tl.constexpr
+) -> Block:
+    """Unless they need a rescale, sums stay with their threads until after the last tile."""
+    if job.weights == "online":
+        total *= rescale
+    if wanted:
+        total += tl.sum(terms, 1) if job.weights == "online" else sum_by_list(terms)
+    return total
+
+
+@device
 def _add_tile(
     fields: Blocks,
     tile: Tile,
     separation: Block,
-    skip: Block,
+    first_item: Block,
     given: Blocks,
     program: Program,
     variant: tl.constexpr,
@@ -137,7 +154,7 @@ def _add_tile(
 ) -> Blocks:
     """The new fields, the factor that the old ones shrank by, and `GradientTerms.column`.
 
-    `skip` is each row's item if the rows are items, and else its skipped column of this tile.
+    `first_item` is that of the window, whose items are its rows or its columns.
     `given` is a tile of dense weights, or the `QueryWeights` of the rows.
     """
     general: tl.constexpr = variant == "general"
@@ -152,20 +169,20 @@ def _add_tile(
     logit = size * (formulas.gain(config.kind, u, program.units) * LOG2_E) + v.offset
     total, top, rescale = fields[TOTAL], fields[TOP], tl.full((config.block_m,), 1, config.dtype)
     if job.weights == "online":
-        left_out = skip == tl.arange(0, TILE)[None, :]
+        left_out = _is_skipped(given, first_item, tile)
         logit = tl.where(left_out | close if general else left_out, -INFINITY, logit)
         top = raised_top(top, tl.max(logit, 1))
         rescale, weight = tl.exp2(fields[TOP] - top), tl.exp2(logit - top[:, None])
         if job.total:
-            total += sum_by_list(tl.where(logit == -INFINITY, 0, logit + u.offset))
+            total += tl.sum(tl.where(logit == -INFINITY, 0, logit + u.offset), 1)
     else:
         if job.weights == "dense":
             weight = given
         elif job.swapped:
-            queries = _column_weights(tile)
-            weight = softmax_weight(logit + u.offset, skip == queries.skip, u.offset, queries, job)
+            queries, item = _column_weights(tile), first_item + program.row[:, None]
+            weight = softmax_weight(logit + u.offset, item == queries.skip, u.offset, queries, job)
         else:
-            is_skipped = skip == tl.arange(0, TILE)[None, :]
+            is_skipped = _is_skipped(given, first_item, tile)
             weight = softmax_weight(logit + u.offset, is_skipped, v.offset, given, job)
         if general:
             weight = tl.where(close, 0, weight)
@@ -181,11 +198,9 @@ def _add_tile(
         radial and job.c,
         job.scale,
     )
-    shrink = rescale[:, None]
-    added: Blocks = (total, top, fields[MASS] * shrink + sum_by_list(weight))
+    added: Blocks = (total, top, _added(fields[MASS], rescale, weight, True, job))
     for i in tl.static_range(TILE_FIELDS - TERMS):
-        value = fields[TERMS + i] * shrink
-        added += (value + sum_by_list(terms[i]) if wanted[i] else value,)
+        added += (_added(fields[TERMS + i], rescale, terms[i], wanted[i], job),)
     return added, rescale, terms.column
 
 
@@ -232,11 +247,11 @@ def sums_kernel(
     program, resumed = tiles.enter(rows, window, columns, config), columns.first > 0
     parts, lengths = tiles.load_rows(program, config), deferred.no_entries(program)
     fused: tl.constexpr = job.point and config.padded_d == config.block_k
-    # Each thread sums its own columns, and the threads of a row meet only after the last tile.
-    zero, top = (
-        lengths.to(config.dtype),
-        tl.full((config.block_m,), 0, config.dtype) - largest(config.dtype),
-    )
+    zero = tl.full((config.block_m,), 0, config.dtype)
+    top = zero - largest(config.dtype)
+    if job.weights != "online":
+        zero = lengths.to(config.dtype)
+    first_item = (window.first_row if job.swapped else columns.first).to(tl.int32)
     if job.weights == "online" and resumed:
         top = load_in_place(slots.fields + TOP * slot_count(window) + program.slot)
     fields = (zero, top, zero, zero, zero, zero, zero, zero, zero)
@@ -244,9 +259,7 @@ def sums_kernel(
     for number in range(program.split, program.tiles, program.splits):
         tile, column_parts = tiles.packed_tile(parts, source, program, number, job.point, config)
         separation, _, general = tiles.separations(tile, program)
-        skip, given = own.skip - (columns.first.to(tl.int32) + number * TILE), own
-        if job.swapped:
-            skip = window.first_row.to(tl.int32) + program.row[:, None]
+        given = own
         if job.weights == "dense":
             pointers, mask = matrix_tile(dense, program, window, columns, number)
             given = tl.load(pointers, mask, 0.0)
@@ -254,11 +267,11 @@ def sums_kernel(
             close = separation < program.close_below[:, None]
             lengths = deferred.append_mask(lists, lengths, close, number, program)
             fields, rescale, weights = _add_tile(
-                fields, tile, separation, skip, given, program, "general", job, config
+                fields, tile, separation, first_item, given, program, "general", job, config
             )
         else:
             fields, rescale, weights = _add_tile(
-                fields, tile, separation, skip, given, program, config.variant, job, config
+                fields, tile, separation, first_item, given, program, config.variant, job, config
             )
         if job.point:
             left, unscale = scaled_split(weights, config.parts, job.weights != "online")
@@ -275,9 +288,13 @@ def sums_kernel(
 
     before = load_fields(slots, program.slot, resumed, window, TILE_FIELDS)
     shrink = tl.exp2(top - fields[TOP])
-    added: Blocks = (before[TOTAL] + tl.sum(fields[TOTAL], 1), fields[TOP])
-    for i in tl.static_range(MASS, TILE_FIELDS):
-        added += (before[i] * shrink + tl.sum(fields[i], 1),)
+    added: Blocks = ()
+    for i in tl.static_range(TILE_FIELDS):
+        if i == TOP:
+            added += (fields[i],)
+        else:
+            new = fields[i] if job.weights == "online" else tl.sum(fields[i], 1)
+            added += (new + (before[i] if i == TOTAL else shrink * before[i]),)
     if fused:
         features = feature_pointers(
             slots, program.slot[:, None], 0, config.block_k, config.padded_d

@@ -114,7 +114,14 @@ class Kernels:
         rescore = getattr(generated, RESCORE[problem.coords].forward.name)
         backward = getattr(generated, SPARING_RESCORE[problem.coords].backward.name)
         lanes = dataclasses.replace(lanes, block_m=self.lanes)
-        self.exact = Exact(kind.number, rescore, backward, lanes, source_hash(rescore, backward))
+        self.exact = Exact(
+            tl.constexpr(kind.name),
+            kind.number,
+            rescore,
+            backward,
+            lanes,
+            source_hash(rescore, backward),
+        )
         self._bound: dict[Any, Kernel] = {}
 
     def bind(self, key: Any, kernel: Any, *constants: Any, **options: Any) -> Kernel:

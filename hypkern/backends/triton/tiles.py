@@ -48,9 +48,10 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
         return Tiles(32, 16, 8, 1)
     one_part = dtype != torch.float32 or job == "filter"
     stages = 3 if one_part else 2
-    if d > 128 or (d > 64 and not one_part and (job == "gradient" or capability != 90)):
-        return Tiles(64 if job == "gradient" else 128, 64, 4, stages)
-    return Tiles(64 if job == "gradient" else 128, 128, 4, stages)
+    # Only sm_90 multiplies rows from shared memory. Elsewhere 128 of two parts fill the registers.
+    block_m = 64 if job == "gradient" or (capability != 90 and not one_part) else 128
+    is_wide = d > 128 or (d > 64 and not one_part and (job == "gradient" or capability != 90))
+    return Tiles(block_m, 64 if is_wide else 128, 4, stages)
 
 
 def choose(job: str, dtype: torch.dtype, d: int, few_rows: bool, capability: int) -> Tiles:

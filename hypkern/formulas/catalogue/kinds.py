@@ -9,7 +9,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from hypkern.formulas.catalogue.radial import Radial
-from hypkern.formulas.core.primitives import where
+from hypkern.formulas.core.primitives import where, with_derivative
 
 
 class Pair(NamedTuple):
@@ -44,6 +44,8 @@ class ScoreKind:
         uses_distance: Whether the formula reads `dist` or `dist2`. If so, close pairs are scored
             again from their difference. If not, `Radial.factor` takes a row to the length dist0.
         limit: The filter of top-k and rank. Without one they score every pair.
+        zero_at_origin: Whether a query at the origin scores 0 with every item. Its exact logits
+            are then the biases to the last bit, so top-k and rank need not compute them.
         when_flat: The name of a cheaper kind that equals this one at c = 0.
     """
 
@@ -52,6 +54,7 @@ class ScoreKind:
     error: Callable[[Pair, Tensor], Tensor]
     uses_distance: bool = True
     limit: DistanceLimit | None = None
+    zero_at_origin: bool = False
     when_flat: str | None = None
 
     @functools.cached_property
@@ -70,6 +73,7 @@ _KINDS = (
             of_query=lambda u, needed: u.radius2 - 2 * needed,
             of_item=lambda v, offset: v.radius2 + 2 * offset,
         ),
+        zero_at_origin=True,
         when_flat="projected",
     ),
     ScoreKind(
@@ -77,6 +81,7 @@ _KINDS = (
         formula=lambda x: x.u.factor * x.v.factor * x.product,
         error=lambda x, relative: x.u.radius2 + x.v.radius2,
         uses_distance=False,
+        zero_at_origin=True,
     ),
     ScoreKind(
         "neg_dist2",
@@ -105,7 +110,10 @@ def score_by_number(number: Tensor, pair: Pair) -> Tensor:
     chosen = first.formula(pair)
     for each in others:
         chosen = where(is_among(number, [each]), each.formula(pair), chosen)
-    return chosen
+    # A product with the origin is 0 as it stands, while radii and a distance leave their roundings.
+    cancelling = [kind for kind in KINDS.values() if kind.zero_at_origin and kind.uses_distance]
+    is_zero = is_among(number, cancelling) & (pair.u.radius2 <= 0)
+    return with_derivative(where(is_zero, 0 * chosen, chosen), chosen)
 
 
 def uses_product(number: Tensor) -> Tensor:

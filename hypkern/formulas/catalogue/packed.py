@@ -133,6 +133,18 @@ def packed_row(
     )
 
 
+def at_origin(kind: ScoreKind, u: PackedRow) -> Tensor:
+    """Whether a query's exact logits are the biases, by `ScoreKind.zero_at_origin`."""
+    if not kind.zero_at_origin:
+        return u.step < 0
+    return (u.radius2 if kind.uses_distance else u.step) <= 0
+
+
+def origin_logit(v: Radial, scale: Tensor, bias: Tensor) -> Tensor:
+    """The exact logit of such a query: the bias, or NaN for a bad item or scale."""
+    return scale * (0 * (v.factor + v.inv_gap + v.radius2)) + bias
+
+
 def separation(product: Tensor, u: PackedRow, v: PackedRow) -> Tensor:
     """‖x − y‖² − u.norm2, from the product of the packed rows."""
     return (product * v.step) * (-2 * u.step) + v.norm2
@@ -321,4 +333,14 @@ def row_gradients(
 
 # What the generator prints. A tile's formulas divide, and take roots, to a few roundings.
 ROW_FORMULAS = (units_of, packed_row, row_gradients)
-TILE_FORMULAS = (separation, close_below, general_below, distance, gain, size, gradient_terms)
+TILE_FORMULAS = (
+    at_origin,
+    origin_logit,
+    separation,
+    close_below,
+    general_below,
+    distance,
+    gain,
+    size,
+    gradient_terms,
+)

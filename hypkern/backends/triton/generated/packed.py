@@ -289,6 +289,44 @@ def row_gradients(kind: tl.constexpr, sums, mass, u, units):
 
 
 @device
+def at_origin(kind: tl.constexpr, u):
+    if kind == 'inner':
+        dtype: tl.constexpr = u.radius2.dtype
+        s0 = tl.full((), 0.0, dtype)
+        s1 = u.radius2 <= s0
+        found = s1
+    if kind == 'projected':
+        dtype: tl.constexpr = u.step.dtype
+        s0 = tl.full((), 0.0, dtype)
+        s1 = u.step <= s0
+        found = s1
+    if kind == 'neg_dist2':
+        dtype: tl.constexpr = u.step.dtype
+        s0 = tl.full((), 0.0, dtype)
+        s1 = u.step < s0
+        found = s1
+    if kind == 'neg_dist':
+        dtype: tl.constexpr = u.step.dtype
+        s0 = tl.full((), 0.0, dtype)
+        s1 = u.step < s0
+        found = s1
+    return found
+
+
+@device
+def origin_logit(v, scale, bias):
+    dtype: tl.constexpr = scale.dtype
+    s0 = tl.full((), 0.0, dtype)
+    s1 = v.factor + v.inv_gap
+    s2 = s1 + v.radius2
+    s3 = s0 * s2
+    s4 = scale * s3
+    s5 = s4 + bias
+    found = s5
+    return found
+
+
+@device
 def separation(product, u, v):
     dtype: tl.constexpr = product.dtype
     s0 = product * v.step
