@@ -41,22 +41,12 @@ void strip_of(int vectors, Output<T> out, Strided<T> a, Matrix<T> b, int64_t row
 template <class T>
 void multiply(Output<T> out, Strided<T> a, Matrix<T> b, int64_t rows, int64_t depth,
               int64_t columns, bool add) {
-  // A strip of wide rows would fall into a few cache sets, and be read from afar for every tile.
-  constexpr int64_t DEEPEST = 256;
-  const bool gathers = b.stride * sizeof(T) >= 512 && rows >= 24 && depth <= DEEPEST;
-  alignas(64) T gathered[DEEPEST * PANEL<T>];
   // Strips of nearly equal width, as a narrow one is short of sums to work on.
   int64_t left = columns / LANES<T>, first = 0;
   for (int64_t strips = (left + PANEL_VECTORS - 1) / PANEL_VECTORS; strips > 0; --strips) {
     const int vectors = int((left + strips - 1) / strips);
-    Matrix<T> right{b.data + first, b.stride};
-    if (gathers) {
-      for (int64_t k = 0; k < depth; ++k)
-        for (int j = 0; j < vectors * LANES<T>; j += LANES<T>)
-          Vec<T>::load(right[k] + j).store(gathered + k * PANEL<T> + j);
-      right = {gathered, PANEL<T>};
-    }
-    strip_of<T>(vectors, {out.data + first, out.stride}, a, right, rows, depth, add);
+    strip_of<T>(vectors, {out.data + first, out.stride}, a, {b.data + first, b.stride}, rows, depth,
+                add);
     left -= vectors, first += vectors * LANES<T>;
   }
 }
