@@ -3,6 +3,7 @@
 import pytest
 
 import hypkern as hk
+from hypkern.catalogue import contrastive
 from reference.memory import peak_bytes
 from tests.ops.support import item_indices, points
 
@@ -26,6 +27,14 @@ def test_less_memory_than_the_score_matrix(fast_backend, name):
     if fast_backend.type == "cuda":
         run()  # cuBLAS allocates a workspace for each thread, once
     assert peak_bytes(run, fast_backend) < 0.75 * 4 * ROWS * ITEMS
+
+
+def test_the_contrastive_loss_holds_a_few_blocks(monkeypatch):
+    monkeypatch.setattr(contrastive, "BLOCK_PAIRS", 1 << 18)
+    u, v = (points(4000, WIDTH).requires_grad_() for _ in range(2))
+    hk.poincare_contrastive_loss(u[:9], v[:9]).backward()
+    peak = peak_bytes(lambda: hk.poincare_contrastive_loss(u, v).backward(), u.device)
+    assert peak < 0.5 * 4 * len(u) * len(v)
 
 
 def test_less_memory_than_the_gathered_rows(fast_backend):
