@@ -58,6 +58,10 @@ class StepRunner:
         self._device, self._captures, self._calls = device, capture, 0
         self._graph: torch.cuda.CUDAGraph | None = None
         self._inputs: Sequence[Tensor] = ()
+        if device.type == "cpu":
+            # glibc keeps freed memory up to twice the largest block that it has seen freed, if that
+            # is under 32 MiB. Otherwise every step faults its pages in again, for 5% of its time.
+            torch.empty(31 << 20, dtype=torch.uint8)
 
     def __call__(self, *arrays: np.ndarray) -> None:
         given = [torch.from_numpy(array) for array in arrays]
