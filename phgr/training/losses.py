@@ -1,6 +1,5 @@
 """The loss of each example: cross-entropy, exact or sampled, and the contrastive ranking loss."""
 
-
 import numpy as np
 import torch
 import torch.nn.functional as F
