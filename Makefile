@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
-.PHONY: install demo test test-speed lint generate bench figures wheel test-arm
+.PHONY: install demo test test-speed lint docs generate bench figures wheel test-arm
 .PHONY: test-emulated test-oldest gpu-compile gpu-report gpu-rehearsal gpu-check wheels
 
 install: $(VENV)/.installed
@@ -33,13 +33,24 @@ lint: install
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
+# The reference is read from the source, so this needs neither torch nor the compiled libraries.
+DOCS := build/docs-venv
+
+$(DOCS)/.installed: docs/requirements.txt
+	test -x $(DOCS)/bin/python || $(PYTHON) -m venv $(DOCS)
+	$(DOCS)/bin/python -m pip install --quiet --requirement $<
+	touch $@
+
+docs: $(DOCS)/.installed
+	NO_MKDOCS_2_WARNING=1 PATH="$(CURDIR)/$(DOCS)/bin:$$PATH" mkdocs build
+
 generate: install
 	$(BIN)/python -m hypkern.codegen
 
 bench: install
 	$(BIN)/python -m bench
 
-# Measures the tables of docs/performance.md, and rewrites the manual's tables and plots.
+# Measures the tables of docs/results/speed.md, and rewrites the manual's tables and plots.
 RESULTS := bench/results
 figures: install
 	@test -n "$(LOG)" || { echo "Name a log for phgr's commands: make figures LOG=..."; exit 2; }

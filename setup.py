@@ -1,7 +1,7 @@
 """Builds the C libraries in csrc/. They use neither Python's headers nor torch's.
 
 Without a C++ compiler hypkern installs all the same, and runs on PyTorch. With one, a CPU library
-that does not build fails the install. docs/guide/backends.md lists the environment variables.
+that does not build fails the install. docs/install.md lists the environment variables.
 """
 
 import functools

@@ -1,9 +1,15 @@
 """Next-item recommendation in the Poincaré ball, from an interaction log to your own ids."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from phgr.errors import PhgrError
+
+if TYPE_CHECKING:
+    from phgr.config import Config
+    from phgr.data import Log, read_log, split_log, synthetic_log
+    from phgr.recommender import Recommender, load
+    from phgr.training import refit, train
 
 # Imported on first use, so that reading a log or printing help never waits for torch.
 _HOMES = {
@@ -18,7 +24,18 @@ _HOMES = {
     "load": "phgr.recommender",
 }
 
-__all__ = ["PhgrError", *_HOMES]
+__all__ = [
+    "Config",
+    "Log",
+    "PhgrError",
+    "Recommender",
+    "load",
+    "read_log",
+    "refit",
+    "split_log",
+    "synthetic_log",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
-"""The manual's examples run, and its links resolve."""
+"""The manual's examples run, and its reference is complete."""
 
+import inspect
 import re
 import shlex
 import shutil
@@ -7,29 +8,36 @@ import subprocess
 import sys
 import textwrap
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
+import torch
 from typer.testing import CliRunner
 
+import hypkern
+import hypkern.distributed
+import phgr
+import phgr.data
 from phgr.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def blocks(page, language):
-    pattern = rf"^ *```{language}\n(.*?)^ *```"
+def fenced(page):
+    pattern = r"^ *```(\w*)[^\n]*\n(.*?)^ *```"
     found = re.findall(pattern, page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-    return [textwrap.dedent(block) for block in found]
+    return [(language, textwrap.dedent(block)) for language, block in found]
 
 
-def commands(page):
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("phgr ")]
-
-
-def each_page(having=bool):
-    return pytest.mark.parametrize("page", [*filter(having, PAGES)], ids=lambda page: page.name)
+def examples(page):
+    """A page's Python blocks as text, and its `phgr` commands as lists of arguments, in order."""
+    for language, block in fenced(page):
+        if language == "python":
+            yield block
+        elif language == "sh":
+            lines = [line for line in block.splitlines() if line.startswith("phgr ")]
+            yield from (shlex.split(line, comments=True)[1:] for line in lines)
 
 
 @pytest.fixture
@@ -48,16 +56,44 @@ def readers_folder(tmp_path, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-@each_page(lambda page: blocks(page, "python"))
-def test_python_examples_run_in_order(page, readers_folder):
-    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+@pytest.mark.parametrize(
+    "page", [x for x in PAGES if any(examples(x))], ids=lambda x: str(x.relative_to(ROOT))
+)
+def test_examples_run_in_order(page, readers_folder):
+    torch.manual_seed(0)
+    names = {}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(compile(example, page.name, "exec"), names)
+        else:
+            result = CliRunner().invoke(app, example)
+            assert result.exit_code == 0, (example, result.output)
 
 
-@each_page(commands)
-def test_phgr_commands_run_in_order(page, readers_folder):
-    for arguments in commands(page):
-        result = CliRunner().invoke(app, arguments)
-        assert result.exit_code == 0, (arguments, result.output)
+def public(module):
+    """What a module exports, and what the modules that it exports do, by name."""
+    for name in module.__all__:
+        value = getattr(module, name)
+        if inspect.ismodule(value):
+            yield from public(value)
+        else:
+            yield f"{module.__name__}.{name}", value
+
+
+def test_every_public_name_is_in_the_reference():
+    text = "".join(page.read_text("utf-8") for page in (ROOT / "docs/reference").glob("*.md"))
+    listed = {name: resolve_name(name) for name in re.findall(r"^::: (\S+)", text, re.MULTILINE)}
+    exported = [pair for x in (hypkern, hypkern.distributed, phgr, phgr.data) for pair in public(x)]
+    replacements = hypkern.geoopt.mirror.REPLACED.values()
+    exported += [(value.__name__, value) for value in replacements]
+    assert [name for name, value in exported if value not in listed.values()] == []
+    assert [name for name, value in listed.items() if not value.__doc__] == []
+
+
+def test_every_example_program_has_a_recipe():
+    text = "".join(page.read_text("utf-8") for page in (ROOT / "docs/recipes").glob("*.md"))
+    included = set(re.findall(r'--8<-- "examples/(.+)"', text))
+    assert included == {program.name for program in (ROOT / "examples").glob("*.py")}
 
 
 def test_the_new_op_and_score_of_the_guide_work(tmp_path):
@@ -65,7 +101,8 @@ def test_the_new_op_and_score_of_the_guide_work(tmp_path):
     pytest.importorskip("triton")
     for folder in ("hypkern", "reference", "csrc"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.so"))
-    formula, function, entry, kind, textbook = blocks(ROOT / "docs/internals/contributing.md", "py")
+    guide = fenced(ROOT / "docs/internals/contributing.md")
+    formula, function, entry, kind, textbook = (text for each, text in guide if each == "py")
     additions = {
         "hypkern/formulas/ball/basic.py": formula,
         "hypkern/rowwise/basic.py": function,
@@ -102,7 +139,11 @@ def test_the_new_op_and_score_of_the_guide_work(tmp_path):
     assert "to_klein" in (tmp_path / "csrc/generated/rows.h").read_text(encoding="utf-8")
 
 
-@each_page()
-def test_links_resolve(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+@pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md"])
+def test_links_into_the_manual_resolve(name):
+    """`make docs` checks the manual's own links."""
+    links = re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)\)", (ROOT / name).read_text("utf-8"))
+    for path, anchor in links:
+        headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text("utf-8"), re.MULTILINE)
+        anchors = [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
+        assert anchor in ["", *anchors], path

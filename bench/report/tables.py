@@ -22,6 +22,7 @@ _HEADLINE = {
     "loss and gradients": ("poincare_cross_entropy", BOTH),
     "top-20": ("poincare_topk", FORWARD),
 }
+_PEER_NAMES = {"compiled": "`torch.compile`", "chunked": "`torch.compile`, in chunks"}
 
 
 def _saved(name: str) -> list[results.Row]:
@@ -49,6 +50,27 @@ def _speed_up(one: Comparison) -> str:
 def headline_cases() -> dict[str, Comparison]:
     found = {(x.ours.op, x.ours.direction, x.ours.label): x for x in _cases("ops")}
     return {title: found[*key, _HEADLINE_SHAPE] for title, key in _HEADLINE.items()}
+
+
+def headline() -> str:
+    """The README's figures, each beside its rival's."""
+    cases, lines = headline_cases(), []
+    for title, one in cases.items():
+        ours, rival = (f"{figure(one.ms(name))} ms" for name in (OURS, one.fastest_peer))
+        peer = _PEER_NAMES.get(one.fastest_peer, one.fastest_peer)
+        lines.append([f"Time: {title}", ours, f"{rival} ({peer})"])
+    loss = cases["loss and gradients"]
+    peak = [f"{figure(loss.rows[name].peak_mib)} MiB" for name in (OURS, loss.fastest_peer)]
+    lines.append(["Peak memory: loss and gradients", peak[0], f"{peak[1]} (the same)"])
+    errors = csv.DictReader((results.FOLDER / "errors.csv").read_text("utf-8").splitlines())
+    [close] = (row for row in errors if (row["op"], row["points"]) == ("dist", "close"))
+    title = "Relative error: distance of close points"
+    lines.append([title, close["hypkern, 32"], f"{close['geoopt, 32']} (geoopt)"])
+    scores = studies.means(results.FOLDER / "beauty" / "comparison.csv", "test ndcg@10")
+    ours_score, best = scores.pop("PHGR"), max(scores, key=scores.__getitem__)
+    rival = f"{scores[best]:.4f} ({best}, the best Euclidean baseline)"
+    lines.append(["NDCG@10 of PHGR on Amazon Beauty", f"{ours_score:.4f}", rival])
+    return markdown(["Measure", "hypkern", "Rival"], lines)
 
 
 def machine() -> str:
@@ -136,6 +158,7 @@ def evidence() -> str:
 
 
 _TABLES: list[Callable[..., str]] = [
+    headline,
     machine,
     summary,
     presets,
