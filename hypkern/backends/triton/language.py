@@ -98,9 +98,8 @@ else:
 
     @device
     def _halves(bits: Block) -> Blocks:
-        floats: tl.constexpr = (tl.float32, tl.float32)
         return tl.inline_asm_elementwise(
-            "mov.b64 {$0, $1}, $2;", "=f,=f,l", [bits], floats, True, 1
+            "mov.b64 {$0, $1}, $2;", "=f,=f,l", [bits], (tl.float32, tl.float32), True, 1
         )
 
     @device

@@ -108,7 +108,7 @@ class Kernels:
             2.0**-8 if exact else 2.0**-4,
             # Tensor cores may lose a rounding for each of block_k features. Sums of those blocks,
             # the split into parts and the rows' own roundings make the rest.
-            (min(d, chosen.block_k) // 2 + d // 32 + 16) * torch.finfo(dtype).eps,
+            (min(d, chosen.block_k) // 2 + d // 32 + (8 if exact else 16)) * torch.finfo(dtype).eps,
             self.packings[1] if few_rows and task.job in ("scores", "compare") else None,
         )
         rescore = getattr(generated, RESCORE[problem.coords].forward.name)
@@ -226,6 +226,8 @@ class Sweep:
         self.kernels = kernels = kernels_for(problem, task)
         self._tables, self._weights, self._lse = tables, weights, lse
         self.own, self.other = tables[::-1] if task.swapped else tables
+        # The filter keeps no sums, and its fix-up kernel fills more lanes in a wider window.
+        self._packed_bytes = 2 * PACKED_BYTES if task.job == "filter" else PACKED_BYTES
         self.in_bits = task.job in ("softmax", "gradient")
         groups, queries, items = problem.shape
         self.shape = (groups, items, queries) if task.swapped else (groups, queries, items)
@@ -243,7 +245,7 @@ class Sweep:
     def _window_shape(self, most_pairs: int) -> tuple[int, int, int]:
         """Groups, padded rows and padded columns. Windows along an axis are about equally large."""
         (groups, rows, columns), height = self.shape, max(self.block_m, TILE)
-        packable = PACKED_BYTES // self.kernels.row_bytes
+        packable = self._packed_bytes // self.kernels.row_bytes
 
         def even(count: int, most: int, multiple: int) -> int:
             blocks = covering(count, multiple)
