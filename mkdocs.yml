@@ -55,6 +55,7 @@ nav:
       - guide/lorentz.md
       - guide/geoopt.md
       - guide/pytorch.md
+      - guide/distributed.md
       - guide/backends.md
   - Recipes:
       - recipes/index.md
@@ -68,8 +69,14 @@ nav:
   - Recommender:
       - phgr/tutorial.md
       - phgr/data.md
+      - phgr/protocol.md
       - phgr/runs.md
+      - phgr/serving.md
+      - phgr/commands.md
+      - phgr/settings.md
       - phgr/model.md
+      - phgr/baselines.md
+      - phgr/run-format.md
   - Reference:
       - reference/ball.md
       - reference/catalogue.md
@@ -81,6 +88,7 @@ nav:
   - Results:
       - results/speed.md
       - results/errors.md
+      - results/phgr-speed.md
   - Internals:
       - internals/contributing.md
       - internals/formulas.md
@@ -89,4 +97,5 @@ nav:
       - internals/triton.md
       - internals/cuda.md
       - internals/gpu.md
+      - internals/training.md
       - internals/glossary.md

@@ -54,7 +54,10 @@ def _positive(default: float) -> Any:
 
 @dataclass(frozen=True)
 class Config:
-    """The settings of a run. docs/phgr/model.md describes each one."""
+    """The settings of a run. The manual's page "Settings" describes each one.
+
+    `phgr.train` takes a `Config`, or any of its fields as keywords.
+    """
 
     model: str = _one_of(*MODELS)
     geometry: str = _one_of("poincare", "euclidean")

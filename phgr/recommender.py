@@ -94,6 +94,8 @@ class Recommender:
         the logarithm of their share of its events.
 
         Args:
+            histories: A list of histories. Each gets one answer, in the same order.
+            k: The most items in an answer.
             only: Recommend no item but these. Ids that the run does not know are ignored.
             block: Never recommend these, even if they are in `only`.
             exclude_seen: Whether to leave out a history's own items. None is the run's policy.
@@ -308,7 +310,12 @@ class Recommender:
 
 
 def load(path: StrPath, device: str = "cpu") -> Recommender:
-    """Open a run folder. It needs neither the log nor the device or ranks that trained it."""
+    """Open a run folder. It needs neither the log nor the device or ranks that trained it.
+
+    Args:
+        path: A folder that `train` or `refit` wrote.
+        device: `"cpu"`, `"cuda"`, or `"auto"` for a GPU if there is one.
+    """
     return Recommender(Run(path), device)
 
 

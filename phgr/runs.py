@@ -1,4 +1,4 @@
-"""The run folder: JSON and safetensors files that stand alone. docs/phgr/runs.md gives the format.
+"""The run folder: JSON and safetensors files that stand alone. The manual gives the format.
 
 Every release must open every earlier format. So `run.json` stores all settings, not only those
 that differ from the defaults, and `phgr.manifest` gives a setting added later the value that keeps

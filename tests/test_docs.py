@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import textwrap
+from dataclasses import fields
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -41,16 +42,18 @@ def examples(page):
 
 
 @pytest.fixture
-def readers_folder(tmp_path, monkeypatch):
+def readers_folder(page, tmp_path, monkeypatch):
     """A working folder with the files that the examples name, as rank 0 of one."""
     items = ["A", "B", "C", "B007", "B012", "D"]
-    for name, first in [("events.csv", 16), ("orders.csv", 16), ("new-events.csv", 20)]:
+    for name, first in [("events.csv", 16), ("new-events.csv", 20)]:
         rows = [f"u{u},{items[(u + t) % 6]},{t}\n" for u in (first, first + 1) for t in range(5)]
         (tmp_path / name).write_text("".join(["user,item,time\n", *rows]))
     (tmp_path / "lists.csv").write_text("user_id,item_id,rank\nu16,C,1\nu17,A,1\n")
     (tmp_path / "in-stock.txt").write_text("A\nB\nC\n")
     (tmp_path / "recalled.txt").write_text("C\n")
     monkeypatch.chdir(tmp_path)
+    if page.name in ("serving.md", "commands.md"):  # they start from a trained run
+        phgr.train(phgr.read_log("events.csv"), "run", epochs=1, pictures=False)
     ranks = {"RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
     for name, value in ranks.items():
         monkeypatch.setenv(name, value)
@@ -88,6 +91,11 @@ def test_every_public_name_is_in_the_reference():
     exported += [(value.__name__, value) for value in replacements]
     assert [name for name, value in exported if value not in listed.values()] == []
     assert [name for name, value in listed.items() if not value.__doc__] == []
+
+
+def test_every_setting_is_described():
+    text = (ROOT / "docs/phgr/settings.md").read_text("utf-8")
+    assert [each.name for each in fields(phgr.Config) if f"`{each.name}`" not in text] == []
 
 
 def test_every_example_program_has_a_recipe():

@@ -50,18 +50,22 @@ class Log:
 
     @property
     def n_users(self) -> int:
+        """The number of users."""
         return len(self.users)
 
     @property
     def n_items(self) -> int:
+        """The number of items in the catalogue."""
         return len(self.items)
 
     @property
     def n_events(self) -> int:
+        """The number of events, over all users."""
         return len(self.events)
 
     @cached_property
     def n_baskets(self) -> int:
+        """The number of baskets, over all users."""
         return self.n_events - (0 if self.tied is None else int(np.count_nonzero(self.tied)))
 
     @property

@@ -116,6 +116,7 @@ def split_log(
     """Choose the training events, the validation and test targets, and the repeat policy.
 
     Args:
+        log: From `read_log`.
         kind: `"global-time"` cuts all users at the same two moments, and a user's last basket in
             each later period is its target. `"leave-one-out"` tests on each user's last basket and
             validates on the one before; a history of fewer than three is all training. `"auto"` is

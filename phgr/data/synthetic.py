@@ -19,6 +19,12 @@ def synthetic_log(
     The next item is the last one's sequel (35%), or a draw by popularity from its shelf (35%),
     its aisle (20%) or the whole shop (10%). Popularity follows Zipf's law. Every history has at
     least three events, and the catalogue has `n_items` items even if some are never chosen.
+
+    Args:
+        n_users: The number of shoppers.
+        n_items: The size of the catalogue.
+        mean_length: The mean number of events per shopper.
+        seed: The same seed gives the same log.
     """
     if n_users < 1 or n_items < 2 or mean_length < 3:
         raise PhgrError("A synthetic log needs a user, two items and a mean length of at least 3.")

@@ -1,6 +1,6 @@
 """The paper's baselines. Each is Euclidean or Poincaré, by the space that it is given.
 
-docs/phgr/model.md says how each differs from its own paper.
+docs/phgr/baselines.md says how each differs from its own paper.
 """
 
 import torch

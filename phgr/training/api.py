@@ -51,7 +51,8 @@ def train(
 
     Args:
         log: From `read_log`. When resuming, None stands for the run's own copy.
-        config: Settings in place of the defaults; `options` are more of them, and win.
+        out: The run folder to write.
+        config: Settings in place of the defaults.
         resume: Go on with the run in `out`, exactly as if it had never stopped, or start it if
             there is none. Settings that are not given come from the run.
         overwrite: Replace the run in `out`.
@@ -59,6 +60,11 @@ def train(
             and `ties` that it was asked for are the new one's defaults.
         progress: Called on rank 0 after each step and each epoch.
         pictures: Whether to draw the run's plots at the end.
+        **options: Fields of `Config`, such as `epochs=20`. They override `config`.
+
+    Raises:
+        PhgrError: A setting is wrong, or `out` holds a run and neither `resume` nor `overwrite`
+            is set.
     """
     out = Path(out).expanduser()
     settings = check_settings(_given(config) | options)
@@ -144,8 +150,13 @@ def refit(run: StrPath, out: StrPath, **options: Any) -> Recommender:
     """Train a run's model again on all its events, for as many epochs as were best.
 
     The result is for deployment: nothing is held out, so it has no metrics. It keeps the run's
-    repeat policy, baskets and fitted evidence weights. `options` are those of `train`. A run that
-    had a warm start needed few epochs, so its refit starts from it.
+    repeat policy, baskets and fitted evidence weights. A run that had a warm start needed few
+    epochs, so its refit starts from it.
+
+    Args:
+        run: The folder of a finished run.
+        out: The new run folder.
+        **options: Keywords of `train`, such as `overwrite=True`.
     """
     source = Run(run)
     if source.path.resolve() == Path(out).expanduser().resolve():
