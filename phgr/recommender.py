@@ -219,23 +219,26 @@ class Recommender:
         self, histories: Histories, k: int, candidates: np.ndarray | None, exclude_seen: bool | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """The best scores and items, which are read from the device once, at the end."""
-        search, device = self._catalogue.among(self._mask(candidates)), self.model.device
-        shape = len(histories.starts), min(_checked_k(k), len(search))
-        scores = torch.empty(shape, dtype=torch.float32, device=device)
-        items = torch.empty(shape, dtype=torch.long, device=device)
-        excludes = self._excludes_seen(exclude_seen)
+        search = self._catalogue.among(self._mask(candidates))
+        scorer = None
         if self.evidence:
-            users = user_vectors(self.model, histories, self._world)
             scorer = (
                 self._scorer if candidates is None else Scorer(self.evidence, search, self._world)
             )
-            for _, rows, events in self.evidence.chunks(histories):
-                short = shortlist(events, self.evidence.tables)
-                scores[rows], items[rows] = scorer.top(users[rows], short, shape[1], excludes)
-        else:
-            for chunk in histories.encoded(self.model, self._world):
-                rows, seen = self._world.upload(chunk.numbers), chunk.seen if excludes else None
-                scores[rows], items[rows] = search.top(chunk.users, shape[1], seen)
+        shape = len(histories.starts), min(_checked_k(k), len(search))
+        excludes = self._excludes_seen(exclude_seen)
+        with torch.inference_mode():  # one history's time goes to dispatching small ops
+            scores = torch.empty(shape, dtype=torch.float32, device=self._device)
+            items = torch.empty(shape, dtype=torch.long, device=self._device)
+            if scorer:
+                users = user_vectors(self.model, histories, self._world)
+                for _, rows, events in scorer.evidence.chunks(histories):
+                    short = shortlist(events, scorer.evidence.tables)
+                    scores[rows], items[rows] = scorer.top(users[rows], short, shape[1], excludes)
+            else:
+                for chunk in histories.encoded(self.model, self._world):
+                    rows, seen = self._world.upload(chunk.numbers), chunk.seen if excludes else None
+                    scores[rows], items[rows] = search.top(chunk.users, shape[1], seen)
         return scores.cpu().numpy(), items.cpu().numpy()
 
     def _answers(

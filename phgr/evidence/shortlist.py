@@ -3,10 +3,12 @@
 A feature is a sum over the history's events, each weighted by how many baskets ago it was.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from phgr.evaluation import Histories
@@ -93,9 +95,11 @@ def graph_terms(events: Events, tables: Tables) -> tuple[Tensor, Tensor]:
     recent, lags = events.items[:, :GRAPH_EVENTS], events.lags[:, :GRAPH_EVENTS]
     weights = _decayed(_GRAPH_DECAYS, lags)
     weights[..., 1:] *= (lags > 0)[..., None]  # the last basket has the first decay to itself
-    terms = weights[:, :, None, :, None] * tables.strengths[recent].float()[..., None, :]
+    # Over a flat last axis, the product runs several times faster than as an outer product.
+    strengths = tables.strengths[recent].float().repeat(1, 1, 1, len(_GRAPH_DECAYS))
+    terms = strengths.mul_(weights.repeat_interleave(len(RELATIONS), -1)[:, :, None])
     neighbours = tables.neighbours[recent].masked_fill(recent[..., None] < 0, -1)
-    return neighbours.long(), terms.flatten(-2)
+    return neighbours.long(), terms
 
 
 def shortlist(events: Events, tables: Tables) -> Shortlist:
@@ -132,5 +136,10 @@ def _padding_last(items: Tensor) -> Tensor:
 
 
 def _decayed(decays: tuple[float, ...], lags: Tensor) -> Tensor:
-    weights = torch.stack([decay ** lags.float() for decay in decays], -1)
-    return weights * (weights > 1e-12)  # subnormal numbers are slow on a CPU
+    weights = _constants(decays, lags.device) ** lags[..., None]
+    return F.threshold(weights, 1e-12, 0.0)  # subnormal numbers are slow on a CPU
+
+
+@cache
+def _constants(values: tuple[float, ...], device: torch.device) -> Tensor:
+    return torch.tensor(values, dtype=torch.float32, device=device)
