@@ -64,13 +64,15 @@ class Search:
         if not (len(self) and len(queries) and k):
             shape = len(queries), k
             return queries.new_full(shape, -torch.inf), self.items.new_full(shape, -1)
+        if len(self) == self.n_items:  # rows are items
+            return self._catalogue.topk(queries, k, exclude=exclude)
         rows = None if exclude is None else self.row_of_item[exclude]
         scores, best = self._catalogue.topk(queries, k, exclude=rows)
         return scores, self._item_of_row[best]
 
     def scores(self, queries: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
         """Each query's scores of its own `[queries, n]` items, and which of those are here."""
-        rows = self.row_of_item[items]
+        rows = items if len(self) == self.n_items else self.row_of_item[items]
         if not len(self):
             return queries.new_zeros(items.shape), rows >= 0
         at = rows.clamp(min=0)

@@ -69,7 +69,7 @@ def headline() -> str:
     scores = studies.means(results.FOLDER / "beauty" / "comparison.csv", "test ndcg@10")
     ours_score, best = scores.pop("PHGR"), max(scores, key=scores.__getitem__)
     rival = f"{scores[best]:.4f} ({best}, the best Euclidean baseline)"
-    lines.append(["NDCG@10 of PHGR on Amazon Beauty", f"{ours_score:.4f}", rival])
+    lines.append(["NDCG@10 on Beauty: PHGR, no evidence", f"{ours_score:.4f}", rival])
     return markdown(["Measure", "hypkern", "Rival"], lines)
 
 

@@ -30,4 +30,6 @@ def groups(costs: np.ndarray, budget: int) -> list[np.ndarray]:
     """The indices of `costs` in order, in groups that exceed `budget` by one cost at most."""
     filled = np.cumsum(costs) // budget
     indices = np.arange(len(costs))
-    return np.split(indices, np.flatnonzero(np.diff(filled)) + 1) if len(costs) else []
+    if not len(costs) or filled[0] == filled[-1]:
+        return [indices] if len(costs) else []
+    return np.split(indices, np.flatnonzero(np.diff(filled)) + 1)

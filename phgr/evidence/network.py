@@ -61,7 +61,10 @@ class Network(nn.Module):
     def boost(self, short: Shortlist, item_features: Tensor, logits: Tensor) -> Tensor:
         """A logarithm of the support, a linear model of repeats, and one hidden layer over all."""
         support = self.support(short.graph).log1p()
-        own = torch.cat([short.repeats.log1p(), short.seen[..., None]], -1) * self.repeats
+        if self.repeats:
+            own = torch.cat([short.repeats.log1p(), short.seen[..., None]], -1)
+        else:
+            own = support.new_zeros(*support.shape, _OWN_FEATURES)
         # The factors bring each group of inputs to about unit size.
         scalars = torch.stack([support, 0.3 * logits], -1)
         inputs = torch.cat([(10 * short.graph).log1p(), own, 0.5 * item_features, scalars], -1)

@@ -16,7 +16,7 @@ from phgr.data.ranges import groups, offsets_of, slices
 from phgr.data.split import Targets
 from phgr.evaluation import Histories, user_vectors
 from phgr.evidence.network import Network
-from phgr.evidence.shortlist import GRAPH_EVENTS, Events, Shortlist, graph_terms, shortlist
+from phgr.evidence.shortlist import GRAPH_EVENTS, Events, Shortlist, graph_terms, rows_of, shortlist
 from phgr.evidence.tables import Tables
 from phgr.models import Model
 from phgr.runs import Arrays
@@ -120,7 +120,7 @@ class Scorer:
         """Scores and items, `[histories, k]`, best first and padded with -inf and -1."""
         scores, _, allowed = self._shortlisted(users, short)
         allowed = allowed & ~short.seen if excludes_seen else allowed
-        listed = scores.masked_fill(~allowed, -torch.inf), short.items.masked_fill(~allowed, -1)
+        listed = scores.where(allowed, -torch.inf), short.items.where(allowed, -1)
         parts = zip(listed, self.rest.top(users, k, short.items), strict=True)
         scores, items = (torch.cat(both, 1) for both in parts)
         scores, items = _best(scores, items, k)
@@ -168,9 +168,9 @@ class Scorer:
     def _shortlisted(self, users: Tensor, short: Shortlist) -> tuple[Tensor, Tensor, Tensor]:
         """The shortlists' scores, the boosts within them, and which items the search holds."""
         logits, here = self.search.scores(users, short.items)
-        features = self.evidence.tables.features[short.items]
+        features = rows_of(self.evidence.tables.features, short.items)
         boosts = self.evidence.network.boost(short, features, logits)
-        return self.sharpness * logits + self.prior[short.items] + boosts, boosts, here
+        return self.sharpness * logits + rows_of(self.prior, short.items) + boosts, boosts, here
 
     def _of_all_ranks(self, own: Tensor) -> Tensor:
         everyones = own.new_zeros(len(own), self.world.size, own.shape[1])

@@ -94,11 +94,11 @@ def graph_terms(events: Events, tables: Tables) -> tuple[Tensor, Tensor]:
     """
     recent, lags = events.items[:, :GRAPH_EVENTS], events.lags[:, :GRAPH_EVENTS]
     weights = _decayed(_GRAPH_DECAYS, lags)
-    weights[..., 1:] *= (lags > 0)[..., None]  # the last basket has the first decay to itself
+    weights[..., 1:].mul_(lags[..., None] > 0)  # the last basket has the first decay to itself
     # Over a flat last axis, the product runs several times faster than as an outer product.
-    strengths = tables.strengths[recent].float().repeat(1, 1, 1, len(_GRAPH_DECAYS))
+    strengths = torch.cat([rows_of(tables.strengths, recent).float()] * len(_GRAPH_DECAYS), -1)
     terms = strengths.mul_(weights.repeat_interleave(len(RELATIONS), -1)[:, :, None])
-    neighbours = tables.neighbours[recent].masked_fill(recent[..., None] < 0, -1)
+    neighbours = rows_of(tables.neighbours, recent).masked_fill_(recent[..., None] < 0, -1)
     return neighbours.long(), terms
 
 
@@ -118,17 +118,23 @@ def shortlist(events: Events, tables: Tables) -> Shortlist:
     def total(values: Tensor, first: int) -> Tensor:
         at = slots[:, first : first + values.shape[1]].flatten()
         sums = values.new_zeros(items.numel(), values.shape[-1])
-        return sums.index_add_(0, at, values.flatten(0, 1)).unflatten(0, items.shape)
+        return sums.index_add_(0, at, values.flatten(0, 1)).view(count, width, -1)
 
-    real = (events.items >= 0)[..., None]
-    sizes = torch.zeros_like(events.lags).scatter_add_(1, events.lags, real[..., 0].long())
+    real = events.items >= 0
+    sizes = torch.zeros_like(events.lags).scatter_add_(1, events.lags, real.long())
     worth = sizes.gather(1, events.lags).clamp(max=10)[..., None] ** (-2 / 3)  # about NDCG@10's
-    own = _decayed(_SMALL_BASKET_DECAYS, events.lags) * worth, _decayed(_REPEAT_DECAYS, events.lags)
-    repeats = total(torch.cat(own, -1) * real, 0)
+    own = _decayed(_SMALL_BASKET_DECAYS + _REPEAT_DECAYS, events.lags).mul_(real[..., None])
+    own[..., : len(_SMALL_BASKET_DECAYS)].mul_(worth)
+    repeats = total(own, 0)
     counts, baskets = repeats[..., -1], events.lags[:, -1] + 1
     size, distinct = counts.sum(1), (counts > 0).sum(1)
     shape = torch.stack([baskets, size / baskets, size / distinct], 1).log()
     return Shortlist(items, total(terms.flatten(1, 2), length), repeats, shape)
+
+
+def rows_of(table: Tensor, items: Tensor) -> Tensor:
+    """`table[items]`, but several times faster on a CPU. Padding gets the first row."""
+    return table.index_select(0, items.flatten().clamp(min=0)).unflatten(0, items.shape)
 
 
 def _padding_last(items: Tensor) -> Tensor:

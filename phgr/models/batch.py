@@ -71,6 +71,10 @@ class Edges:
     def sum(self, weights: Tensor, values: Tensor) -> Tensor:
         """Each event's weighted sum of its sources' values, each head over its own columns."""
         (edges, heads), (events, width) = weights.shape, values.shape
+        if heads == 1:
+            return F.embedding_bag(
+                self.source, values, self.offsets, mode="sum", per_sample_weights=weights[:, 0]
+            )
         head = torch.arange(heads, device=values.device)[:, None]
         sums = F.embedding_bag(
             (self.source * heads + head).flatten(),
