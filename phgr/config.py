@@ -54,10 +54,7 @@ def _positive(default: float) -> Any:
 
 @dataclass(frozen=True)
 class Config:
-    """The settings of a run. The manual's page "Settings" describes each one.
-
-    `phgr.train` takes a `Config`, or any of its fields as keywords.
-    """
+    """The settings of a run. `phgr.train` takes a `Config`, or its fields as keywords."""
 
     model: str = _one_of(*MODELS)
     geometry: str = _one_of("poincare", "euclidean")

@@ -150,8 +150,8 @@ def test_the_new_op_and_score_of_the_guide_work(tmp_path):
 @pytest.mark.parametrize("name", ["README.md", "CHANGELOG.md"])
 def test_links_into_the_manual_resolve(name):
     """`make docs` checks the manual's own links."""
-    links = re.findall(r"\]\((?!https?:)([^)#]+)#?([^)]*)\)", (ROOT / name).read_text("utf-8"))
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", (ROOT / name).read_text("utf-8"))
     for path, anchor in links:
-        headings = re.findall(r"^#+ (.*)", (ROOT / path).read_text("utf-8"), re.MULTILINE)
+        headings = re.findall(r"^#+ (.*)", (ROOT / (path or name)).read_text("utf-8"), re.MULTILINE)
         anchors = [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
         assert anchor in ["", *anchors], path
