@@ -88,6 +88,7 @@ nav:
   - Results:
       - results/speed.md
       - results/errors.md
+      - results/recommender.md
       - results/phgr-speed.md
   - Internals:
       - internals/contributing.md

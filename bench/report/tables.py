@@ -3,7 +3,7 @@
 import csv
 from collections.abc import Callable
 from functools import cache
-from statistics import geometric_mean
+from statistics import fmean, geometric_mean
 
 from bench import cliffs, commands, scale, workloads
 from bench.harness import results
@@ -32,6 +32,10 @@ def _saved(name: str) -> list[results.Row]:
     return [row for row in rows if (row.hardware, row.backend) == (newest.hardware, newest.backend)]
 
 
+def _records(name: str) -> list[dict[str, str]]:
+    return list(csv.DictReader((results.FOLDER / f"{name}.csv").read_text("utf-8").splitlines()))
+
+
 @cache
 def _cases(*files: str) -> list[Comparison]:
     rows = [row for name in files or ("ops", "layers", "unseen") for row in _saved(name)]
@@ -52,24 +56,28 @@ def headline_cases() -> dict[str, Comparison]:
     return {title: found[*key, _HEADLINE_SHAPE] for title, key in _HEADLINE.items()}
 
 
+def _peer_name(one: Comparison) -> str:
+    return _PEER_NAMES.get(one.fastest_peer, one.fastest_peer)
+
+
 def headline() -> str:
     """The README's figures, each beside its rival's."""
     cases, lines = headline_cases(), []
     for title, one in cases.items():
         ours, rival = (f"{figure(one.ms(name))} ms" for name in (OURS, one.fastest_peer))
-        peer = _PEER_NAMES.get(one.fastest_peer, one.fastest_peer)
-        lines.append([f"Time: {title}", ours, f"{rival} ({peer})"])
+        lines.append([f"Time: {title}", ours, f"{rival} ({_peer_name(one)})"])
     loss = cases["loss and gradients"]
     peak = [f"{figure(loss.rows[name].peak_mib)} MiB" for name in (OURS, loss.fastest_peer)]
-    lines.append(["Peak memory: loss and gradients", peak[0], f"{peak[1]} (the same)"])
-    errors = csv.DictReader((results.FOLDER / "errors.csv").read_text("utf-8").splitlines())
-    [close] = (row for row in errors if (row["op"], row["points"]) == ("dist", "close"))
+    lines.append(["Peak memory: loss and gradients", peak[0], f"{peak[1]} ({_peer_name(loss)})"])
+    [close] = (row for row in _records("errors") if (row["op"], row["points"]) == ("dist", "close"))
     title = "Relative error: distance of close points"
     lines.append([title, close["hypkern, 32"], f"{close['geoopt, 32']} (geoopt)"])
-    scores = studies.means(results.FOLDER / "beauty" / "comparison.csv", "test ndcg@10")
-    ours_score, best = scores.pop("PHGR"), max(scores, key=scores.__getitem__)
-    rival = f"{scores[best]:.4f} ({best}, the best Euclidean baseline)"
-    lines.append(["NDCG@10 on Beauty: PHGR, no evidence", f"{ours_score:.4f}", rival])
+    runs = [run for run in _records("evidence") if run["label"] == "Beauty"]
+    ours, rival = (
+        f"{fmean(float(run[f'{who} ndcg@10']) for run in runs):.4f}" for who in ("served", "rival")
+    )
+    rival += f" ({runs[0]['rival']}, the best simple rule)"
+    lines.append(["phgr's NDCG@10 on Amazon Beauty (higher is better)", ours, rival])
     return markdown(["Measure", "hypkern", "Rival"], lines)
 
 

@@ -50,11 +50,6 @@ def _summary(runs: Records, column: str) -> tuple[float, float]:
     return fmean(values), stdev(values) if len(values) > 1 else 0.0
 
 
-def means(path: Path, column: str) -> dict[str, float]:
-    """One column's mean over the seeds, for each label of a study with one series."""
-    return {label: _summary(runs, column)[0] for (label, _), runs in _by_variant(path).items()}
-
-
 def _cell(runs: Records, column: str) -> str:
     mean, spread = _summary(runs, column)
     return f"{mean:.4f} ± {spread:.4f}" if len(runs) > 1 else f"{mean:.4f}"
