@@ -66,6 +66,10 @@ def headline() -> str:
     for title, one in cases.items():
         ours, rival = (f"{figure(one.ms(name))} ms" for name in (OURS, one.fastest_peer))
         lines.append([f"Time: {title}", ours, f"{rival} ({_peer_name(one)})"])
+    mean = geometric_mean(one.speed_up for one in _cases())
+    lines.append(
+        ["Mean speed-up over all timed ops", f"{mean:.1f}×", "1× (the fastest in each case)"]
+    )
     loss = cases["loss and gradients"]
     peak = [f"{figure(loss.rows[name].peak_mib)} MiB" for name in (OURS, loss.fastest_peer)]
     lines.append(["Peak memory: loss and gradients", peak[0], f"{peak[1]} ({_peer_name(loss)})"])
