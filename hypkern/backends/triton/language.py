@@ -47,12 +47,6 @@ if INTERPRETED:
     def log(x: Block) -> Block:
         return tl.log(x)
 
-    def log1p(x: Block) -> Block:
-        # The ratio undoes the rounding of the sum.
-        whole = 1 + x.to(tl.float64)
-        found = tl.log(whole) * tl.where(whole == INFINITY, 1, x / (whole - 1))
-        return tl.where(whole == 1, x, found.to(x.dtype))
-
     def _fast_log2(x: Block) -> Block:
         return tl.log2(x)
 
@@ -87,10 +81,6 @@ else:
     @device
     def log(x: Block) -> Block:
         return libdevice.log(x)
-
-    @device
-    def log1p(x: Block) -> Block:
-        return libdevice.log1p(x)
 
     @device
     def _fast_log2(x: Block) -> Block:
@@ -148,6 +138,14 @@ def sqrt(x: Block) -> Block:
 @device
 def fast_rsqrt(x: Block) -> Block:
     return 1 / tl.sqrt(x) if x.dtype == tl.float64 else tl.rsqrt(x)
+
+
+@device
+def log1p(x: Block) -> Block:
+    """log(1 + x) with no branch that parts a warp. The ratio undoes the rounding of the sum."""
+    whole = 1 + x
+    found = log(whole) * tl.where(whole == INFINITY, 1, divide(x, whole - 1))
+    return tl.where(whole == 1, x, found)
 
 
 @device
