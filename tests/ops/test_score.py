@@ -152,3 +152,13 @@ def test_flat_space_gives_the_dot_product(backend, coords, factor):
             u,
             v,
         )
+
+
+@pytest.mark.parametrize("coords", ["tangent", "lorentz"])
+@pytest.mark.parametrize("d", [5, 16, 40])
+def test_equal_rows_far_out_are_at_distance_zero(fast_backend, coords, d):
+    u = torch.nn.functional.normalize(torch.randn(50, d, device=fast_backend))
+    u = u * (12 if coords == "tangent" else 1e9)
+    own = torch.arange(50, device=fast_backend)[:, None]
+    assert hk.poincare_cdist(u, u, coords=coords).diagonal().abs().max() < 1e-4
+    assert hk.poincare_score_at(u, u, own, score="neg_dist", coords=coords).abs().max() < 1e-4

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "bb03c5bdbc691ecb"
+VERSION = "d464f8c77af56e2e"

@@ -29,6 +29,7 @@ from hypkern.formulas.core.primitives import (
     log,
     sqrt,
     where,
+    with_derivative,
 )
 from hypkern.formulas.core.rim import Point
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar, Setting
@@ -59,11 +60,15 @@ def _polar_distances(
         apart = a.factor * u - b.factor * v
         outer = outer & (dot(apart, apart) < 7 / 16 * POLAR_BELOW * (a.norm2 + b.norm2))
 
-    def shrunk(row: Tensor, radial: Radial) -> Tensor:
-        # A true division, so that rows along one axis have exactly the same direction.
-        return row / where(outer, sqrt(where(outer, dot(row, row), 1.0)), 1 / radial.factor)
+    # A compiler may round two equal sums differently, and far out that would part equal rows.
+    norm2_u, norm2_v, same = dot(u, u), dot(v, v), dot(u - v, u - v) <= 0
+    norm2_v = with_derivative(where(same, norm2_u, norm2_v), norm2_v)
 
-    difference = shrunk(u, a) - shrunk(v, b)
+    def shrunk(row: Tensor, norm2: Tensor, radial: Radial) -> Tensor:
+        # A true division, so that rows along one axis have exactly the same direction.
+        return row / where(outer, sqrt(where(outer, norm2, 1.0)), 1 / radial.factor)
+
+    difference = shrunk(u, norm2_u, a) - shrunk(v, norm2_v, b)
     spread = dot(difference, difference)
     safe_c = where(outer, c, 1.0)
     alpha, beta = (sqrt(where(outer, safe_c * each.radius2, 1.0)) for each in (a, b))
