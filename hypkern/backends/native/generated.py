@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "d464f8c77af56e2e"
+VERSION = "a3a09d6eef5b2757"

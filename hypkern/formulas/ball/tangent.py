@@ -9,9 +9,9 @@ from torch import Tensor
 
 from hypkern.formulas.ball.basic import squared_distance
 from hypkern.formulas.catalogue.prologue import HALF_RADIUS_CAP
-from hypkern.formulas.core.primitives import by_precision, clamp_min, dot, row_sum, sqrt, where
+from hypkern.formulas.core.primitives import by_precision, clamp_min, dot, log, row_sum, sqrt, where
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar
-from hypkern.formulas.core.special import arsinh_ratio, safe_sqrt, tanh_ratio
+from hypkern.formulas.core.special import SERIES_BELOW, arsinh_series, safe_sqrt, tanh_ratio
 
 _GAP_AT_CAP = tuple(math.cosh(cap) ** -2 for cap in HALF_RADIUS_CAP)
 
@@ -37,7 +37,11 @@ def tangent_add(u: Row, v: Row, c: Scalar) -> Row:
     apart, gaps = dot(both, both), u_gap * v_gap
     spread, excess = c * apart, u_excess + v_excess
     has_excess = (excess > 0) & (apart > 0)
-    length = arsinh_ratio(spread / gaps) / sqrt(gaps)
+    # Far out, the gaps' large derivatives would cancel in `arsinh_ratio(s) / sqrt(gaps)`.
+    near = spread < SERIES_BELOW * gaps
+    s = where(near, 1.0, spread / gaps)
+    closed = log(sqrt(s) + sqrt(1 + s)) / sqrt(where(near, 1.0, spread))
+    length = where(near, arsinh_series(where(near, spread / gaps, 0.0)) / sqrt(gaps), closed)
     length = length + where(has_excess, excess / sqrt(where(has_excess, apart, 1.0)), 0.0)
     factor = length / sqrt(gaps + spread)
     return factor * u_gap * both + factor * spread * u_ratio * u

@@ -34,7 +34,7 @@ from hypkern.formulas.core.primitives import (
     with_derivative,
 )
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar, Setting
-from hypkern.formulas.core.special import arsinh_ratio, safe_sqrt, sinh_ratio
+from hypkern.formulas.core.special import SERIES_BELOW, arsinh_series, safe_sqrt, sinh_ratio
 
 # A shorter row counts as this long, in float32 and float64, so that it can be divided by.
 _SHORTEST = (1e-15, 1e-140)
@@ -109,7 +109,11 @@ def _distances(spread: Tensor, a: Tensor, b: Tensor, c: Tensor) -> tuple[Tensor,
     along = along * exp(along_log - 0.5 * shift)
     p = along * along + across * exp(clamp_max(across_log - shift, by_precision(c, 60.0, 600.0)))
     extra = shift / sqrt(where(shift > 0, c, 1.0))
-    within = 2 * safe_sqrt(p) * arsinh_ratio(c * p)
+    # Far out, the derivatives of √p and of `arsinh_ratio(c * p)` would cancel.
+    near = c * p < SERIES_BELOW
+    s = where(near, 1.0, c * p)
+    closed = log(sqrt(s) + sqrt(1 + s)) / sqrt(where(near, 1.0, c))
+    within = 2 * where(near, safe_sqrt(p) * arsinh_series(where(near, c * p, 0.0)), closed)
     return squared_distance(p, c) + extra * (2 * within + extra), within + extra
 
 
