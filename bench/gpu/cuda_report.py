@@ -15,7 +15,7 @@ from bench.report import markdown
 
 ROOT = Path(__file__).parents[2]
 BUILD = runpy.run_path(str(ROOT / "setup.py"))
-SOURCES = sorted((ROOT / "csrc" / "cuda").glob("*.cu"))
+SOURCES = sorted(x for x in (ROOT / "csrc" / "cuda").glob("*.cu") if x.stem != "version")
 TARGETS = (75, 90)
 
 # The pairs that a lane takes in one turn of a kernel's main loop, and the most instructions that

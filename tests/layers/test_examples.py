@@ -54,11 +54,11 @@ def test_the_entailment_loss_puts_images_in_their_captions_cones():
     assert by_chance < 0.2 < 0.8 < entailed
 
 
-@pytest.mark.parametrize("page", ["layers", "migration"])
+@pytest.mark.parametrize("page", ["layers", "geoopt"])
 def test_the_code_in_the_docs_builds_an_optimiser(page):
-    if page == "migration":
+    if page == "geoopt":
         pytest.importorskip("geoopt")
-    text = (Path(__file__).parents[2] / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[2] / "docs" / "guide" / f"{page}.md").read_text(encoding="utf-8")
     names = {}
     exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)
     assert type(names["optimiser"]) is hypkern.optim.RiemannianAdam

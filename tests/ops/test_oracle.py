@@ -45,6 +45,7 @@ def test_plain_layer_matches_the_textbook(name):
 
 def test_every_public_function_has_an_entry():
     tested_apart = {"backend_for", "use_backend", "poincare_logsumexp", "poincare_count"}
+    tested_apart |= {"poincare_contrastive_loss"}  # against `reference.dense`, in its own file
     public = {name for name in hypkern.__all__ if isfunction(getattr(hypkern, name))}
     public |= {f"lorentz_{name}" for name in hypkern.lorentz.__all__}
     assert public - tested_apart - set(OPS) == set(), "add an entry to reference/rows.py"
