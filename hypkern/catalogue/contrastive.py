@@ -38,7 +38,8 @@ class ContrastiveOptions(NamedTuple):
     """The arguments of a contrastive loss that follow its `Problem`."""
 
     reduction: str
-    smoothing: float | None  # None for no label smoothing
+    smoothing: float
+    smoothed: bool  # whether that is not 0; a compiled graph knows this, but not the float
     needs_grad: bool  # whether a backward pass may follow
 
     def keeps_block(self, count: int) -> bool:
@@ -49,7 +50,7 @@ class ContrastiveOptions(NamedTuple):
         count = logit.shape[0]
         share = 0.5 / max(count, 1) if self.reduction == "mean" else 0.5
         totals = 0.0 if total is None else total.unsqueeze(-1)
-        smoothing = self.smoothing or 0.0
+        smoothing = 1.0 * self.smoothing
         return TargetLoss(others[..., None], logit[:, None], totals, share, smoothing, 1.0 * count)
 
     def reduced(self, losses: Tensor) -> Tensor:
@@ -119,7 +120,7 @@ class Contrastive(CatalogueOp):
     def forward(self, plan: Plan, given: Problem, options: ContrastiveOptions) -> Sequence[Tensor]:
         problem, count = grouped(given), given.u.shape[0]
         backend, logit, kept = serving(plan.backend, problem), problem.new_empty(count), []
-        sums = [RunningSums(problem, options.smoothing is not None) for _ in range(2)]
+        sums = [RunningSums(problem, options.smoothed) for _ in range(2)]
         for tile in tiles(problem, BLOCK_PAIRS) if count else ():
             part = problem.part(*tile)
             block = new_block(backend, part)

@@ -11,6 +11,7 @@ from hypkern.catalogue.loss import CROSS_ENTROPY, LOGSUMEXP, LossOptions, SumOpt
 from hypkern.catalogue.rank import COUNT, rank
 from hypkern.catalogue.score import CDIST, SCORE
 from hypkern.catalogue.score_at import SCORE_AT
+from hypkern.catalogue.target_loss import is_smoothed
 from hypkern.catalogue.topk import TopK, topk
 from hypkern.dispatch.route import apply, apply_eagerly, needs_grad
 
@@ -128,10 +129,10 @@ def poincare_cross_entropy(
         tensor(0.3283)
     """
     problem = Problem(u, v, c, scale, bias, score, coords)
-    smoothing = None if label_smoothing == 0 else label_smoothing
+    smoothing = label_smoothing, is_smoothed(label_smoothing)
     learned = needs_grad(u, v, c, scale, bias)
     left_out = as_arguments(problem, exclude)
-    options = LossOptions(target, *left_out, ignore_index, reduction, smoothing, learned)
+    options = LossOptions(target, *left_out, ignore_index, reduction, *smoothing, learned)
     return apply(CROSS_ENTROPY, *problem, *options)
 
 
@@ -161,8 +162,8 @@ def poincare_contrastive_loss(
         >>> hypkern.poincare_contrastive_loss(u, v, score="neg_dist")
         tensor(0.1054)
     """
-    smoothing = None if label_smoothing == 0 else label_smoothing
-    options = ContrastiveOptions(reduction, smoothing, needs_grad(u, v, c, scale))
+    smoothing = label_smoothing, is_smoothed(label_smoothing)
+    options = ContrastiveOptions(reduction, *smoothing, needs_grad(u, v, c, scale))
     return apply(CONTRASTIVE, *Problem(u, v, c, scale, None, score, coords), *options)
 
 

@@ -123,12 +123,13 @@ class LossOptions(NamedTuple):
     starts: Tensor | None
     ignore_index: int
     reduction: str
-    smoothing: float | None  # None for no label smoothing
+    smoothing: float
+    smoothed: bool  # whether that is not 0; a compiled graph knows this, but not the float
     needs_grad: bool  # whether a backward pass may follow
 
     @property
     def softmax_backward(self) -> bool:
-        return self.needs_grad and self.smoothing is None
+        return self.needs_grad and not self.smoothed
 
 
 class _Batch(NamedTuple):
@@ -173,7 +174,7 @@ def _smoothed_items(
     problem: Problem, options: LossOptions, target: Tensor, exclusions: Exclusions | None
 ) -> Tensor | float:
     """The number of items that label smoothing spreads over, for all queries or for each."""
-    if options.smoothing is None:
+    if not options.smoothed:
         return 1.0
     live = None if problem.bias is None else problem.bias[0] != -math.inf
     items = float(problem.shape[2]) if live is None else live.sum().to(problem.dtype)
@@ -230,11 +231,11 @@ class CrossEntropy(CatalogueOp):
         others = plain_lse(logits.masked_fill(mask, -math.inf))[:, None]
         total = logits.masked_fill(mask, 0).sum(1, keepdim=True)
         items = 1 + (~mask).sum(1, keepdim=True)
-        step = TargetLoss(others, logit, total, batch.share, options.smoothing or 0.0, items)
+        step = TargetLoss(others, logit, total, batch.share, options.smoothing, items)
         return [_reduced(step.plain(), options)]
 
     def forward(self, plan: Plan, given: Problem, options: LossOptions) -> Sequence[Tensor]:
-        problem, items, smoothed = grouped(given), given.v.shape[0], options.smoothing is not None
+        problem, items, smoothed = grouped(given), given.v.shape[0], options.smoothed
         batch = _Batch.checked(plan.backend, problem, options)
         exclusions = checked_exclusions(options.exclude, options.starts, items)
         backend, problem = serving(plan.backend, problem), batch.without_padding(problem)
@@ -255,7 +256,7 @@ class CrossEntropy(CatalogueOp):
             logit,
             0.0 if sums.total is None else sums.total.unsqueeze(1),
             batch.share,
-            float(options.smoothing or 0),
+            float(options.smoothing),
             _smoothed_items(problem, options, target, exclusions),
         ).forward(backend)
         result = _reduced(losses, options)
@@ -284,9 +285,9 @@ class CrossEntropy(CatalogueOp):
             logit,
             0.0,
             batch.share,
-            float(options.smoothing or 0),
+            float(options.smoothing),
             _smoothed_items(problem, options, target, exclusions),
-        ).backward(backend, grad.flatten() if grad.ndim else grad, options.smoothing is not None)
+        ).backward(backend, grad.flatten() if grad.ndim else grad, options.smoothed)
         weights = SoftmaxWeights(lse, factor, uniform, target)
         if exclusions is None:
             found = backend.target_gradients(problem, saved, weights, on_target, needs)

@@ -13,10 +13,13 @@ from hypkern.formulas.catalogue.softmax import target_loss
 REDUCTIONS = ("mean", "sum", "none")
 
 
+def is_smoothed(smoothing: Any) -> bool:
+    """By an inequality, as a test for equality would fix the float in a compiled graph."""
+    return isinstance(smoothing, numbers.Real) and bool(smoothing > 0)  # type: ignore[operator]
+
+
 def check_smoothing(smoothing: Any) -> None:
-    if smoothing is not None and not (
-        isinstance(smoothing, numbers.Real) and 0 <= float(smoothing) <= 1
-    ):
+    if not (isinstance(smoothing, numbers.Real) and 0 <= float(smoothing) <= 1):
         raise ValueError(f"label_smoothing must lie between 0 and 1, got {smoothing!r}")
 
 

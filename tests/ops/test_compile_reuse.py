@@ -81,3 +81,8 @@ WITH_SIZES = {
 def test_changing_sizes_compile_once(name):
     calls = [(rows(8 + n), rows(50 + 3 * n), torch.arange(8 + n)) for n in range(3)]
     assert graphs(WITH_SIZES[name], calls, dynamic=True) == 1
+
+
+def test_default_floats_do_not_restart_a_dynamic_compilation():
+    calls = [(rows(8), rows(50 + n), TARGET) for n in range(3)]
+    assert graphs(hk.poincare_cross_entropy, calls, dynamic=True) == 1
