@@ -38,7 +38,9 @@ def _environment(rehearsal: bool) -> dict[str, str]:
             archive.extractall(site)
     paths = [ROOT, os.environ.get("PYTHONPATH"), None if rehearsal else site]
     added = {"PYTHONPATH": os.pathsep.join(str(x) for x in paths if x), "PYTHONUNBUFFERED": "1"}
-    return os.environ | added | ({"CUDA_VISIBLE_DEVICES": ""} if rehearsal else {})
+    # torch.compile would give Triton a cache of its own, and the tasks would not share kernels.
+    defaults = {"TRITON_CACHE_DIR": str(Path.home() / ".triton" / "cache")}
+    return defaults | dict(os.environ) | added | ({"CUDA_VISIBLE_DEVICES": ""} if rehearsal else {})
 
 
 class Runner:
