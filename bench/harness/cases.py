@@ -27,9 +27,11 @@ GROUPS["layers"] += ["adam", "sparse_adam", "training", "training_ball"]
 OPS = [name for names in GROUPS.values() for name in names]
 
 _RETRIEVAL = ("poincare_topk", "poincare_rank", "nearest")
-GOALS = dict.fromkeys(OPS, 2.0) | dict.fromkeys(_RETRIEVAL, 4.0)
+GOALS = dict.fromkeys(OPS, 2.0) | dict.fromkeys(_RETRIEVAL, 8.0)
 """The wanted speed-up over the fastest peer."""
-GOALS |= dict.fromkeys(["poincare_cross_entropy", "training", "training_ball"], 3.0)
+GOALS |= {"poincare_score": 4.0, "poincare_cdist": 4.0, "poincare_cross_entropy": 5.0}
+ONE_QUERY_GOAL = 3.0
+"""That of `nearest` for one query, where every contender must read the table."""
 BOUND_GOAL = 1.3
 """An op within this factor of its lower bound meets its goal, whatever the peers take."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.harness.cases import BOTH, BOUND_GOAL, FORWARD, GOALS, OPS, Shape
+from bench.harness.cases import BOTH, BOUND_GOAL, FORWARD, GOALS, ONE_QUERY_GOAL, OPS, Shape
 from bench.harness.contenders import BOUND, EUCLIDEAN, GENERAL_PEERS, OURS, PEERS, PREPARED
 from bench.harness.results import Row
 from bench.report import figure, markdown
@@ -51,8 +51,14 @@ class Comparison:
         return "peer" if tried and self.fastest_peer else "open"
 
     @property
+    def goal(self) -> float:
+        """The wanted speed-up."""
+        one_query = self.ours.op == "nearest" and Shape.parse(self.ours.shape).rows == 1
+        return ONE_QUERY_GOAL if one_query else GOALS[self.ours.op]
+
+    @property
     def _beats_peers(self) -> bool:
-        return self.speed_up >= GOALS[self.ours.op]
+        return self.speed_up >= self.goal
 
 
 def compare(rows: Iterable[Row]) -> list[Comparison]:

@@ -7,7 +7,7 @@ from statistics import fmean, geometric_mean
 
 from bench import cliffs, commands, scale, workloads
 from bench.harness import results
-from bench.harness.cases import BOTH, FORWARD, GOALS, OPS
+from bench.harness.cases import BOTH, FORWARD, OPS
 from bench.harness.contenders import EUCLIDEAN, OURS, PREPARED
 from bench.harness.inputs import VARIANTS
 from bench.report import figure, markdown
@@ -129,7 +129,7 @@ def gaps() -> str:
     """For the ops that fall furthest short of their goals, the worst case."""
     missed = [one for one in _cases() if one.verdict == "MISSED"]
     worst: dict[str, Comparison] = {}
-    for one in sorted(missed, key=lambda one: one.speed_up / GOALS[one.ours.op]):
+    for one in sorted(missed, key=lambda one: one.speed_up / one.goal):
         worst.setdefault(one.ours.op, one)
     return _in_detail(list(worst.values())[:_GAPS])
 
