@@ -1,13 +1,25 @@
 """Packs the numbers that a kernel takes, so that they arrive whole and cause no new compilation."""
 
 import struct
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 import triton.language as tl
 from torch import Tensor
 
 DTYPES = {torch.float32: tl.float32, torch.float64: tl.float64}
+FIXED_TYPES: set[type] = {int, type(None)}
+
+T = TypeVar("T", bound=type)
+
+
+def fixed_types(record: T) -> T:
+    """Marks a tuple of plain integers and of the backend's own buffers, which are aligned.
+
+    Its types are the same at every call of a `gpu.Kernel`, which therefore does not look inside.
+    """
+    FIXED_TYPES.add(record)
+    return record
 
 
 def number(value: Tensor | float, dtype: torch.dtype) -> Tensor | float | int:

@@ -129,7 +129,7 @@ class TritonBackend(CompiledBackend):
         def new(needed: bool, *shape: int) -> Tensor | None:
             return problem.new_empty(groups, *shape) if needed else None
 
-        spared = bool(kept) and not uniform
+        spared, packed = bool(kept) and not uniform, None
         c, scale = new(needs.c, queries), new(needs.scale, queries)
         u = Results(queries, rows=new(needs.u or spared, queries, d), c=c, scale=scale)
         if needs.u or needs.c or needs.scale:
@@ -141,12 +141,12 @@ class TritonBackend(CompiledBackend):
                 job = Job(
                     mode, uniform=uniform, point=needs.u or needs.c, c=needs.c, scale=needs.scale
                 )
-                add_up(problem, tables, centres, job, given, lse, u)
+                packed = add_up(problem, tables, centres, job, given, lse, u)
         rows, bias = new(needs.v, items, d), new(needs.bias, items)
         v = Results(items, rows=rows, bias=bias, c=new(needs.c, items))
         if needs.v or needs.c or needs.bias:
             job = Job(mode, swapped=True, uniform=uniform, point=needs.v or needs.c)
-            add_up(problem, tables, centres, job, given, lse, v)
+            add_up(problem, tables, centres, job, given, lse, v, packed)
         c = u.c.sum() + v.c.sum() if needs.c else None
         scale = u.scale.sum() if needs.scale else None
         return Gradients(u.rows if needs.u else None, rows, c, scale, bias)

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import triton.language as tl
 
 from hypkern.backends.triton import packing
+from hypkern.backends.triton.arguments import fixed_types
 from hypkern.backends.triton.columns import RowBlock
 from hypkern.backends.triton.generated import packed as formulas
 from hypkern.backends.triton.language import (
@@ -44,6 +45,7 @@ class Exact:
     source_hash: str  # of the two functions
 
 
+@fixed_types
 class Lists(NamedTuple):
     entries: Any  # int32 [slots, LISTS, capacity]
     lengths: Any  # int32 [slots, LISTS]

@@ -12,7 +12,7 @@ import triton.language as tl
 from torch import Tensor
 from triton.runtime import driver
 
-from hypkern.backends.triton.arguments import Multiple
+from hypkern.backends.triton.arguments import FIXED_TYPES, Multiple
 from hypkern.backends.triton.language import INTERPRETED
 
 Grid = tuple[int, int, int]
@@ -46,11 +46,16 @@ class Gpu:
         with _selected(self.index):
             compiled = kernel[grid](*args, **options)
 
-        def relaunch(grid: Grid, args: Sequence[Any]) -> None:
+        return functools.partial(self.run, compiled)
+
+    def run(self, compiled: Any, grid: Grid, args: Sequence[Any]) -> None:
+        """Launch a kernel that Triton has compiled."""
+        active = driver.active
+        if active.get_current_device() == self.index:
+            compiled[grid](*args, stream=active.get_current_stream(self.index))
+        else:
             with _selected(self.index):
                 compiled[grid](*args)
-
-        return relaunch
 
 
 class Interpreter(Gpu):
@@ -65,14 +70,16 @@ def _add_types(args: Sequence[Any], found: list[Any]) -> list[Any]:
     """What a compiled kernel depends on: types, constants and the alignment of pointers."""
     for x in args:
         kind = type(x)
-        if kind is int or x is None:
+        if kind in FIXED_TYPES:
             found.append(kind)
+        elif kind is tl.constexpr:
+            found.append(x.value)
         elif isinstance(x, tuple):
             _add_types(x, found)
-        elif isinstance(x, Tensor):
+        elif kind is Tensor or isinstance(x, Tensor):
             found += (x.dtype, x.data_ptr() & 15 == 0)
         else:
-            found.append(x.value if kind is tl.constexpr else kind)
+            found.append(kind)
     return found
 
 
@@ -106,11 +113,12 @@ class Kernel:
             self._gpu.launch(self._function, grid, (*args, *self._constants), **self._options)
             return
         key = tuple(_add_types(args, []))
-        with _selected(self._gpu.index):
-            if key not in self._compiled:
-                given = (*map(_generic, args), *self._constants)
-                self._compiled[key] = self._function.warmup(*given, grid=grid, **self._options)
-            self._compiled[key][grid](*args, *self._constants)
+        if (compiled := self._compiled.get(key)) is None:
+            given = (*map(_generic, args), *self._constants)
+            with _selected(self._gpu.index):
+                compiled = self._function.warmup(*given, grid=grid, **self._options)
+            self._compiled[key] = compiled
+        self._gpu.run(compiled, grid, (*args, *self._constants))
 
 
 def _index(device: torch.device) -> int:

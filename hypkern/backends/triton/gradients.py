@@ -13,7 +13,7 @@ from hypkern.backends.triton.merge import Results
 from hypkern.backends.triton.packing import QueryWeights, Table
 from hypkern.backends.triton.scores import Matrix
 from hypkern.backends.triton.sums import Job, Slots, Staged
-from hypkern.backends.triton.sweep import TILE, Sweep, Task, kernels_for
+from hypkern.backends.triton.sweep import TILE, Sweep, Task, WholeSides, kernels_for
 
 STAGED_BYTES = 64 << 20
 _SLOT_BYTES = 64 << 20  # of each of the two buffers of features
@@ -49,8 +49,12 @@ def add_up(
     weights: QueryWeights | Tensor,
     lse: Tensor | None,
     out: Results,
-) -> None:
-    """Write one side's sums over all pairs to `out`. Dense weights are [G, B, N]."""
+    earlier: WholeSides | None = None,
+) -> WholeSides | None:
+    """Write one side's sums over all pairs to `out`. Dense weights are [G, B, N].
+
+    What it gives may be passed as `earlier` for the other side.
+    """
     task = Task("gradient" if job.point else "softmax", job.swapped, job.c)
     kernels = kernels_for(problem, task)
     config, packing = kernels.config, kernels.rowwise_packings[job.swapped]
@@ -60,7 +64,7 @@ def add_up(
         dense, of_queries = matrix_of(weights, job.swapped), None
     else:
         dense, of_queries = None, weights
-    sweep = Sweep(problem, task, tables, centres, of_queries, lse, most_pairs)
+    sweep = Sweep(problem, task, tables, centres, of_queries, lse, most_pairs, earlier)
     if job.point:
         per_split = sweep.slots // sweep.splits * config.padded_d * problem.dtype.itemsize
         sweep.splits = max(min(sweep.splits, _SLOT_BYTES // per_split), 1)
@@ -85,6 +89,7 @@ def add_up(
         kernel = kernels.bind(job, merge.merge_kernel, *constants, num_warps=1)
         blocks = window.groups * covering(window.rows, packing.blocking.block_m)
         kernel(blocks, sweep.rows, sweep.own, centres, window, group, of_tiles, of_deferred, out)
+    return sweep.whole_sides()
 
 
 def from_saved(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import triton
 import triton.language as tl
 
+from hypkern.backends.triton.arguments import fixed_types
 from hypkern.backends.triton.columns import RowBlock
 from hypkern.backends.triton.generated import packed as formulas
 from hypkern.backends.triton.language import (
@@ -69,6 +70,7 @@ class Table(NamedTuple):
     bias_group_stride: Any  # −1 if there is no bias
 
 
+@fixed_types
 class Range(NamedTuple):
     """The rows first + i · leap, for i < count, in each group from `first_group`."""
 
@@ -79,6 +81,7 @@ class Range(NamedTuple):
     padded: Any  # the count with the padding
 
 
+@fixed_types
 class Packed(NamedTuple):
     parts: Any  # [groups, padded rows, parts, padded d]
     scalars: Any  # [groups, tiles, TILE_SCALARS]

@@ -10,6 +10,7 @@ import triton
 import triton.language as tl
 
 from hypkern.backends.triton import deferred, packing
+from hypkern.backends.triton.arguments import fixed_types
 from hypkern.backends.triton.compare import Thresholds
 from hypkern.backends.triton.deferred import Lanes, Lists
 from hypkern.backends.triton.language import INFINITY, Block, Blocks, anywhere, device
@@ -20,6 +21,7 @@ BLOCK = tl.constexpr(128)  # candidates that are read at once
 _LAST_ITEM = tl.constexpr((1 << 63) - 1)
 
 
+@fixed_types
 class Candidates(NamedTuple):
     """Each query has `shares` buffers, one for each of its programs. Empty places hold −inf."""
 

@@ -13,6 +13,7 @@ import triton.language as tl
 
 from hypkern.backends.triton import deferred, packing
 from hypkern.backends.triton import tile as tiles
+from hypkern.backends.triton.arguments import fixed_types
 from hypkern.backends.triton.deferred import Lists, sum_by_list
 from hypkern.backends.triton.generated import packed as formulas
 from hypkern.backends.triton.language import (
@@ -54,11 +55,13 @@ class Job:
     scale: bool = False
 
 
+@fixed_types
 class Slots(NamedTuple):
     fields: Any  # [fields, slots]
     features: Any  # [slots, padded d], if `job.point`
 
 
+@fixed_types
 class Staged(NamedTuple):
     """Rows wider than block_k leave the factors of their second product here."""
 

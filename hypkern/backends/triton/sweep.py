@@ -1,6 +1,7 @@
 """The host's side of a sweep over all pairs: its windows, its buffers and its launches."""
 
 import dataclasses
+import operator
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -206,10 +207,19 @@ def find_centres(problem: Problem, items: Table, kernels: Kernels) -> Tensor:
     return centres
 
 
+class WholeSides(NamedTuple):
+    """All rows and columns of a sweep, packed."""
+
+    rows: Packed
+    columns: Packed
+    shape: tuple[int, ...]  # groups, padded rows, padded columns and the bytes of a row
+
+
 class Sweep:
     """The windows of a problem. `rows` and `columns` hold the packed rows of the current one.
 
-    `weights` and `lse` are packed with the queries. `most_pairs` narrows a window.
+    `weights` and `lse` are packed with the queries. `most_pairs` narrows a window. `earlier` is the
+    `whole_sides` of a sweep with the same weights, which need no packing again.
     """
 
     def __init__(
@@ -221,6 +231,7 @@ class Sweep:
         weights: QueryWeights | None = None,
         lse: Tensor | None = None,
         most_pairs: int | None = None,
+        earlier: WholeSides | None = None,
     ) -> None:
         self.problem, self.centres, self._swapped = problem, centres, task.swapped
         self.kernels = kernels = kernels_for(problem, task)
@@ -238,9 +249,20 @@ class Sweep:
         self.splits = self._splits(
             groups * covering(min(rows, self.shape[1]), self.block_m), columns // TILE
         )
-        self.rows = self.new_packed(groups * rows)
         self._columns: Packed | None = None
         self._packed_range: Range | None = None
+        self._rows_are_packed = False
+        if earlier is not None and earlier.shape == (groups, columns, rows, kernels.row_bytes):
+            self.rows, self._columns, self._rows_are_packed = earlier.columns, earlier.rows, True
+            self._packed_range = next(self.ranges(0))
+        else:
+            self.rows = self.new_packed(groups * rows)
+
+    def whole_sides(self) -> WholeSides | None:
+        """What this sweep has packed, if it had only one window."""
+        if self._columns is None or any(map(operator.lt, self.window_shape, self.shape)):
+            return None
+        return WholeSides(self.rows, self._columns, (*self.window_shape, self.kernels.row_bytes))
 
     def _window_shape(self, most_pairs: int) -> tuple[int, int, int]:
         """Groups, padded rows and padded columns. Windows along an axis are about equally large."""
@@ -294,12 +316,13 @@ class Sweep:
         self, are_items: bool, groups: int, rows: Range, out: Packed, order: Tensor | None = None
     ) -> None:
         problem, kernels = self.problem, self.kernels
-        has_weights = not are_items and self._weights is not None
-        given = (*self._weights, self._lse) if has_weights else (None,) * 5  # type: ignore[misc]
-        bits = sum(1 << i for i, each in enumerate(given) if each is not None) | has_weights << 5
         # With stand-ins for what is absent, one compiled kernel packs both sides for every op.
-        factor, skip, *rest = (out.scalars if each is None else each for each in given)
-        skip = kernels.gpu.no_indices if given[1] is None else skip
+        given, bits = [out.scalars, kernels.gpu.no_indices, *[out.scalars] * 3], 0
+        if not are_items and self._weights is not None:
+            bits = 1 << 5
+            for i, each in enumerate((*self._weights, self._lse)):
+                if each is not None:
+                    given[i], bits = each, bits | 1 << i
         kernels.packer(packing.pack_kernel, kernels.packings[are_items], are_items)(
             groups * rows.padded // TILE,
             self._tables[are_items],
@@ -310,8 +333,8 @@ class Sweep:
             arguments.number(problem.scale, problem.dtype),
             out,
             int(self.in_bits),
-            QueryWeights(factor, skip, *rest[:2]),
-            rest[2],
+            QueryWeights(*given[:4]),
+            given[4],
             bits,
         )
 
@@ -327,12 +350,9 @@ class Sweep:
                     self.splits,
                     first,
                 )
-                self.pack(
-                    self._swapped,
-                    window.groups,
-                    Range(group, first, 1, window.rows, rows),
-                    self.rows,
-                )
+                if not self._rows_are_packed:
+                    own = Range(group, first, 1, window.rows, rows)
+                    self.pack(self._swapped, window.groups, own, self.rows)
                 yield group, window
 
     def ranges(self, first_group: int) -> Iterator[Range]:

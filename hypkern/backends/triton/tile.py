@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import triton.language as tl
 
 from hypkern.backends.triton import packing
+from hypkern.backends.triton.arguments import fixed_types
 from hypkern.backends.triton.generated import packed as formulas
 from hypkern.backends.triton.language import INFINITY, Block, Blocks, device
 from hypkern.backends.triton.packing import TILE, TILE_SCALARS, Packed, Range, Summary, Table
@@ -39,6 +40,7 @@ class Config:
     packing: Any  # None, unless the kernel packs the columns itself as it reads them
 
 
+@fixed_types
 class Window(NamedTuple):
     """Programs go through the blocks of rows, then the splits, then the groups."""
 
