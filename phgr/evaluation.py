@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from phgr.data.log import Log
-from phgr.data.ranges import count_up, groups, offsets_of, slices
+from phgr.data.ranges import count_up, groups, offsets_of, owners, slices
 from phgr.data.split import Split, Targets
 from phgr.metrics import Ranks
 from phgr.models import Model
@@ -160,33 +160,50 @@ def device_ranks(
     sizes = log.basket_end(targets.positions) - targets.positions
     columns = offsets_of(sizes)
 
-    # For each target of each chunk: its history's row there, its item, and its column.
-    work = [np.zeros((3, 0), np.int64)]
+    # With the mean size, a large basket takes several queries, and the others little padding.
+    width = max(int(columns[-1]) // max(len(sizes), 1), 1)
+    work = [np.zeros((0, 1 + 2 * width), np.int64)]
     for cases in (group[world.rank :: world.size] for group in everyones):
-        rows, positions = log.basket_events(targets.positions[cases])
-        work.append(np.stack([rows, log.events[positions], slices(columns[cases], sizes[cases])]))
-    uploaded = torch.from_numpy(np.concatenate(work, 1)).to(world.device)
-    _, *shares = uploaded.split([each.shape[1] for each in work], 1)
+        work.append(_queries(log, targets.positions[cases], columns[cases], width))
+    _, *shares = torch.from_numpy(np.concatenate(work)).to(world.device).split([*map(len, work)])
 
-    ranks = torch.zeros(len(filters), columns[-1], dtype=torch.long, device=world.device)
+    # The last column takes the padding's ranks.
+    ranks = torch.zeros(len(filters), columns[-1] + 1, dtype=torch.long, device=world.device)
     for chunk, group, share in zip(histories.encoded(model, world), everyones, shares, strict=True):
         # The number of parts comes from everyone's cases: all ranks must take as many turns.
         parts = int(1 + sizes[group].sum() * lengths[group].max() // _MOST_EXCLUSIONS)
-        for row, target, column in share.tensor_split(parts, 1):
+        for queries in share.tensor_split(parts):
+            row, target, column = queries.split([1, width, width], 1)
             for found, filtered in zip(ranks, filters, strict=True):
-                found[column] = _rank_in_chunk(model, chunk, row, target, filtered)
+                found[column] = _rank_in_chunk(model, chunk, row[:, 0], target, filtered)
     world.sum(ranks)
-    return ranks
+    return ranks[:, :-1]
+
+
+def _queries(log: Log, positions: np.ndarray, columns: np.ndarray, width: int) -> np.ndarray:
+    """The baskets at `positions`, cut into queries of `width` targets and padded with -1.
+
+    A row has its basket's number, the items, and their columns, which count up from `columns`.
+    """
+    sizes = log.basket_end(positions) - positions
+    counts = -(-sizes // width)
+    baskets = owners(counts)[:, None]
+    places = count_up(counts)[:, None] * width + np.arange(width)
+    real = places < sizes[baskets]
+    items = log.events[positions[baskets] + places * real]
+    padded = (np.where(real, x, -1) for x in (items, columns[baskets] + places))
+    return np.concatenate([baskets, *padded], 1)
 
 
 def _rank_in_chunk(
     model: Model, chunk: Chunk, row: Tensor, target: Tensor, filtered: bool
 ) -> Tensor:
-    """The place of each `target` in the list for the chunk's history `row`, or 0 if left out."""
+    """The places of `[rows, M]` targets in the lists of the chunk's histories, or 0 if left out."""
     if not filtered:
         return model.items.rank(chunk.users[row], target, None)
     seen = chunk.seen[row]
-    return model.items.rank(chunk.users[row], target, seen) * (seen != target[:, None]).all(1)
+    unseen = (seen[:, None] != target[..., None]).all(2)
+    return model.items.rank(chunk.users[row], target, seen) * unseen
 
 
 def evaluate(

@@ -1,5 +1,6 @@
 """Ops for models that keep their hidden states as tangent vectors at the origin."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from hypkern.backends.problem import Spec
 from hypkern.backends.torch.plain import evaluate
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Op, Plan, like_argument
-from hypkern.dispatch.route import apply
+from hypkern.dispatch.route import apply, needs_grad
 from hypkern.formulas.ball import tangent as formulas
 from hypkern.formulas.catalogue.exact import PAIR
 from hypkern.formulas.catalogue.kinds import KINDS
@@ -36,19 +37,21 @@ def tangent_add(u: Tensor, v: Tensor, *, c: Tensor | float = 1.0) -> Tensor:
     return apply(_TANGENT_ADD, u, v, c)
 
 
-def _wide_rows(x: Tensor) -> Tensor:
-    return x.detach().to(_WIDE, memory_format=torch.contiguous_format).flatten(0, -2)
+def _wide_rows(u: Tensor, v: Tensor) -> Tensor:
+    """One float64 table with a row for each head of `u`, and then of `v`."""
+    table = u.new_empty((len(u) + len(v), *u.shape[1:]), dtype=_WIDE)
+    table[: len(u)], table[len(u) :] = u.detach(), v.detach()
+    return table.flatten(0, -2)
 
 
-def _edge_ends(u: Tensor, v: Tensor, edge_index: Tensor) -> tuple[Tensor, Tensor]:
-    """For each edge and head, its row in `_wide_rows(u)` and in `_wide_rows(v)`."""
-    heads = u.shape[1:-1].numel()
+def _edge_ends(u: Tensor, v: Tensor, edge_index: Tensor) -> Tensor:
+    """[2, edges · heads]: the rows in `_wide_rows` of each target, and of each source."""
     target = checks.in_range("edge_index[1]", edge_index[1], len(u))
     source = checks.in_range("edge_index[0]", edge_index[0], len(v))
+    ends, heads = torch.stack([target, source + len(u)]), u.shape[1:-1].numel()
     if heads == 1:
-        return target, source
-    head = torch.arange(heads, device=u.device)
-    return (target[:, None] * heads + head).flatten(), (source[:, None] * heads + head).flatten()
+        return ends
+    return torch.arange(heads, device=u.device).add(ends[..., None], alpha=heads).flatten(1)
 
 
 def _one_value(c: Tensor | float, like: Tensor) -> Tensor | float:
@@ -56,9 +59,12 @@ def _one_value(c: Tensor | float, like: Tensor) -> Tensor | float:
 
 
 class EdgeInner(Op):
-    """D depends on two rows only through their dot products, so three numbers stand for an edge."""
+    """D depends on two rows only through their dot products, so three numbers stand for an edge.
 
-    def check(self, u: Tensor, v: Tensor, c: Any, edge_index: Tensor) -> None:
+    With `learned`, one launch gives the scores and their derivatives by those numbers and by c.
+    """
+
+    def check(self, u: Tensor, v: Tensor, c: Any, edge_index: Tensor, learned: bool) -> None:
         checks.floats("u", u, axes=2)
         checks.floats("v", v, u.device, axes=2)
         if u.shape[1:] != v.shape[1:]:
@@ -69,16 +75,18 @@ class EdgeInner(Op):
         checks.scalar("c", c, u.device, per_row=False)
         checks.edges(edge_index, u.device)
 
-    def check_numbers(self, u: Tensor, v: Tensor, c: Any, edge_index: Tensor) -> None:
+    def check_numbers(self, u: Tensor, v: Tensor, c: Any, *_: Any) -> None:
         checks.curvature(c)
 
     def specs(
-        self, backend: Backend, u: Tensor, v: Tensor, c: Any, edge_index: Tensor
+        self, backend: Backend, u: Tensor, v: Tensor, c: Any, edge_index: Tensor, learned: bool
     ) -> list[Spec]:
-        shape = (edge_index.shape[1], *u.shape[1:-1])
-        return [(shape, torch.float32), *[((torch.Size(shape).numel(), 1), _WIDE)] * 3]
+        shape = torch.Size((edge_index.shape[1], *u.shape[1:-1]))
+        count, slopes = math.prod(shape), 3 + isinstance(c, Tensor)
+        saved: list[Spec] = [((2, count), torch.int64), ((slopes, count), _WIDE)]
+        return [(shape, torch.float32), *(saved if learned else [])]
 
-    def plain(self, u: Tensor, v: Tensor, c: Any, edge_index: Tensor) -> Sequence[Tensor]:
+    def plain(self, u: Tensor, v: Tensor, c: Any, edge_index: Tensor, *_: Any) -> Sequence[Tensor]:
         source, target = edge_index.long()
         ends = (
             embedding(index, x.flatten(1)).unflatten(1, x.shape[1:])
@@ -88,37 +96,42 @@ class EdgeInner(Op):
         return evaluate(PAIR["tangent"], (*ends, c, 1.0, 0.0, float(KINDS["inner"].number)))
 
     def forward(
-        self, plan: Plan, u: Tensor, v: Tensor, c: Any, edge_index: Tensor
+        self, plan: Plan, u: Tensor, v: Tensor, c: Any, edge_index: Tensor, learned: bool
     ) -> Sequence[Tensor]:
-        (target, source), a, b = _edge_ends(u, v, edge_index), _wide_rows(u), _wide_rows(v)
-        dots = torch_private.gathered_dots(a, target, b, source) if len(target) else a.new_empty(0)
-        norms = (x.norm(dim=1).square_().gather(0, i) for x, i in ((a, target), (b, source)))
-        products = [x.unsqueeze(1) for x in (dots, *norms)]
-        out = torch.empty_like(dots)
-        operands = (*products, _one_value(c, u), out)
-        plan.backend.launch(formulas.inner_of_products.forward, operands, out.shape)
-        return [out.view(edge_index.shape[1], *u.shape[1:-1]).float(), *products]
+        ends, table = _edge_ends(u, v, edge_index), _wide_rows(u, v)
+        (target, source), count = ends, ends.shape[1]
+        dots = torch_private.gathered_dots(table, target, table, source) if count else table[:0, 0]
+        norms = table.norm(dim=1).square_().gather(0, ends.flatten()).view(2, count, 1)
+        inputs, out = (dots[:, None], *norms, _one_value(c, u), 1.0), table.new_empty(count)
+        if learned:
+            slopes = table.new_empty((3 + isinstance(c, Tensor), count))
+            wanted = [*slopes[..., None], None][:4]
+            operands = (*inputs, 1.0, *wanted, out[:, None])
+            plan.backend.launch(formulas.inner_of_products.backward, operands, out.shape)
+        else:
+            plan.backend.launch(formulas.inner_of_products.forward, (*inputs, out), out.shape)
+        scores = out.view(edge_index.shape[1], *u.shape[1:-1]).float()
+        return [scores, ends, slopes] if learned else [scores]
 
     def backward(
-        self, plan: Plan, call: Backward, u: Tensor, v: Tensor, c: Any, edge_index: Tensor
+        self, plan: Plan, call: Backward, u: Tensor, v: Tensor, c: Any, edge_index: Tensor, _: bool
     ) -> Sequence[Tensor | None]:
-        (grad,), products, (needs_u, needs_v, needs_c, _) = call
-        (target, source), a, b = _edge_ends(u, v, edge_index), _wide_rows(u), _wide_rows(v)
-        on_dots, on_u, on_v = map(torch.empty_like, products)
-        on_c = torch.empty_like(on_dots) if needs_c else None
-        incoming = grad.to(_WIDE, memory_format=torch.contiguous_format).flatten()
-        operands = (*products, _one_value(c, u), incoming, on_dots, on_u, on_v, on_c)
-        plan.backend.launch(formulas.inner_of_products.backward, operands, incoming.shape)
-
-        def summed(own: Tensor, other: Tensor, here: Tensor, there: Tensor, on: Tensor) -> Tensor:
-            total = plan.backend.sum_over_edges(other, on_dots.view(-1), there, here, len(own))
-            on_norm2 = own.new_zeros(len(own)).index_put_((here,), on.view(-1), accumulate=True)
-            return total.addcmul_(own, on_norm2[:, None], value=2)
-
+        (grad,), saved, (needs_u, needs_v, needs_c) = call.grads, call.saved, call.needs[:3]
+        # A graph that was traced with no gradients in view has saved nothing.
+        ends, slopes = saved or self.forward(plan, u, v, c, edge_index, True)[1:]
+        on, table = slopes * grad.flatten(), _wide_rows(u, v)
+        sides = slice(0 if needs_u else 1, 2 if needs_v else 1)
+        here, there = ends[sides].flatten(), ends.flip(0)[sides].flatten()
+        on_dots = on[0].expand(2, -1)[sides].contiguous().flatten()
+        on_norm2 = table.new_zeros(len(table))
+        on_norm2.index_put_((here,), on[1:3][sides].flatten(), accumulate=True)
+        total = plan.backend.sum_over_edges(table, on_dots, there, here, len(table))
+        total = total.addcmul_(table, on_norm2[:, None], value=2)
+        on_u, on_v = total.view(len(u) + len(v), *u.shape[1:]).split([len(u), len(v)])
         return (
-            summed(a, b, target, source, on_u).view(u.shape).to(u.dtype) if needs_u else None,
-            summed(b, a, source, target, on_v).view(v.shape).to(v.dtype) if needs_v else None,
-            None if on_c is None else like_argument(on_c.sum(), c),
+            on_u.to(u.dtype) if needs_u else None,
+            on_v.to(v.dtype) if needs_v else None,
+            like_argument(on[3].sum(), c) if needs_c else None,
         )
 
 
@@ -146,7 +159,7 @@ def edge_inner(u: Tensor, v: Tensor, edge_index: Tensor, *, c: Tensor | float = 
         >>> hypkern.edge_inner(u, u, torch.tensor([[0, 0], [0, 1]]))
         tensor([ 1.0000, -0.1452])
     """
-    args = u, v, c, edge_index
+    args = u, v, c, edge_index, needs_grad(u, v, c)
     if any(isinstance(x, Tensor) and (x.is_mps or x.dtype == _WIDE) for x in (u, v)):
         _EDGE_INNER.check(*args)
         _EDGE_INNER.check_numbers(*args)

@@ -118,10 +118,9 @@ class LowRankBlock(Block):
         shares = edges.softmax(self.interests(x).index_select(0, edges.source))
         # Keys and values are linear in x, so one pooling serves both.
         pooled = edges.sum(shares, x.repeat(1, n)).reshape(len(x) * n, x.shape[1])
-        interest = torch.arange(len(pooled), device=x.device)
         query, key = self.query(x).unflatten(1, heads), self.key(pooled).unflatten(1, heads)
-        logits = self.space.attention(query, key, torch.stack([interest, interest // n]))
-        weights = logits.unflatten(0, (len(x), n)).softmax(1)[..., None]
+        logits = self.space.attention_to_own(query, key.unflatten(0, (len(x), n)))
+        weights = logits.softmax(1)[..., None]
         values = self.value(pooled).unflatten(1, heads).unflatten(0, (len(x), n))
 
         asking, asked = self.positions.index_select(1, batch.positions).unflatten(2, heads)

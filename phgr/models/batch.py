@@ -3,21 +3,24 @@
 All of it is worked out on the device, in shapes that the host knows beforehand.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from phgr.data.ranges import offsets_of
+from phgr.models.edges import Edges
 from phgr.models.graph import Hop
 from phgr.models.noise import Noise
 
 # The columns of `Batch.transitions`.
 SELF, INCOMING, OUTGOING = range(3)
+
+# How many dropout masks are drawn at once: a draw of any size takes twenty ops.
+_EVENT_MASKS, _PAIR_MASKS = 7, 2
 
 
 def unpack(lengths: Tensor, size: int) -> tuple[Tensor, Tensor, Tensor]:
@@ -39,51 +42,6 @@ def count_pairs(tied: np.ndarray | None, starts: np.ndarray, lengths: np.ndarray
     bounds = np.append(np.flatnonzero(~tied), len(tied))
     basket_ends = offsets_of(np.repeat(bounds[1:], np.diff(bounds)))
     return basket_ends[starts + lengths] - basket_ends[starts] - starts * lengths
-
-
-class Edges:
-    """Edges between a batch's events, along which `target` gets a message from `source`.
-
-    Every attention in phgr runs over such a list, so its cost is the number of pairs that matter.
-
-    Attributes:
-        index: `[2, edges]`: the sources, then the targets, which are sorted.
-        offsets: Each event's first incoming edge.
-    """
-
-    def __init__(self, source: Tensor, target: Tensor, offsets: Tensor) -> None:
-        self.index, self.offsets = torch.stack([source, target]), offsets
-        self.source, self.target = source, target
-
-    def ends(self, at_target: Tensor, at_source: Tensor) -> tuple[Tensor, Tensor]:
-        """Each edge's row of the first tensor at its target, and of the second at its source."""
-        return at_target.index_select(0, self.target), at_source.index_select(0, self.source)
-
-    def softmax(self, logits: Tensor) -> Tensor:
-        """`[edges, heads]` weights that sum to 1 over each target's edges."""
-        logits = logits.T.float()  # torch scatters much faster along the last axis
-        zeros = logits.new_zeros(len(logits), len(self.offsets))
-        target = self.target.expand_as(logits)
-        top = zeros.scatter_reduce(1, target, logits.detach(), "amax", include_self=False)
-        weights = (logits - top.gather(1, target)).exp()
-        return (weights / zeros.scatter_add(1, target, weights).gather(1, target)).T
-
-    def sum(self, weights: Tensor, values: Tensor) -> Tensor:
-        """Each event's weighted sum of its sources' values, each head over its own columns."""
-        (edges, heads), (events, width) = weights.shape, values.shape
-        if heads == 1:
-            return F.embedding_bag(
-                self.source, values, self.offsets, mode="sum", per_sample_weights=weights[:, 0]
-            )
-        head = torch.arange(heads, device=values.device)[:, None]
-        sums = F.embedding_bag(
-            (self.source * heads + head).flatten(),
-            values.reshape(events * heads, width // heads),
-            (self.offsets + head * edges).flatten(),
-            mode="sum",
-            per_sample_weights=weights.T.flatten(),
-        )
-        return sums.view(heads, events, width // heads).transpose(0, 1).flatten(1)
 
 
 @dataclass
@@ -119,6 +77,7 @@ class Batch:
     hops: Sequence[Hop] = ()
 
     def __post_init__(self) -> None:
+        self._masks: dict[tuple[str, int], Iterator[Tensor]] = {}
         self._events = torch.arange(len(self.items), device=self.items.device)
         self._history, place, _ = unpack(self.lengths, len(self.items))
         self._history_start = self._events - place
@@ -135,17 +94,24 @@ class Batch:
 
     def drop(self, x: Tensor) -> Tensor:
         """Dropout of one row an event."""
-        if self.noise is None or self.ids is None:
-            return x
-        return self.noise.dropout(x, self.dropout, self.ids)
+        return x if self.ids is None else self._drop(x, "events", self.ids, _EVENT_MASKS)
 
     def drop_pairs(self, x: Tensor) -> Tensor:
         """Dropout of one row a `causal` edge."""
-        if self.noise is None or self.ids is None:
-            return x
-        source, target = self.causal.source, self.causal.target
-        ids = (self.ids * self.longest - self._history_start).gather(0, target) + source
-        return self.noise.dropout(x, self.dropout, ids)
+        return x if self.ids is None else self._drop(x, "pairs", self._pair_ids, _PAIR_MASKS)
+
+    def _drop(self, x: Tensor, rows: str, ids: Tensor, at_once: int) -> Tensor:
+        assert self.noise
+        width = x.shape[1]
+        if (rows, width) not in self._masks:
+            self._masks[rows, width] = self.noise.masks(self.dropout, ids, width, at_once)
+        return x * next(self._masks[rows, width]).to(x.dtype)
+
+    @cached_property
+    def _pair_ids(self) -> Tensor:
+        assert self.ids is not None
+        first = self.ids * self.longest - self._history_start
+        return first.gather(0, self.causal.target) + self.causal.source
 
     @cached_property
     def positions(self) -> Tensor:
@@ -192,9 +158,7 @@ class Batch:
     @cached_property
     def lags(self) -> Tensor:
         """For each `causal` edge, how many baskets back its source lies."""
-        return self._basket.gather(0, self.causal.target) - self._basket.gather(
-            0, self.causal.source
-        )
+        return torch.sub(*self.causal.ends(self._basket, self._basket))
 
     @cached_property
     def transitions(self) -> Tensor:
@@ -213,21 +177,21 @@ class Batch:
             return torch.zeros_like(source).scatter_add(0, base + at_event, values.long())
 
         same = self.items.gather(0, source) == self.items.gather(0, target)
-        visits = totals(same, first.gather(0, source))  # by basket, at its first event
+        start = first.gather(0, source)
+        visits = totals(same, start)  # by basket, at its first event
         is_followed = self.lags > 0
         is_preceded = self.positions.gather(0, source) > 0
         after = torch.where(is_followed, end.gather(0, source), source)
-        before = first.gather(0, first.gather(0, source) - is_preceded.long())
+        before = first.gather(0, start - is_preceded.long())
         incoming = visits.gather(0, base + after) * is_followed
         outgoing = visits.gather(0, base + before) * is_preceded
 
         # An item's out-degree is summed at the history's first event with that item.
         earliest = self._events.scatter_reduce(0, target, source.where(same, last_event), "amin")
         followers = (end - first).gather(0, after) * is_followed
-        degrees = totals(followers, earliest.gather(0, source)).clamp(min=1)
-        of_source, of_target = (
-            degrees.gather(0, base + earliest.gather(0, event)) for event in (source, target)
-        )
+        at_ends = earliest.gather(0, self.causal.index.flatten()).view(2, len(source))
+        degrees = totals(followers, at_ends[0]).clamp(min=1)
+        of_source, of_target = degrees.expand(2, -1).gather(1, base + at_ends)
         itself = (source == target).float()
         return torch.stack([itself, incoming / of_source, outgoing / of_target], 1)
 

@@ -67,6 +67,11 @@ class Items(nn.Module):
             self.reads.append((index, means.requires_grad_()))
         return means
 
+    def logits(self, users: Tensor, index: Tensor) -> Tensor:
+        """Each user's logit for one item of their own."""
+        scores = score_own_rows(users, self(index[:, None]).to(users.dtype), **self.scoring)[:, 0]
+        return scores if self.bias is None else scores + self.pick(self.bias, index)
+
     def cross_entropy(self, users: Tensor, target: Tensor, label_smoothing: float) -> Tensor:
         """Each user's exact loss over the whole catalogue, with products in `users`' dtype."""
         return self._ops.poincare_cross_entropy(
@@ -80,7 +85,7 @@ class Items(nn.Module):
         )
 
     def rank(self, users: Tensor, target: Tensor, exclude: Tensor | None) -> Tensor:
-        """Each target's place in the whole catalogue."""
+        """The places of each user's `[users, M]` targets in the whole catalogue; -1 is padding."""
         return self._ops.poincare_rank(
             users, self.vectors, target, exclude=exclude, bias=self.bias, **self.scoring
         )
@@ -88,6 +93,12 @@ class Items(nn.Module):
     @property
     def _ops(self) -> Any:
         return hypkern.distributed if self.sharded else hypkern
+
+
+def score_own_rows(queries: Tensor, rows: Tensor, **options: Any) -> Tensor:
+    """The scores of `[B, d]` queries against their own `[B, K, d]` rows."""
+    index = torch.arange(rows.shape[:2].numel(), device=rows.device).view(rows.shape[:2])
+    return hypkern.poincare_score_at(queries, rows.flatten(0, 1), index, **options)
 
 
 def _first_vectors(config: Config, own: range) -> Tensor:

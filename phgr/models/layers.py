@@ -6,7 +6,6 @@ sum. Möbius addition and the inner product D are computed in the ball.
 """
 
 import math
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -14,7 +13,8 @@ from torch import Tensor, nn
 
 import hypkern
 from phgr.config import Config
-from phgr.models.batch import Batch, Edges
+from phgr.models.batch import Batch
+from phgr.models.edges import Edges
 
 INIT_STD = 0.02
 NORM_EPS = 1e-12  # far below the variance of a new item vector
@@ -45,15 +45,10 @@ class Space:
         return scores / (4 * math.sqrt(query.shape[-1]))
 
     def attention_to_own(self, query: Tensor, keys: Tensor) -> Tensor:
-        """The same logits, of `[M, d]` queries for their own `[M, K, d]` keys."""
-        scale = 1 / (4 * math.sqrt(query.shape[-1]))
-        return score_own_rows(query, keys, c=self._attention_c, coords="tangent", scale=scale)
-
-
-def score_own_rows(queries: Tensor, rows: Tensor, **options: Any) -> Tensor:
-    """The scores of `[B, d]` queries against their own `[B, K, d]` rows."""
-    index = torch.arange(rows.shape[:2].numel(), device=rows.device).view(rows.shape[:2])
-    return hypkern.poincare_score_at(queries, rows.flatten(0, 1), index, **options)
+        """The `[M, K, ...]` logits of `[M, ...]` queries for their own `[M, K, ...]` keys."""
+        own = torch.arange(keys.shape[:2].numel(), device=keys.device)
+        edge_index = torch.stack([own, own // keys.shape[1]])
+        return self.attention(query, keys.flatten(0, 1), edge_index).unflatten(0, keys.shape[:2])
 
 
 class Linear(nn.Module):

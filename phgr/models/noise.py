@@ -1,5 +1,7 @@
 """Randomness that belongs to an example, whichever rank, device or batch it is in."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -22,7 +24,7 @@ def noise_key(*numbers: int) -> int:
 
 def _folded(z: Tensor, bits: int) -> Tensor:
     """z ^ (z >> bits) for unsigned z. torch's shift copies the sign, so a mask follows it."""
-    return z ^ ((z >> bits) & (2 ** (64 - bits) - 1))
+    return (z >> bits).bitwise_and_(2 ** (64 - bits) - 1).bitwise_xor_(z)
 
 
 class Noise:
@@ -38,10 +40,10 @@ class Noise:
     def words(self, ids: Tensor, width: int) -> Tensor:
         """The next draw: `width` int64 values of random bits for each id."""
         self._draws += 1
-        counter = ids[:, None] * width + torch.arange(width, device=ids.device)
-        z = counter * _INCREMENT + (self._key + _signed(self._draws * _BETWEEN_DRAWS))
+        counter = torch.arange(width, device=ids.device).add(ids[:, None], alpha=width)
+        z = counter.mul_(_INCREMENT).add_(self._key + _signed(self._draws * _BETWEEN_DRAWS))
         for bits, multiplier in _ROUNDS:
-            z = _folded(z, bits) * multiplier
+            z = _folded(z, bits).mul_(multiplier)
         return _folded(z, 31)
 
     def below(self, bounds: Tensor, ids: Tensor) -> Tensor:
@@ -54,8 +56,14 @@ class Noise:
         words = self.words(torch.zeros_like(self._key)[None], count)[0]
         return (words & (2**53 - 1)).double() * 2.0**-53
 
-    def dropout(self, x: Tensor, rate: float, ids: Tensor) -> Tensor:
-        """Dropout of the matrix `x`, with the rate rounded down to a multiple of 1/256."""
-        threshold, width = int(rate * 256), x.shape[1]
-        draws = self.words(ids, -(-width // 8)).view(torch.uint8)[:, :width]
-        return x * ((draws >= threshold).to(x.dtype) * (256 / (256 - threshold)))
+    def masks(self, rate: float, ids: Tensor, width: int, at_once: int) -> Iterator[Tensor]:
+        """Dropout's factors `[ids, width]`, without end; each draw makes `at_once` of them.
+
+        The rate is rounded down to a multiple of 1/256.
+        """
+        threshold, columns = int(rate * 256), at_once * width
+        while True:
+            draws = self.words(ids, -(-columns // 8)).view(torch.uint8)[:, :columns]
+            # Clamping gives 0 or 1 several times faster than comparing does on a CPU.
+            kept = draws.float().sub_(threshold - 1).clamp_(0, 1)
+            yield from kept.mul_(256 / (256 - threshold)).split(width, 1)

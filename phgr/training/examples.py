@@ -20,19 +20,24 @@ _SLACK = 1.01  # room beyond the first epoch's needs, as later ones cut long his
 
 
 class Capacity(NamedTuple):
-    """The shapes of a step. `pairs` counts the `Batch.causal` edges between different events."""
+    """The shapes of a step.
+
+    `pairs` counts the `Batch.causal` edges between different events, and `baskets` those that the
+    targets lie in.
+    """
 
     windows: int
     events: int
     pairs: int
     targets: int
+    baskets: int
 
 
 class Windows(NamedTuple):
     """Window `i` is `lengths[i]` events of `users[i]` from `starts[i]` in the log's events.
 
     It ends with a basket, and starts with one unless `max_length` cuts into that. It predicts
-    `targets[i]` events from the position `first_targets[i]`. `pairs` is as in `Capacity`.
+    `targets[i]` events from the position `first_targets[i]`. The rest is as in `Capacity`.
     """
 
     users: np.ndarray
@@ -41,13 +46,14 @@ class Windows(NamedTuple):
     first_targets: np.ndarray
     targets: np.ndarray
     pairs: np.ndarray
+    baskets: np.ndarray
 
     @classmethod
     def of(cls, log: Log, users: np.ndarray, starts: np.ndarray, lengths: np.ndarray) -> "Windows":
         """These windows, each predicting all of the baskets that follow its own."""
         first, end = log.basket_end(starts), log.basket_end(starts + lengths)
         pairs = count_pairs(log.tied if log.has_baskets else None, starts, lengths) - lengths
-        return cls(users, starts, lengths, first, end - first, pairs)
+        return cls(users, starts, lengths, first, end - first, pairs, _baskets(log, first, end))
 
     def pick(self, index: slice | np.ndarray) -> "Windows":
         """Some of the windows."""
@@ -60,8 +66,10 @@ class Windows(NamedTuple):
 
     def needs(self) -> Capacity:
         """The least capacity of a step with these windows, and the padding that `Batch` wants."""
-        lengths, pairs, targets = (int(x.sum()) for x in (self.lengths, self.pairs, self.targets))
-        return Capacity(len(self.users) + 1, lengths + 1, pairs, targets)
+        events, *rest = (
+            int(x.sum()) for x in (self.lengths, self.pairs, self.targets, self.baskets)
+        )
+        return Capacity(len(self.users) + 1, events + 1, *rest)
 
 
 class Schedule:
@@ -76,9 +84,9 @@ class Schedule:
         needs = _largest_needs(self._epoch(1, None))
         pairs = self.longest * (self.longest - 1)
         if split.log.has_baskets:
-            any_window = Capacity(2, self.longest + 1, pairs, self._most_targets)
+            any_window = Capacity(2, self.longest + 1, pairs, self._most_targets, self.longest)
         else:
-            any_window = Capacity(2, self.longest + 1, pairs // 2, self.longest)
+            any_window = Capacity(2, self.longest + 1, pairs // 2, self.longest, self.longest)
         self.capacity = Capacity(
             *np.maximum(np.ceil(needs * _SLACK), any_window).astype(int).tolist()
         )
@@ -115,10 +123,15 @@ class Schedule:
 
         parts = -(-windows.targets // self._most_targets)
         windows, done = windows.pick(owners(parts)), count_up(parts) * self._most_targets
-        return windows._replace(
-            first_targets=windows.first_targets + done,
-            targets=np.minimum(windows.targets - done, self._most_targets),
-        )
+        first = windows.first_targets + done
+        targets = np.minimum(windows.targets - done, self._most_targets)
+        baskets = _baskets(log, first, first + targets)
+        return windows._replace(first_targets=first, targets=targets, baskets=baskets)
+
+
+def _baskets(log: Log, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """How many baskets each of these runs of events reaches into."""
+    return log.basket_number(ends - 1) - log.basket_number(starts) + 1
 
 
 def _deal(windows: Windows, count: int, rng: np.random.Generator) -> list[Windows]:

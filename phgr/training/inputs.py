@@ -15,6 +15,20 @@ from phgr.models.noise import Noise
 from phgr.training.examples import Capacity, Windows
 
 
+class Baskets(NamedTuple):
+    """The baskets of a step's targets: each basket's `first` target, and each target's basket."""
+
+    first: Tensor
+    of_target: Tensor
+
+    @classmethod
+    def of(cls, is_first: Tensor, count: int) -> "Baskets":
+        """Padded to `count` baskets. Padding has the last target, or the last real basket."""
+        of_target = (is_first.cumsum(0) - 1).clamp(min=0)
+        first = torch.searchsorted(of_target, torch.arange(count, device=is_first.device))
+        return cls(first.clamp(max=len(is_first) - 1), of_target)
+
+
 class Examples(NamedTuple):
     """One rank's share of a step.
 
@@ -24,6 +38,7 @@ class Examples(NamedTuple):
         target: The items to predict.
         ids: What names each target to the batch's noise.
         real: False for the targets that are padding.
+        baskets: None if each target is a basket of its own.
     """
 
     batch: Batch
@@ -31,6 +46,7 @@ class Examples(NamedTuple):
     target: Tensor
     ids: Tensor
     real: Tensor
+    baskets: Baskets | None
 
 
 class TrainingLog:
@@ -87,8 +103,10 @@ class TrainingLog:
 
         window, place, _ = unpack(targets, capacity.targets)
         positions = basket = first_targets.gather(0, window) + place
+        real, baskets = targets.gather(0, window) > 0, None
         if self._basket_start is not None:
             basket = self._basket_start.gather(0, positions)
-        real = targets.gather(0, window) > 0
-        follows = (basket - 1 + (first_rows - starts).gather(0, window)) * real
-        return Examples(batch, follows, self._events.gather(0, positions).long(), positions, real)
+            baskets = Baskets.of(((basket == positions) | (place == 0)) & real, capacity.baskets)
+        follows = (basket + (first_rows - starts - 1).gather(0, window)) * real
+        target = self._events.gather(0, positions).long()
+        return Examples(batch, follows, target, positions, real, baskets)

@@ -7,9 +7,25 @@ from torch import Tensor
 
 import hypkern
 from phgr.config import Config
-from phgr.models.items import Items
-from phgr.models.layers import score_own_rows
+from phgr.models.items import Items, score_own_rows
 from phgr.models.noise import Noise
+from phgr.training.inputs import Baskets
+
+
+def exact_loss(
+    users: Tensor, target: Tensor, baskets: Baskets | None, items: Items, label_smoothing: float
+) -> Tensor:
+    """Each target's cross-entropy over the whole catalogue.
+
+    The targets of a basket share a user vector, so their losses differ only by their own logits.
+    The catalogue is therefore scored for the first of them alone.
+    """
+    if baskets is None:
+        return items.cross_entropy(users, target, label_smoothing)
+    queries, first = (x.index_select(0, baskets.first) for x in (users, target))
+    own = (1 - label_smoothing) * items.logits(users, target)
+    shared = items.cross_entropy(queries, first, label_smoothing)
+    return (shared + own.index_select(0, baskets.first)).index_select(0, baskets.of_target) - own
 
 
 def ranking_loss(
@@ -18,7 +34,8 @@ def ranking_loss(
     """The mean over the negatives of max(0, margin + dist(user, target) − dist(user, negative))."""
     index = torch.cat([target[:, None], negatives], 1)
     nearness = score_own_rows(users, items(index), score="neg_dist", **items.geometry)
-    shortfall = F.relu(config.ranking_margin + nearness[:, 1:] - nearness[:, :1])
+    of_target, of_negatives = nearness.split([1, negatives.shape[1]], 1)
+    shortfall = F.relu(config.ranking_margin + of_negatives - of_target)
     return (shortfall * (negatives != target[:, None])).mean(1)
 
 
@@ -45,12 +62,10 @@ class SampledSoftmax:
         # An item that is drawn again keeps its slot, with no weight.
         again = F.pad(sample[1:] == sample[:-1], (1, 0))
         log_weight = self._log_weight[sample].masked_fill(again, -torch.inf)
-        wanted = score_own_rows(users, items(target[:, None]).to(users.dtype), **items.scoring)
-        wanted = wanted[:, 0]
-        bias = torch.zeros_like(log_weight)
-        if items.bias is not None:
-            bias = items.pick(items.bias, sample)
-            wanted = wanted + items.pick(items.bias, target)
+        wanted = items.logits(users, target)
+        bias = (
+            torch.zeros_like(log_weight) if items.bias is None else items.pick(items.bias, sample)
+        )
 
         place = torch.searchsorted(sample, target).clamp(max=len(sample) - 1)
         skip = torch.where(sample[place] == target, place, -1)

@@ -17,7 +17,7 @@ from phgr.runs import CHECKPOINT, Arrays, Run
 from phgr.training.examples import Capacity, Schedule, Windows
 from phgr.training.execution import StepRunner
 from phgr.training.inputs import Examples, TrainingLog
-from phgr.training.losses import SampledSoftmax, ranking_loss
+from phgr.training.losses import SampledSoftmax, exact_loss, ranking_loss
 from phgr.training.optimiser import TABLE, Optimiser, Reads, RowGradients
 from phgr.world import World
 
@@ -161,7 +161,7 @@ class Trainer:
 
     def losses(self, examples: Examples) -> Tensor:
         """The loss of each target, padding included."""
-        batch, follows, target, ids, _ = examples
+        batch, follows, target, ids, _, baskets = examples
         config, items, noise = self.config, self.model.items, batch.noise
         assert noise
         lowered = config.precision == "bf16"
@@ -171,11 +171,11 @@ class Trainer:
         if self.sampled:
             losses = self.sampled(queries, target, items, noise)
         else:
-            losses = items.cross_entropy(queries, target, config.label_smoothing)
+            losses = exact_loss(queries, target, baskets, items, config.label_smoothing)
         if config.ranking_weight:
             bounds = target.new_full((len(target), config.ranking_negatives), items.n_items)
             ranking = ranking_loss(users, target, noise.below(bounds, ids), items, config)
-            losses = losses + config.ranking_weight * ranking
+            losses = losses.add(ranking, alpha=config.ranking_weight)
         return losses
 
     @torch.no_grad()
@@ -183,8 +183,20 @@ class Trainer:
         # Early on the average forgets fast, so that it never lags a short run.
         decay = (number / (number + 9)).clamp(max=self.config.average_decay)
         share = 1 - decay**steps
-        for mean, weight in zip(self.average.parameters(), self.weights.values(), strict=True):
-            mean.lerp_(weight, share)
+        means, weights = [], []
+        for mean, (name, weight) in zip(
+            self.average.parameters(), self.weights.items(), strict=True
+        ):
+            if is_per_item(name, weight):
+                mean.lerp_(weight, share)
+            else:
+                means.append(mean)
+                weights.append(weight)
+        # The small weights go together. `_foreach_lerp_` would take a kernel for each, as the share
+        # is on the device.
+        changes = torch._foreach_sub(weights, means)
+        torch._foreach_mul_(changes, share)
+        torch._foreach_add_(means, changes)
 
     def _check_weights(self) -> None:
         tensors = [*self.weights.values(), *self.optimiser.state["exp_avg_sq"].values()]

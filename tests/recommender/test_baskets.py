@@ -175,7 +175,10 @@ def test_an_epoch_predicts_each_training_event_once_from_the_basket_before(max_l
     position_of = np.flatnonzero(split.train_mask())
     for windows in trainer.schedule.epoch(2):
         assert windows.lengths.max() <= max_length
-        batch, follows, target, ids, real = examples_of(trainer, windows, trainer.schedule.capacity)
+        examples = examples_of(trainer, windows, trainer.schedule.capacity)
+        batch, follows, target, ids, real, baskets = examples
+        assert torch.equal(follows[baskets.first][baskets.of_target][real], follows[real])
+        assert windows.baskets.sum() == len(follows[real].unique())
         inputs, targets = (position_of[x[real].numpy()] for x in (batch.ids[follows], ids))
         np.testing.assert_array_equal(log.basket_end(inputs), log.basket_start(targets))
         np.testing.assert_array_equal(target[real], log.events[targets])

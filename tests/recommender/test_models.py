@@ -95,6 +95,18 @@ def test_global_neighbours_follow_edge_weights_and_skip_the_own_user():
     assert shares == pytest.approx([9 / 16 + 1 / 8, 0, 3 / 16, 1 / 8, 0], abs=0.03)
 
 
+@pytest.mark.parametrize("heads", [1, 3])
+def test_attention_over_edges_has_the_values_and_gradients_of_a_masked_matrix(heads):
+    edges = batch_of([1, [2, 3], 4], [5, 6]).causal
+    logits = torch.randn(len(edges.source), heads, requires_grad=True)
+    values, incoming = torch.randn(6, heads * 2, requires_grad=True), torch.randn(6, heads * 2)
+    got = edges.sum(edges.softmax(logits), values)
+    matrix = torch.full((6, 6, heads), -torch.inf).index_put((edges.target, edges.source), logits)
+    want = torch.einsum("tsh,shw->thw", matrix.softmax(1), values.view(6, heads, 2)).flatten(1)
+    ours, theirs = (torch.autograd.grad(x, (logits, values), incoming) for x in (got, want))
+    torch.testing.assert_close((got, *ours), (want, *theirs))
+
+
 def test_a_linear_layer_is_a_mobius_product_and_sum():
     space = Space(Config(dim=8))
     layer, x, c = Linear(8, 8, space), torch.randn(5, 8), space.c
@@ -121,18 +133,20 @@ def test_a_flat_block_is_torchs_own_transformer_layer():
 
 
 def test_dropout_keeps_the_mean_and_a_slice_matches_the_whole():
-    x = torch.ones(4000, 11)
-    whole = noise_of(1, 2).dropout(x, 0.25, torch.arange(4000))
+    whole = next(noise_of(1, 2).masks(0.25, torch.arange(4000), 11, 3))
+    assert whole.unique().tolist() == pytest.approx([0, 4 / 3])
     assert (whole == 0).float().mean() == pytest.approx(0.25, abs=0.01)
     assert whole.mean() == pytest.approx(1, abs=0.01)
-    assert torch.equal(noise_of(1, 2).dropout(x[:7], 0.25, torch.arange(100, 107)), whole[100:107])
+    part = next(noise_of(1, 2).masks(0.25, torch.arange(100, 107), 11, 3))
+    assert torch.equal(part, whole[100:107])
+    assert (next(noise_of(1).masks(0.0, torch.arange(400), 11, 3)) == 1).all()
 
 
 def test_rows_columns_draws_and_keys_give_unrelated_masks():
-    ids, first = torch.arange(4001), noise_of(1)
-    a, b, c = (n.dropout(torch.ones(4001, 17), 0.5, ids) for n in (first, first, noise_of(2)))
-    masks = torch.cat([a[1:], a[:-1], b[1:], b[:-1], c[1:]], 1)
-    correlations = torch.corrcoef(masks.T) - torch.eye(85)
+    first, second = (noise_of(key).masks(0.5, torch.arange(4001), 17, 2) for key in (1, 2))
+    a, same_draw, b, c = next(first), next(first), next(first), next(second)
+    masks = torch.cat([a[1:], a[:-1], same_draw[1:], b[1:], b[:-1], c[1:]], 1)
+    correlations = torch.corrcoef(masks.T) - torch.eye(6 * 17)
     assert correlations.abs().max() < 5 / 4000**0.5
 
 

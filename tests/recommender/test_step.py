@@ -157,6 +157,18 @@ def test_the_gradient_from_the_rows_read_is_autograds(settings):
     torch.testing.assert_close(loss_and_gradients(trainer, windows)[1], want)
 
 
+@pytest.mark.parametrize("settings", [{}, {"item_bias": False, "label_smoothing": 0}], ids=str)
+def test_one_softmax_a_basket_gives_each_target_its_own_loss_and_gradients(settings):
+    trainer = trainer_for(basket_log(), **settings)
+    windows, found = first_windows(trainer, range(30)), []
+    assert windows.baskets.sum() < windows.targets.sum()
+    for shared in True, False:
+        examples = examples_of(trainer, windows)
+        losses = trainer.losses(examples if shared else examples._replace(baskets=None))
+        found.append((losses, torch.autograd.grad(losses.mean(), [*trainer.weights.values()])))
+    torch.testing.assert_close(*found)
+
+
 def test_capture_is_refused_on_a_cpu_before_a_run_is_replaced(tmp_path):
     train(small_log(), tmp_path, model="popularity")
     with pytest.raises(PhgrError, match="cuda_graph needs a CUDA GPU"):

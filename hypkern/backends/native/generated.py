@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "a3a09d6eef5b2757"
+VERSION = "0c459659570bf32d"

@@ -48,14 +48,18 @@ def tangent_add(u: Row, v: Row, c: Scalar) -> Row:
 
 
 @RowFormula
-def inner_of_products(product: Row, u_norm2: Scalar, v_norm2: Scalar, c: Scalar) -> Scalar:
-    """D(expmap0 u, expmap0 v) from ⟨u, v⟩, as a row of one element, and the squared norms.
+def inner_of_products(
+    product: Row, u_norm2: Scalar, v_norm2: Scalar, c: Scalar, scale: Scalar
+) -> Scalar:
+    """scale · D(expmap0 u, expmap0 v) from ⟨u, v⟩, as a row of one element, and the squared norms.
 
-    The squared difference cancels for close pairs, so the arguments must be float64.
+    The squared difference cancels for close pairs, so the arguments must be float64. The derivative
+    by `scale` is D, so the backward kernel alone gives D with all its derivatives.
     """
     u_ratio, u_gap, u_excess = _capped(u_norm2, c)
     v_ratio, v_gap, v_excess = _capped(v_norm2, c)
     squares = u_ratio * u_ratio * u_norm2 + v_ratio * v_ratio * v_norm2
     apart = clamp_min(squares - 2 * u_ratio * v_ratio * row_sum(product), 0.0)
     dist2, extra = squared_distance(apart / (u_gap * v_gap), c), 2 * (u_excess + v_excess)
-    return 2 * (u_norm2 + v_norm2) - 0.5 * (dist2 + extra * (2 * safe_sqrt(dist2) + extra))
+    dist2 = dist2 + extra * (2 * safe_sqrt(dist2) + extra)
+    return scale * (2 * (u_norm2 + v_norm2) - 0.5 * dist2)
