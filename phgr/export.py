@@ -31,7 +31,8 @@ _FORMULA = re.compile(r"(^|[;\t\r\n])(?=['\s]*[=+\-@＝＋－＠])(?!-\d+$)")
 _MISSING = frozenset({"NA", "NaN", "nan", "-NaN", "-nan", "NULL", "null", "None"})
 _EVENTS = "events.csv"
 _EVENT_COLUMNS = ["user_id", "item_id", "position", "part"]
-_TABLE_STARTS = ("user_id,rank,item_id,score", "item_id,x0")
+_LIST_COLUMNS = {"user_id": "VARCHAR", "rank": "INTEGER", "item_id": "VARCHAR", "score": "FLOAT"}
+_TABLE_STARTS = (",".join(_LIST_COLUMNS), "item_id,x0")
 
 logger = logging.getLogger("phgr")
 
@@ -92,12 +93,36 @@ def write_recommendations(
             for user, row_scores, row in zip(chunk, scores.tolist(), best.tolist(), strict=True):
                 for rank, (score, item) in enumerate(zip(row_scores, row, strict=True), 1):
                     if item >= 0:
-                        yield users[user], rank, items[item], float(f"{score:.9g}")
+                        yield users[user], rank, items[item], _nine_digits(score)
             progress(len(chunk))
 
-    columns = {"user_id": "VARCHAR", "rank": "INTEGER", "item_id": "VARCHAR", "score": "FLOAT"}
-    _write_table(recommender.run, path, columns, rows(), overwrite)
+    _write_table(recommender.run, path, _LIST_COLUMNS, rows(), overwrite)
     return sum(map(str.__ne__, users + items, log.users + log.items))
+
+
+def is_own_recommendations(path: Path) -> bool:
+    """Whether `write_recommendations` wrote this file.
+
+    Its columns alone could be another tool's. In Parquet it is known by their types too. In CSV it
+    is known by its scores: float32 numbers with nine digits, which is not how floats print.
+    """
+    header, *lines = _start_of_table(path).splitlines() or [""]
+    if header != _TABLE_STARTS[0]:
+        return False
+    if path.suffix.lower() != ".csv":
+        return lines == [",".join(_LIST_COLUMNS.values())]
+    try:
+        scores = [float(line.rpartition(",")[2]) for line in lines[:-1] or lines]
+    except ValueError:
+        return False
+    with np.errstate(over="ignore"):
+        is_float32 = all(_nine_digits(float(np.float32(x))) == x for x in scores)
+    return is_float32 and any(float(f"{x:.7g}") != x for x in scores)
+
+
+def _nine_digits(score: float) -> float:
+    """Enough digits to tell any two float32 numbers apart."""
+    return float(f"{score:.9g}")
 
 
 def write_embeddings(run: Run, path: StrPath, *, overwrite: bool = False) -> int:
@@ -229,19 +254,23 @@ def _write_table(
 
 def _is_other_table(path: Path) -> bool:
     """Whether this is a file with several columns, other than those that phgr writes."""
-    if path.is_symlink() or not os.path.isfile(path):
-        return False
+    start = "" if path.is_symlink() else _start_of_table(path)
+    return bool(re.search(r"[,;\t|]", start)) and not start.startswith(_TABLE_STARTS)
+
+
+def _start_of_table(path: Path) -> str:
+    """The start of a CSV file, or a line of a Parquet file's columns and one of their types."""
+    if not os.path.isfile(path):
+        return ""
     try:
         if path.suffix.lower() == ".csv":
             with path.open(encoding="utf-8-sig", errors="replace") as file:
-                start = file.read(4096)
-        else:
-            with database() as (db, _):
-                table = db.read_parquet(glob.escape(str(path)), hive_partitioning=False)
-                start = ",".join(table.columns)
+                return file.read(4096)
+        with database() as (db, _):
+            table = db.read_parquet(glob.escape(str(path)), hive_partitioning=False)
+            return "\n".join(",".join(map(str, x)) for x in (table.columns, table.types))
     except (OSError, duckdb.Error):
-        return False
-    return bool(re.search(r"[,;\t|]", start)) and not start.startswith(_TABLE_STARTS)
+        return ""
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from phgr.data import Log, Split, read_log
 from phgr.data.layouts import MissingColumn
 from phgr.data.ranges import owners, slices
 from phgr.errors import PhgrError
-from phgr.export import inert, token
+from phgr.export import inert, is_own_recommendations, token
 from phgr.metrics import CUTOFFS, Ranks
 from phgr.runs import StrPath
 
@@ -23,6 +23,13 @@ def rank_lists(path: StrPath, split: Split, part: str = "test") -> Ranks:
     reads. Ties count against the target. A target that its user's list lacks has rank `inf`.
     If the split excludes repeats, the items of a user's history are taken out of their list.
     """
+    if is_own_recommendations(Path(path).expanduser()):
+        raise PhgrError(
+            f"{path} is from `phgr recommend --all`. Its lists were made from whole histories, "
+            "which hold the targets, so they cannot be scored on those. Give the run that made "
+            "them to `phgr evaluate` or `phgr compare`. If another tool made them, put the file's "
+            "columns in another order."
+        )
     lists, places = _read(Path(path))
     log, targets = split.log, getattr(split, part)
     case_of_user = np.full(log.n_users + 1, -1)  # the last entry serves the unknown user, -1

@@ -165,6 +165,10 @@ def study(log: str, name: str) -> str:
     return studies.table(name, results.FOLDER / log / f"{name}.csv")
 
 
+def tuned(log: str, name: str) -> str:
+    return studies.tuned(results.FOLDER / log / f"{name}.csv")
+
+
 def evidence() -> str:
     return rivals.table(results.FOLDER / "evidence.csv")
 
@@ -182,6 +186,7 @@ _TABLES: list[Callable[..., str]] = [
     startup,
     accuracy,
     study,
+    tuned,
     evidence,
 ]
 

@@ -1,8 +1,15 @@
 """What each study trains: named variants, as settings in place of the defaults."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+# The protocol of the published figures, and the models as published: with no evidence.
+PUBLISHED = {
+    "split": "leave-one-out",
+    "repeats": "exclude",
+    "ties": "file-order",
+    "evidence": False,
+}
 EUCLIDEAN = {"geometry": "euclidean"}
 GEOMETRIES = {"Euclidean": EUCLIDEAN, "Poincaré": {}}
 PORTABLE = {"FPMC": "fpmc", "GRU4Rec": "gru4rec", "SASRec": "sasrec", "SR-GNN": "srgnn"}
@@ -15,6 +22,7 @@ BASELINES = PORTABLE | {
     "HME": "hme",
 }
 
+_BOTH_WAYS = {"evidence": True}  # such a run also reports its encoder alone
 _SASREC = {"model": "sasrec"} | EUCLIDEAN
 # The trial with the best validation score on Beauty, which the comparison takes.
 _SASREC_TUNED = {
@@ -50,11 +58,27 @@ class Variant:
 
 @dataclass(frozen=True)
 class Study:
-    """The variants, what their labels stand for, and how many seeds each gets by default."""
+    """The variants, what their labels stand for, and how many seeds each gets by default.
+
+    Attributes:
+        tunes: Whether each series' first variant is its start, and each other one changes one
+            setting. A last variant then combines the changes that validated better than the start.
+    """
 
     axis: str
     variants: list[Variant]
     seeds: int = 1
+    tunes: bool = False
+
+
+def combined(scored: list[tuple[Variant, float]]) -> Variant:
+    """One series' start, with each setting at the value that had the best validation score."""
+    (start, first), *changes = scored
+    settings = dict(start.settings)
+    for variant, score in sorted(changes, key=lambda pair: pair[1]):
+        if score > first:
+            settings |= variant.settings
+    return Variant("best of each", settings, start.series)
 
 
 def _in_both_geometries(axis: str, settings: dict[str, dict[str, Any]]) -> Study:
@@ -81,9 +105,11 @@ STUDIES = {
     "comparison": Study(
         "model",
         [
-            Variant("PHGR", {}),
+            Variant("PHGR", _BOTH_WAYS),
             *(
-                Variant(label, {"model": model} | EUCLIDEAN | _OWN_SETTINGS.get(model, {}))
+                Variant(
+                    label, {"model": model} | EUCLIDEAN | _BOTH_WAYS | _OWN_SETTINGS.get(model, {})
+                )
                 for label, model in BASELINES.items()
             ),
             Variant("Popularity", {"model": "popularity"}),
@@ -106,8 +132,11 @@ STUDIES = {
     "portability": _in_both_geometries(
         "model", {label: {"model": model} for label, model in PORTABLE.items()}
     ),
-    "geometry": _in_both_geometries(
-        "change", {"none": {}} | {f"{k} = {v}": {k: v} for k, both in _TUNING.items() for v in both}
+    "geometry": replace(
+        _in_both_geometries(
+            "change", {"none": {}} | {f"{k} = {v}": {k: v} for k in _TUNING for v in _TUNING[k]}
+        ),
+        tunes=True,
     ),
     "dim": _sensitivity("dim", 8, 16, 32, 64, 128),
     "layers": _sensitivity("graph_layers", 1, 2, 3),

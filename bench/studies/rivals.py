@@ -1,16 +1,29 @@
-"""Tabulate finished runs: each with and without its evidence, and against its best trivial rival.
+"""The table of logs: each run with and without its evidence, and its best trivial rival."""
 
-Runs with the same label are seeds of one row.
-"""
-
-import argparse
 import csv
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
 from bench.report import markdown
+from bench.studies.runner import Finished, Job, write_csv
 from phgr.metrics import CHOSEN_BY, HEADLINE
 from phgr.runs import Run
+
+
+@dataclass(frozen=True)
+class RivalsTable:
+    """Labelled runs and their CSV file. Runs with the same label are seeds of one row."""
+
+    rows: list[tuple[str, Job]]
+    path: Path
+
+    def jobs(self, finished: Finished) -> list[Job]:
+        return sorted((job for _, job in self.rows), key=lambda job: job.config.seed)
+
+    def save(self, finished: Finished) -> None:
+        done = [record(label, finished[job]) for label, job in self.rows if job in finished]
+        write_csv(self.path, done)
 
 
 def record(label: str, run: Run) -> dict[str, object]:
@@ -54,22 +67,3 @@ def table(path: Path) -> str:
         )
     header = ["run", "split, repeats, test users", "seeds", "encoder alone", "with evidence"]
     return markdown([*header, "best rival", "lead in NDCG@10"], rows)
-
-
-def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.studies.rivals", description=__doc__)
-    parser.add_argument("runs", nargs="+", metavar="LABEL=RUN")
-    parser.add_argument("--out", type=Path, required=True, help="the CSV file to write")
-    args = parser.parse_args(arguments)
-    if not all("=" in text for text in args.runs):
-        parser.error("give each run as LABEL=RUN")
-    lines = [record(label, Run(path)) for label, path in (x.split("=", 1) for x in args.runs)]
-    with args.out.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, lines[0], lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(lines)
-    print(table(args.out))
-
-
-if __name__ == "__main__":
-    main()

@@ -262,6 +262,20 @@ def test_a_runs_own_lists_score_as_the_run_does(home, tmp_path, column, spell):
     assert difference["ndcg@10"] == {"mean": 0, "low": 0, "high": 0}
 
 
+@pytest.mark.parametrize(("run", "name"), [("phgr", "all.csv"), ("popular", "all.parquet")])
+def test_lists_from_whole_histories_are_not_scored(home, tmp_path, run, name):
+    call("recommend", home / run, "--all", "--out", tmp_path / name)
+    for command in ("evaluate", home / "phgr", "--recommendations"), ("compare", home / "phgr"):
+        assert "whole histories" in call(*command, tmp_path / name, code=1).output
+
+
+@pytest.mark.parametrize("score", [1.5, 1 / 3, np.float32(1 / 3), float(np.float32(1 / 3))])
+def test_another_tools_lists_may_have_the_same_columns(tmp_path, score):
+    split = phgr.split_log(phgr.Log.from_histories({"a": "ABC"}))
+    rows = [("user_id", "rank", "item_id", "score"), ("a", 1, "C", score)]
+    assert rank_lists(write_rows(tmp_path / "lists.csv", rows), split).filtered.tolist() == [1]
+
+
 def test_lists_with_ties_gaps_and_strangers(tmp_path, caplog):
     split = phgr.split_log(phgr.Log.from_histories(dict.fromkeys("abcd", "ABC") | {"e": "D"}))
     rows = ["aA9", "aD5", "aC5", "bX9", "bC1", "cD1", "eC1", "zC1"]
