@@ -32,7 +32,7 @@ def _measure(case: Case, device: torch.device) -> results.Row:
     return row
 
 
-def _extra_mib(row: results.Row) -> float:
+def extra_mib(row: results.Row) -> float:
     """The peak less the float32 gradients of both sides."""
     queries, items, d = Shape.parse(row.shape)
     gradients = 4 * (queries + items) * d / 2**20 if row.direction == BOTH else 0
@@ -44,7 +44,7 @@ def table(rows: list[results.Row]) -> str:
     for row in sorted(rows, key=lambda row: (row.op, Shape.parse(row.shape))):
         queries, items, _ = Shape.parse(row.shape)
         pace = 1e6 * (row.median_ms or 0) / (queries * items)
-        cells = [figure(row.median_ms), figure(pace), f"{_extra_mib(row):.0f}"]
+        cells = [figure(row.median_ms), figure(pace), f"{extra_mib(row):.0f}"]
         lines.append([f"`{row.op}`", row.shape.replace("x", "×"), *cells])
     return markdown(["op", "shape", "ms", "ns per pair", "MiB beyond inputs and gradients"], lines)
 
@@ -69,7 +69,7 @@ def main(argv: list[str] | None = None) -> int:
 
     print(f"{where['hardware']}; backend {where['backend']}; {where['versions']}.\n")
     print(table(rows))
-    over = [r.op for r in rows if args.study == "memory" and _extra_mib(r) > MEMORY_BOUND_MIB]
+    over = [r.op for r in rows if args.study == "memory" and extra_mib(r) > MEMORY_BOUND_MIB]
     if over:
         print(f"\nOver the bound of {MEMORY_BOUND_MIB} MiB: {', '.join(over)}")
     return 1 if over else 0

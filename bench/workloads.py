@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 import hypkern
+from bench import scale
 from bench.harness import results
 from bench.harness.cases import BOTH, FORWARD, Case, Shape
 from bench.harness.measure import once, step
@@ -99,10 +100,19 @@ WORKLOADS = {
     f"loss with {RELATIONS} curvatures": Workload(_knowledge_graph, Shape(500, 14541, 32), BOTH),
     f"ranks of {TARGETS} targets per user": Workload(_full_ranking, Shape(512, 20000, 64), FORWARD),
 }
+MEMORY, MEMORY_SHAPE = "contrastive loss, large batch", Shape(32768, 32768, 512)
+"""A batch whose scores alone would take 4 GiB. Only hypkern runs it, once, for its peak memory."""
+
+
+def _large_batch(shape: Shape, device: torch.device) -> results.Row:
+    u, v, _ = Case("poincare_cross_entropy", shape).inputs(device)
+    step(hypkern.poincare_contrastive_loss, [u[:64], v[:64]], BOTH)()
+    time, peak, _ = once(step(hypkern.poincare_contrastive_loss, [u, v], BOTH), device)
+    return results.Row(MEMORY, str(shape), "float32", BOTH, OURS, peak_mib=peak).record([time])
 
 
 def table(rows: list[results.Row]) -> str:
-    """Each peer's time beside hypkern's."""
+    """Each peer's time beside hypkern's, and then the memory of the large batch."""
     ours = {row.op: row.median_ms for row in rows if row.contender == OURS}
     lines = [
         [row.op, row.shape, figure(own), row.contender, figure(row.median_ms), figure(ratio)]
@@ -110,11 +120,17 @@ def table(rows: list[results.Row]) -> str:
         if row.contender != OURS and row.median_ms and (own := ours.get(row.op))
         for ratio in [row.median_ms / own]
     ]
-    return markdown(["workload", "shape", "hypkern, ms", "peer", "peer, ms", "speed-up"], lines)
+    times = markdown(["workload", "shape", "hypkern, ms", "peer", "peer, ms", "speed-up"], lines)
+    lines = [[r.op, r.shape, f"{scale.extra_mib(r):.0f}"] for r in rows if r.op == MEMORY]
+    memory = markdown(["workload", "shape", "MiB beyond inputs and gradients"], lines)
+    return f"{times}\n\n{memory}" if lines else times
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.workloads", description=__doc__)
+    parser.add_argument(
+        "--match", default="", help="run only the workloads with this in their name"
+    )
     parser.add_argument("--shape", type=Shape.parse, help="ROWSxROWSxD, in place of each one's own")
     parser.add_argument("--seconds", type=float, default=1.0, help="sampling time per call")
     parser.add_argument("--device", type=torch.device, default=default_device())
@@ -123,6 +139,8 @@ def main(argv: list[str] | None = None) -> None:
 
     where, rows = results.setting(args.device), []
     for name, workload in WORKLOADS.items():
+        if args.match not in name:
+            continue
         shape = args.shape or workload.shape
         inputs, functions = workload.contenders(
             *Case("poincare_cross_entropy", shape).inputs(args.device)
@@ -138,6 +156,9 @@ def main(argv: list[str] | None = None) -> None:
             row = results.Row(name, str(shape), "float32", workload.direction, each)
             row.peak_mib, row.error = warm[each][1], None if each == OURS else error
             rows += results.merge(args.out, [row.record(samples)], where)
+    if args.match in MEMORY:
+        large = _large_batch(args.shape or MEMORY_SHAPE, args.device)
+        rows += results.merge(args.out, [large], where)
     print(table(rows))
 
 

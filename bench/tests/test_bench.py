@@ -156,7 +156,9 @@ def test_the_peers_of_every_workload_compute_what_hypkern_does(tmp_path, capsys)
     peers = [row for row in results.read(tmp_path / "w.csv") if row.contender != workloads.OURS]
     assert {row.op for row in peers} == set(workloads.WORKLOADS)
     assert all(row.median_ms and row.error < 1e-3 for row in peers)
-    assert "speed-up" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "speed-up" in printed
+    assert workloads.MEMORY in printed
 
 
 def test_demo(capsys):

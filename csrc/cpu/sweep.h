@@ -166,7 +166,7 @@ class Sweep {
 
   bool is_fast(int64_t i) const {
     const auto own = make_radial([&](int field) { return query_field(field, i); });
-    if (prologues_.per_query) return !(own.excess > 0);  // `Polar.too_long`
+    if (prologues_.per_query) return !(own.excess > 0);  // `Polar.general`
     return !any_cut_ && !(own.excess > 0) && !(c * (own.norm2 + least_norm2_) < fast_from_);
   }
 

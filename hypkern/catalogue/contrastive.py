@@ -32,6 +32,7 @@ from hypkern.dispatch.op import Backward, Plan
 from hypkern.formulas.catalogue.softmax import exp_both_ways, weights_both_ways
 
 BLOCK_PAIRS = 1 << 24
+_CACHED_PAIRS = 1 << 18  # that a CPU keeps in its cache from one pass over them to the next
 
 
 class ContrastiveOptions(NamedTuple):
@@ -76,10 +77,16 @@ def _add_both_ways(
             matched.zero_()
             each.total[own] += block.sum(axis)
     matched.fill_(-math.inf)
-    tops = [block.amax(axis).nan_to_num_(0, 0, 0) for axis in (1, 0)]
-    over_items, by_pair = backend.over_block(exp_both_ways.forward, block, [tops[1]], [tops[0]])
-    for each, own, top, found in zip(sums, sides, tops, (over_items, by_pair.sum(0)), strict=True):
-        each.add_lse(own, found.log_().add_(top))
+    step = max(_CACHED_PAIRS // block.shape[1], 64) if backend.runs_on_host else len(block)
+    of_queries, of_items = [], []
+    for rows in block.split(step):
+        tops = [rows.amax(axis).nan_to_num_(0, 0, 0) for axis in (1, 0)]
+        over_items, by_pair = backend.over_block(exp_both_ways.forward, rows, [tops[1]], [tops[0]])
+        of_queries.append(over_items.log_().add_(tops[0]))
+        of_items.append(by_pair.sum(0).log_().add_(tops[1]))
+    whole = len(of_items) == 1
+    sums[0].add_lse(tile.queries, of_queries[0] if whole else torch.cat(of_queries))
+    sums[1].add_lse(tile.items, of_items[0] if whole else torch.stack(of_items).logsumexp(0))
 
 
 class Contrastive(CatalogueOp):

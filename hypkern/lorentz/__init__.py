@@ -5,7 +5,8 @@ x₀ = √(1/c + ‖x‖²). A tangent vector u at x is given by its space part 
 Nothing passes through the ball, so there is no rim: float32 holds radii up to about 40/√c.
 """
 
-from hypkern.lorentz.centroids import attention, centroid
+from hypkern.lorentz.attend import attention
+from hypkern.lorentz.centroids import centroid
 from hypkern.lorentz.dense import linear, mlr
 from hypkern.lorentz.rows import (
     dist,

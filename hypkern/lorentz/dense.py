@@ -8,7 +8,9 @@ from hypkern.dispatch.route import apply
 from hypkern.formulas.ball.layers import plane_logits
 from hypkern.formulas.core.row_formula import compute_dtype
 from hypkern.formulas.lorentz.layers import lorentz_plane_terms
-from hypkern.lorentz.rows import heights, time
+from hypkern.lorentz.precision import dtype_for_planes
+from hypkern.lorentz.rows import time
+from hypkern.lorentz.tables import HEIGHT, table_of
 from hypkern.rowwise.matmul import matmul
 from hypkern.rowwise.op import RowwiseOp
 
@@ -87,11 +89,12 @@ def mlr(
     """
     _check(x, weight, "offset", offset, c)
     checks.same_width(("x", "weight"), (x, weight))
-    wide, c = compute_dtype(torch.promote_types(x.dtype, weight.dtype)), _without_axes(c)
+    dtype = compute_dtype(torch.promote_types(x.dtype, weight.dtype))
+    wide = dtype_for_planes(dtype, offset, c)
+    c = _without_axes(c.to(wide) if isinstance(c, Tensor) else c)
     along = weight.new_zeros(len(weight), 1) if offset is None else offset.unsqueeze(1)
     normals, shift, scale = apply(_TERMS, weight.to(wide), along, c)
-    x = x.to(wide)
     planes = torch.cat([normals, shift.unsqueeze(1)], -1)
-    products = matmul(torch.cat([x, heights(x, c)[0]], -1), planes.mT)
+    products = matmul(table_of(x, c, HEIGHT, wide), planes.mT)
     # The ball's kernel takes the arsinh. It gets no shift, as the products already hold it.
-    return apply(_LOGITS, products, torch.zeros_like(shift), scale, 1.0, c)
+    return apply(_LOGITS, products, torch.zeros_like(shift), scale, 1.0, c).to(dtype)

@@ -3,12 +3,11 @@
 from torch import Tensor
 
 from hypkern.dispatch.route import apply
-from hypkern.formulas.lorentz import basic, cones, layers
+from hypkern.formulas.lorentz import basic, cones
 from hypkern.rowwise.cones import checked_aperture_constant
 from hypkern.rowwise.op import RowwiseOp
 
 _TIME = RowwiseOp(basic.lorentz_time)
-_HEIGHT = RowwiseOp(layers.lorentz_height)
 _EXPMAP0 = RowwiseOp(basic.lorentz_expmap0)
 _LOGMAP0 = RowwiseOp(basic.lorentz_logmap0)
 _EXPMAP = RowwiseOp(basic.lorentz_expmap)
@@ -19,12 +18,6 @@ _DIST0 = RowwiseOp(basic.lorentz_dist0)
 _TRANSPORT = RowwiseOp(basic.lorentz_parallel_transport)
 _EXTERIOR_ANGLE = RowwiseOp(cones.lorentz_exterior_angle)
 _HALF_APERTURE = RowwiseOp(cones.lorentz_half_aperture)
-
-
-def heights(x: Tensor, c: Tensor | float) -> tuple[Tensor, Tensor]:
-    """Each point's height h = √c x₀, and (h − 1)/c, as `[..., 1]`. They are finite at c = 0."""
-    height, excess = apply(_HEIGHT, x, c)
-    return height.unsqueeze(-1), excess.unsqueeze(-1)
 
 
 def time(x: Tensor, *, c: Tensor | float = 1.0) -> Tensor:

@@ -9,6 +9,7 @@ from hypkern.formulas.ball import layers as formulas
 from hypkern.formulas.core.rim import MARGINS
 from hypkern.formulas.core.row_formula import compute_dtype
 from hypkern.formulas.lorentz import conversions
+from hypkern.lorentz.precision import dtype_for_planes
 from hypkern.nn.attention import poincare_attention
 from hypkern.rowwise.gyro import lambda_x
 from hypkern.rowwise.linear import mobius_linear
@@ -29,6 +30,7 @@ _RELU = RowwiseOp(formulas.mobius_relu)
 _TERMS = RowwiseOp(formulas.plane_terms)
 _LOGITS = RowwiseOp(formulas.plane_logits)
 _COORDINATES = RowwiseOp(formulas.plane_coordinates)
+_TO_HYPERBOLOID = RowwiseOp(conversions.to_hyperboloid)
 _FROM_LORENTZ = {dtype: RowwiseOp(conversions.from_lorentz, dtype) for dtype in MARGINS}
 
 
@@ -95,11 +97,17 @@ def _against_planes(
         if offset.shape != weight.shape[:1]:
             raise ValueError(f"offset must have shape [{len(weight)}], got {tuple(offset.shape)}")
     c = c.reshape(()) if isinstance(c, Tensor) and c.ndim else c
-    wide = compute_dtype(torch.promote_types(x.dtype, weight.dtype))
+    usual = compute_dtype(torch.promote_types(x.dtype, weight.dtype))
+    wide = dtype_for_planes(usual, offset, c, unit=2.0)
+    rows = x.to(wide)
+    if wide == usual:
+        factor = lambda_x(x, c=c)
+    else:  # the same in float64, with the margin of x's own dtype
+        c = c.to(wide) if isinstance(c, Tensor) else c
+        factor = 1 + apply(_TO_HYPERBOLOID, rows, c, MARGINS[x.dtype])[1]
     along = weight.new_zeros(len(weight), 1) if offset is None else offset.unsqueeze(1)
     normals, shift, scale, reach = apply(_TERMS, weight.to(wide), along, c)
-    products = matmul(x.to(wide), normals.mT)
-    return (products, shift, scale, lambda_x(x, c=c).unsqueeze(-1), c), reach
+    return (matmul(rows, normals.mT), shift, scale, factor.unsqueeze(-1), c), reach
 
 
 def poincare_mlr(
@@ -120,7 +128,8 @@ def poincare_mlr(
         >>> hypkern.nn.functional.poincare_mlr(torch.tensor([0.5, 0.0]), torch.eye(2))
         tensor([2.1972, 0.0000])
     """
-    return apply(_LOGITS, *_against_planes(x, weight, offset, c)[0])
+    logits = apply(_LOGITS, *_against_planes(x, weight, offset, c)[0])
+    return logits.to(compute_dtype(torch.promote_types(x.dtype, weight.dtype)))
 
 
 def poincare_linear(

@@ -6,9 +6,9 @@ from typing import Any
 from torch import Tensor, nn
 
 from hypkern import lorentz
-from hypkern.nn.curvature import Curvature, Curved, value_of
+from hypkern.nn.curvature import Curvature, value_of
+from hypkern.nn.heads import MultiHead
 from hypkern.nn.layers import _Dense
-from hypkern.nn.masks import additive_mask
 
 
 class LorentzLinear(_Dense):
@@ -72,7 +72,7 @@ class LorentzMLR(_Dense):
         return lorentz.mlr(x, self.weight, self.bias, c=value_of(self.c))
 
 
-class LorentzAttention(Curved):
+class LorentzAttention(MultiHead):
     """Multi-head attention on points `[..., T, embed_dim]`; see `lorentz.attention`.
 
     Queries, keys, values and the output each have a `LorentzLinear`. Each head takes a slice of
@@ -83,6 +83,7 @@ class LorentzAttention(Curved):
         num_heads: It must divide `embed_dim`.
         dropout: The probability of dropping an attention weight in training.
         c: A number above 0 or a `Curvature`.
+        always_fused: As in `lorentz.attention`.
 
     Examples:
         >>> hypkern.nn.LorentzAttention(8, 2)(torch.randn(3, 5, 8), is_causal=True).shape
@@ -96,13 +97,12 @@ class LorentzAttention(Curved):
         dropout: float = 0.0,
         *,
         c: Curvature | float = 1.0,
+        always_fused: bool = False,
         device: Any = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(c)
-        if num_heads < 1 or embed_dim % num_heads:
-            raise ValueError(f"num_heads must divide embed_dim {embed_dim}, got {num_heads}")
-        self.embed_dim, self.num_heads, self.dropout = embed_dim, num_heads, dropout
+        super().__init__(embed_dim, num_heads, dropout, c)
+        self.always_fused = always_fused
         self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
             LorentzLinear(embed_dim, embed_dim, c=c, device=device, dtype=dtype) for _ in range(4)
         )
@@ -118,13 +118,12 @@ class LorentzAttention(Curved):
         is_causal: bool = False,
     ) -> Tensor:
         """Attend from `query`, with the arguments and masks of `PoincareAttention.forward`."""
-        mask = additive_mask(query, self.num_heads, attn_mask, key_padding_mask)
+        mask = self._mask(query, attn_mask, key_padding_mask)
         key = query if key is None else key
         value = key if value is None else value
-        q, k, v = (
-            points.unflatten(-1, (self.num_heads, -1)).transpose(-2, -3)
-            for points in (self.q_proj(query), self.k_proj(key), self.v_proj(value))
+        q, k, v = map(self._split, (self.q_proj(query), self.k_proj(key), self.v_proj(value)))
+        c, dropout = value_of(self.c), self._dropout_p()
+        mixed = lorentz.attention(
+            q, k, v, mask, dropout, is_causal, c=c, always_fused=self.always_fused
         )
-        dropout = self.dropout if self.training else 0.0
-        mixed = lorentz.attention(q, k, v, mask, dropout, is_causal, c=value_of(self.c))
-        return self.out_proj(mixed.transpose(-2, -3).flatten(-2))
+        return self.out_proj(self._merge(mixed))

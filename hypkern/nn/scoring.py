@@ -11,11 +11,11 @@ from hypkern.catalogue.functions import Coords
 from hypkern.catalogue.topk import TopK
 from hypkern.nn.attention import poincare_attention
 from hypkern.nn.curvature import Curvature, Curved, value_of
-from hypkern.nn.masks import additive_mask
+from hypkern.nn.heads import MultiHead
 from hypkern.rowwise.basic import project
 
 
-class PoincareAttention(Curved):
+class PoincareAttention(MultiHead):
     """Multi-head attention scored by `hypkern.poincare_inner`, on vectors `[..., T, embed_dim]`.
 
     It loads the weights of an `nn.MultiheadAttention`, and at c = 0 gives the same output.
@@ -43,10 +43,7 @@ class PoincareAttention(Curved):
         device: Any = None,
         dtype: Any = None,
     ) -> None:
-        super().__init__(c)
-        if num_heads < 1 or embed_dim % num_heads:
-            raise ValueError(f"num_heads must divide embed_dim {embed_dim}, got {num_heads}")
-        self.embed_dim, self.num_heads, self.dropout = embed_dim, num_heads, dropout
+        super().__init__(embed_dim, num_heads, dropout, c)
         self.score = score
         placement = {"device": device, "dtype": dtype}
         self.in_proj_weight = nn.Parameter(torch.empty(3 * embed_dim, embed_dim, **placement))
@@ -77,18 +74,17 @@ class PoincareAttention(Curved):
             attn_mask: Broadcasts to `[..., heads, T, S]`, or is `[batch · heads, T, S]`.
             is_causal: Let a query attend only to the keys up to its own position.
         """
-        mask = additive_mask(query, self.num_heads, attn_mask, key_padding_mask)
+        mask = self._mask(query, attn_mask, key_padding_mask)
         key = query if key is None else key
         inputs = (query, key, key if value is None else value)
         weights, biases = self.in_proj_weight.chunk(3), self.in_proj_bias.chunk(3)
         q, k, v = (
-            nn.functional.linear(*each).unflatten(-1, (self.num_heads, -1)).transpose(-2, -3)
+            self._split(nn.functional.linear(*each))
             for each in zip(inputs, weights, biases, strict=True)
         )
-        dropout = self.dropout if self.training else 0.0
-        c = value_of(self.c)
+        c, dropout = value_of(self.c), self._dropout_p()
         mixed = poincare_attention(q, k, v, mask, dropout, is_causal, c=c, score=self.score)
-        return self.out_proj(mixed.transpose(-2, -3).flatten(-2))
+        return self.out_proj(self._merge(mixed))
 
 
 class CatalogueHead(Curved):

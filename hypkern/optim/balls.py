@@ -14,7 +14,7 @@ from hypkern.backends.layout import AXES
 from hypkern.formulas.ball.basic import project
 from hypkern.formulas.core.rim import MARGINS
 from hypkern.formulas.core.row_formula import compute_dtype
-from hypkern.nn.curvature import Curvature, value_of
+from hypkern.nn.curvature import BallParameter, Curvature, value_of
 from hypkern.optim.hyperboloids import Hyperboloid
 
 
@@ -80,6 +80,9 @@ class NormBound:
 
     It is kept only on a CPU. Elsewhere, reading it would make the host wait for the device, so the
     table is projected after every step.
+
+    A write through `.data` leaves no trace. An `Embedding` and geoopt's ball project the points
+    that they read, but nothing does for a `BallParameter`, so its bound lasts only until c rises.
     """
 
     def __init__(self, x: Tensor) -> None:
@@ -103,6 +106,8 @@ class NormBound:
             return
         if dense:
             self.bound = ((1 - before.margin) / old_c.double().min()).item()
+        elif isinstance(x, BallParameter) and (new_c > old_c).any():
+            self.bound = _longest(x)
         elif rows is not None:
             self.bound = max(self.bound, _longest(x[rows]))
         if new_c.max().item() * self.bound > 1 - now.margin / 2:

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding
 
-from hypkern import torch_private
 from hypkern.backends.base import Backend
 from hypkern.backends.problem import Spec
 from hypkern.backends.torch.plain import evaluate
@@ -16,11 +15,13 @@ from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Op, Plan, like_argument
 from hypkern.dispatch.route import apply, needs_grad
 from hypkern.formulas.ball import tangent as formulas
+from hypkern.formulas.catalogue import polar
 from hypkern.formulas.catalogue.exact import PAIR
 from hypkern.formulas.catalogue.kinds import KINDS
 from hypkern.rowwise.op import RowwiseOp
 
 _WIDE = torch.float64
+_CPU_CHUNK, _GPU_CHUNK = 1 << 17, 1 << 24  # elements of rows that are gathered at once
 _TANGENT_ADD = RowwiseOp(formulas.tangent_add)
 
 
@@ -54,12 +55,31 @@ def _edge_ends(u: Tensor, v: Tensor, edge_index: Tensor) -> Tensor:
     return torch.arange(heads, device=u.device).add(ends[..., None], alpha=heads).flatten(1)
 
 
+def _polar(backend: Backend, rows: Tensor, directions: Tensor) -> Tensor:
+    """Write the rows' directions, and give their lengths."""
+    lengths = rows.new_empty(rows.shape[:1])
+    backend.launch(polar.direction.forward, (rows, directions, lengths), lengths.shape)
+    return lengths
+
+
+def _spreads(backend: Backend, directions: Tensor, ends: Tensor) -> Tensor:
+    """‖û − v̂‖² for each edge. A dot product would cancel where the two are nearly parallel."""
+    count, d = ends.shape[1], directions.shape[1]
+    spreads = directions.new_empty(count)
+    step = max((_CPU_CHUNK if directions.is_cpu else _GPU_CHUNK) // max(d, 1), 1)
+    for start in range(0, count, step):
+        (target, source), out = ends[:, start : start + step], spreads[start : start + step]
+        operands = (directions.index_select(0, target), directions, out)
+        backend.launch(polar.spread_between.forward, operands, out.shape, source, ("y",))
+    return spreads
+
+
 def _one_value(c: Tensor | float, like: Tensor) -> Tensor | float:
     return c.detach().reshape(()).to(like.device, _WIDE) if isinstance(c, Tensor) else c
 
 
 class EdgeInner(Op):
-    """D depends on two rows only through their dot products, so three numbers stand for an edge.
+    """D depends only on two rows' lengths and their spread, so three numbers stand for an edge.
 
     With `learned`, one launch gives the scores and their derivatives by those numbers and by c.
     """
@@ -99,17 +119,17 @@ class EdgeInner(Op):
         self, plan: Plan, u: Tensor, v: Tensor, c: Any, edge_index: Tensor, learned: bool
     ) -> Sequence[Tensor]:
         ends, table = _edge_ends(u, v, edge_index), _wide_rows(u, v)
-        (target, source), count = ends, ends.shape[1]
-        dots = torch_private.gathered_dots(table, target, table, source) if count else table[:0, 0]
-        norms = table.norm(dim=1).square_().gather(0, ends.flatten()).view(2, count, 1)
-        inputs, out = (dots[:, None], *norms, _one_value(c, u), 1.0), table.new_empty(count)
+        lengths, count = _polar(plan.backend, table, table), ends.shape[1]
+        sides = lengths.gather(0, ends.flatten()).view(2, count, 1)
+        inputs = (_spreads(plan.backend, table, ends)[:, None], *sides, _one_value(c, u), 1.0)
+        out = table.new_empty(count)
         if learned:
             slopes = table.new_empty((3 + isinstance(c, Tensor), count))
             wanted = [*slopes[..., None], None][:4]
             operands = (*inputs, 1.0, *wanted, out[:, None])
-            plan.backend.launch(formulas.inner_of_products.backward, operands, out.shape)
+            plan.backend.launch(polar.inner_of_spread.backward, operands, out.shape)
         else:
-            plan.backend.launch(formulas.inner_of_products.forward, (*inputs, out), out.shape)
+            plan.backend.launch(polar.inner_of_spread.forward, (*inputs, out), out.shape)
         scores = out.view(edge_index.shape[1], *u.shape[1:-1]).float()
         return [scores, ends, slopes] if learned else [scores]
 
@@ -122,11 +142,14 @@ class EdgeInner(Op):
         on, table = slopes * grad.flatten(), _wide_rows(u, v)
         sides = slice(0 if needs_u else 1, 2 if needs_v else 1)
         here, there = ends[sides].flatten(), ends.flip(0)[sides].flatten()
-        on_dots = on[0].expand(2, -1)[sides].contiguous().flatten()
-        on_norm2 = table.new_zeros(len(table))
-        on_norm2.index_put_((here,), on[1:3][sides].flatten(), accumulate=True)
-        total = plan.backend.sum_over_edges(table, on_dots, there, here, len(table))
-        total = total.addcmul_(table, on_norm2[:, None], value=2)
+        directions, on_lengths = torch.empty_like(table), table.new_zeros(len(table))
+        _polar(plan.backend, table, directions)
+        on_lengths.index_put_((here,), on[1:3][sides].flatten(), accumulate=True)
+        # The spread's slope is 2 (û − v̂), of which a direction takes only the part across û.
+        on_other = on[0].expand(2, -1)[sides].mul(-2).flatten()
+        total = plan.backend.sum_over_edges(directions, on_other, there, here, len(table))
+        operands = (table, total, on_lengths, total)
+        plan.backend.launch(polar.direction.backward, operands, on_lengths.shape)
         on_u, on_v = total.view(len(u) + len(v), *u.shape[1:]).split([len(u), len(v)])
         return (
             on_u.to(u.dtype) if needs_u else None,
@@ -141,9 +164,7 @@ _EDGE_INNER = EdgeInner("edge_inner")
 def edge_inner(u: Tensor, v: Tensor, edge_index: Tensor, *, c: Tensor | float = 1.0) -> Tensor:
     """D(expmap0 u[target], expmap0 v[source]) for each edge: the logits of graph attention.
 
-    Neither pass copies a row per edge. The score comes from dot products in float64, which keep
-    float32's accuracy unless two rows are nearly parallel and both beyond √c‖u‖ = 7. Float64 rows
-    take plain PyTorch, which does copy.
+    Its memory holds no row per edge, except for float64 rows, which take plain PyTorch.
 
     Args:
         u: The targets' tangent vectors, `[M, ..., d]`. The middle axes are attention heads.

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from hypkern import nn
-from hypkern.nn import attention
+from hypkern.catalogue import attention
 from hypkern.nn.functional import poincare_attention
 from reference import dense
 from tests.ops.support import SCORES, assert_agrees, assert_near, curvature, points, value_and_grads

@@ -7,7 +7,7 @@ import torch
 
 import hypkern
 from hypkern.nn import functional
-from tests.ops.support import DTYPES, FULL, each_dtype
+from tests.ops.support import DTYPES, FULL, assert_agrees, each_dtype
 
 pytestmark = pytest.mark.usefixtures("nan_buffers")
 
@@ -77,6 +77,17 @@ def test_far_hyperplanes(backend, layer, r, c, dtype):
     for gain in (1, 0.25 / r):
         args = arguments(gain * torch.eye(2).flip(1), [r, -r + 1.0], c, dtype, backend)
         assert_right(layer, args, 200 * r * torch.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("radius", [5.0, 8.0])
+def test_points_beside_the_nearest_point_of_a_far_plane(radius):
+    normal, offset = torch.tensor([[0.6, 0.8]]), torch.tensor([radius])
+    x = hypkern.lorentz.expmap0((radius + torch.linspace(-1, 1, 5))[:, None] * normal)
+    for mlr, args in [
+        (hypkern.lorentz.mlr, (x, normal, offset)),
+        (functional.poincare_mlr, (hypkern.from_lorentz(x), normal, offset / 2)),
+    ]:
+        assert assert_agrees(mlr, mlr, *args)["value"].dtype == torch.float32
 
 
 @each_dtype(DTYPES)

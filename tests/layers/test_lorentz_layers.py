@@ -2,13 +2,18 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
+import mpmath
+import numpy as np
 import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import hypkern
 from hypkern import lorentz
+from hypkern.catalogue import attention as blocks
+from hypkern.lorentz import attend
 from reference import FORMULAS, OPS, plain
 from reference.accuracy import ALLOWED_ROUNDINGS, exact, roundings
 from tests.ops.support import (
@@ -17,6 +22,7 @@ from tests.ops.support import (
     assert_keeps_promise,
     assert_near,
     curvature,
+    directions,
     each_dtype,
     points,
     value_and_grads,
@@ -119,6 +125,75 @@ def test_attention_takes_a_fused_kernel_at_any_rank(leading):
         ]:
             want = attention_by_definition(q, k, v, mask)
             assert_near(lorentz.attention(q, k, v, **options), want, 2e-5)
+
+
+def exact_attention(query, key, value, c):
+    """The textbook formula in mpmath, for one query."""
+
+    def height(x):
+        return (1 + c * (x @ x)) ** 0.5
+
+    scores = [(query @ k - height(query) * height(k) / c) / 3**0.5 for k in key]
+    weights = np.array([mpmath.exp(each - max(scores)) for each in scores])
+    return FORMULAS["lorentz_centroid"].function(value, weights, c)
+
+
+def around(radius, *shape, dtype):
+    """Points that lie within a distance of about 1 of each other, at this radius for c = 1."""
+    centre = lorentz.expmap0(radius * directions(shape[-1]))
+    steps = lorentz.parallel_transport(0 * centre, centre, 0.7 * directions(*shape))
+    return lorentz.expmap(centre, steps).to(dtype)
+
+
+@each_dtype(FULL)
+@pytest.mark.parametrize("radius", [4, 8, 12, 30])
+def test_attention_far_from_the_origin(fast_backend, radius, dtype):
+    """Close points, whose products cancel. At 30 only those along an axis can be stored."""
+    x = around(radius, 5, 3, dtype=dtype)
+    if radius == 30:
+        x = lorentz.expmap0((radius + torch.rand(5, 1)) * torch.eye(1, 3)).to(dtype)
+    x = x.to(fast_backend)
+    args = x[:1], x[1:3], x[3:]
+    formula = replace(FORMULAS["lorentz_centroid"], function=exact_attention, ranks=(1, 2, 2))
+    errors = roundings(formula, lorentz.attention, args, curvature(1.0, x))
+    del errors["grad c"]  # which has the exception of the centroid's
+    assert max(each.max() for each in errors.values()) <= ALLOWED_ROUNDINGS, errors
+
+
+@pytest.mark.parametrize(
+    ("radius", "options", "used"),
+    [
+        (2, {}, [torch.float32]),
+        (8, {}, [torch.float64]),
+        (12, {}, []),
+        (12, {"always_fused": True}, [torch.float32]),
+    ],
+)
+def test_attention_takes_torchs_where_that_is_accurate(monkeypatch, radius, options, used):
+    seen, theirs = [], attend.scaled_dot_product_attention
+
+    def watched(q, *args, **kwargs):
+        seen.append(q.dtype)
+        return theirs(q, *args, **kwargs)
+
+    monkeypatch.setattr(attend, "scaled_dot_product_attention", watched)
+    x = around(radius, 4, 3, dtype=torch.float32)
+    assert lorentz.attention(x, x, x, **options).dtype == torch.float32
+    assert seen == used
+
+
+@pytest.mark.parametrize("c", [0.0, 0.7, [[[0.5]], [[2.0]]]], ids=str)
+def test_attention_that_cannot_read_its_points(fast_backend, monkeypatch, c):
+    """As on a GPU. It goes in blocks, with masks, and with a query that has no key."""
+    args = sequences(2, device=fast_backend)
+    mask = torch.randn(5, 7).index_fill_(0, torch.tensor(3), -math.inf)
+    given = {"attn_mask": mask, "scale": 0.2 + torch.rand(5, 1), "c": c}
+    options = {name: curvature(x, args[0]) for name, x in given.items()} | {"is_causal": True}
+    monkeypatch.setattr(attend, "may_read", lambda x: False)
+    for name in ("_KEPT_UP_TO", "_FEWEST_QUERIES", "_CPU_PAIRS", "_GPU_PAIRS"):
+        monkeypatch.setattr(blocks, name, 16)
+    fused = partial(lorentz.attention, always_fused=True)
+    assert_agrees(lorentz.attention, fused, *args, **options)
 
 
 def test_attention_in_flat_space_is_by_squared_distance():

@@ -136,6 +136,18 @@ def test_a_sparse_step_visits_the_table_only_when_a_row_may_be_outside(monkeypat
     assert hypkern.dist0(table.weight, c=table.c()).isfinite().all()
 
 
+def test_a_row_written_through_data_stays_inside_a_shrinking_ball():
+    c = nn.Curvature()
+    table = nn.on_ball(torch.nn.Parameter(torch.zeros(50, 4)), c)
+    optimiser = RiemannianAdam([table, c.raw], 0.1)
+    for _ in range(3):
+        optimiser.zero_grad()
+        (torch.nn.functional.embedding(torch.arange(3), table, sparse=True).sum() - c()).backward()
+        optimiser.step()
+        assert hypkern.dist0(table, c=c()).isfinite().all()
+        table.data[40] = 0.499 / c().item() ** 0.5
+
+
 def test_a_sparse_embedding_trains_under_ddp(monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     store = torch.distributed.HashStore()

@@ -259,6 +259,7 @@ def test_edge_inner_at_hard_points(backend, c):
         return hypkern.edge_inner(u, v, torch.arange(len(u), device=u.device).repeat(2, 1), c=c)
 
     long = {"long": (15, 32, 1), "very long": (45, 60, 2), "long and close": (6, 6.001, 1e-4)}
+    long |= {"very long and close": (12, 12.5, 1e-5)}
     check_score(own_edge, INNER_PAIRS | long, c, torch.float32, backend, coords="tangent")
 
 

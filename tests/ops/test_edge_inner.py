@@ -1,9 +1,13 @@
 """Attention logits over a list of edges, against the scores of all pairs."""
 
+import math
+
 import pytest
 import torch
 
 import hypkern
+from hypkern.rowwise import tangent
+from tests.ops.support import assert_near, directions, uneven_weights, value_and_grads
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
@@ -21,6 +25,22 @@ def test_edges_pick_from_the_matrix_of_scores(backend, heads, dtype):
     ours, theirs = (torch.autograd.grad((x * weights).sum(), inputs) for x in (got, want))
     tolerance = 0.05 if dtype == torch.bfloat16 else 1e-5
     torch.testing.assert_close(ours, theirs, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("norm", [12, 50])
+def test_equal_and_nearly_parallel_rows_far_out(fast_backend, norm, monkeypatch):
+    for name in ("_CPU_CHUNK", "_GPU_CHUNK"):
+        monkeypatch.setattr(tangent, name, 32)
+    u = (norm * directions(5, 16)).to(fast_backend, torch.float32)
+    edges = torch.arange(5, device=fast_backend).repeat(2, 1)
+    found = value_and_grads(hypkern.edge_inner, u, u, edges)
+    assert_near(found["value"], 4 * u.square().sum(1), 1e-6)
+    assert_near(found["grad 0"], 4 * u * uneven_weights(found["value"])[:, None], 1e-6)
+
+    u, v = torch.tensor([[[norm, 0]], [[norm, 1e-8]]], device=fast_backend)
+    dist = 2 * math.asinh(math.sinh(2 * norm) * 0.5e-8 / norm)
+    got = hypkern.edge_inner(u, v, edges[:, :1])
+    assert got.item() == pytest.approx(4 * norm**2 - dist**2 / 2, rel=1e-6)
 
 
 def test_no_edges_give_no_scores_and_zero_gradients(backend):

@@ -160,3 +160,16 @@ def test_a_step_inward_from_just_outside_the_rim_ends_inside(backend, name, othe
     lengths = torch.linspace(0, 0.9 if name == "mobius_add" else 0.03, 40, device=backend)
     found = getattr(hk, name)(x, (-lengths[:, None] * x).to(other))
     assert (found.double().square().sum(-1) < 1).all()
+
+
+@pytest.mark.parametrize("factor", [1e20, -1e30])
+def test_huge_factors(backend, factor):
+    x = torch.tensor([[0.3, 0.4], [0.0, 0.0], [1e-25, 0.0]], device=backend)
+    r = torch.tensor([factor], device=backend)
+    for function in (
+        lambda x: hk.mobius_scalar_mul(r, x),
+        lambda x: hk.mobius_pointwise_mul(r.expand(2), x),
+        lambda x: hk.geodesic(r, 0 * x, x),
+    ):
+        want = hk.expmap0(factor * hk.logmap0(x))
+        torch.testing.assert_close(function(x), want, rtol=1e-5, atol=0)

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "0c459659570bf32d"
+VERSION = "f01c1d8c6deee265"

@@ -9,26 +9,30 @@ from hypkern.formulas.core.row_formula import Inside, Row, RowFormula, Scalar, S
 from hypkern.formulas.core.special import (
     SERIES_BELOW,
     arsinh_ratio,
+    norm_of_small,
     safe_norm,
-    safe_sqrt,
     tanh_ratio,
 )
 
 
-def exp_factor(k: Tensor, norm2: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
-    """f in expmap0(k · row) = f · row for a row with this squared norm, and that point's gap."""
-    size = k * k * norm2
-    ratio, gap = tanh_ratio(c, size, abs(k) * safe_sqrt(norm2))
+def exp_factor(k: Tensor, length: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+    """f in expmap0(k · row) = f · row for a row of this length, and that point's gap.
+
+    Neither k nor the length is squared alone, as one may be huge where the other is tiny.
+    """
+    reach = abs(k) * length
+    ratio, gap = tanh_ratio(c, reach * reach, reach)
     # Far out, k's large derivative would cancel in ratio · k. Here it only enters through the gap.
-    far = c * size > SERIES_BELOW
-    closed = sqrt(where(far, 1 - gap, 1.0) / where(far, c * norm2, 1.0))
+    far = c * (reach * reach) > SERIES_BELOW
+    closed = sqrt(where(far, 1 - gap, 1.0) / where(far, c, 1.0)) / where(far, length, 1.0)
     return where(far, where(k < 0, -closed, closed), ratio * k), gap
 
 
-def from_origin(k: Tensor, row: Tensor, norm2: Tensor, c: Tensor) -> Point:
-    """expmap0(k · row), for a row with the squared norm `norm2`."""
-    factor, gap = exp_factor(k, norm2, c)
-    return Point(factor * row, factor * factor * norm2, gap)
+def from_origin(k: Tensor, row: Tensor, length: Tensor, c: Tensor) -> Point:
+    """expmap0(k · row), for a row of this length."""
+    factor, gap = exp_factor(k, length, c)
+    radius = factor * length
+    return Point(factor * row, radius * radius, gap)
 
 
 @RowFormula
@@ -38,13 +42,13 @@ def mobius_sub(x: Point, y: Point, c: Scalar) -> Inside:
 
 @RowFormula
 def mobius_scalar_mul(x: Point, r: Scalar, c: Scalar) -> Inside:
-    return from_origin(r * log_factor(x, c), x.row, x.norm2, c)
+    return from_origin(r * log_factor(x, c), x.row, norm_of_small(x.row, x.norm2), c)
 
 
 @RowFormula
 def mobius_pointwise_mul(w: Row, x: Point, c: Scalar) -> Inside:
     product = w * x.row
-    return from_origin(log_factor(x, c), product, dot(product, product), c)
+    return from_origin(log_factor(x, c), product, safe_norm(product), c)
 
 
 # The modes of `gyration`.
@@ -83,9 +87,9 @@ def geodesic(x: Point, y: Point, t: Scalar, c: Scalar) -> Inside:
     s = c * apart / gaps
     heading = where(late, -start.gap, start.gap) * difference - c * apart * start.row
     k = where(late, 1 - t, t) * arsinh_ratio(s) / (gaps * sqrt(1 + s))
-    norm2 = apart * (gaps + c * apart)
-    factor, gap = exp_factor(k, norm2, c)
-    step = Point(factor * heading, factor * factor * norm2, gap)
+    length = norm_of_small(difference, apart) * sqrt(gaps + c * apart)
+    factor, gap = exp_factor(k, length, c)
+    step = Point(factor * heading, (factor * length) * (factor * length), gap)
     return stepped(start, step, heading, factor * start.gap, c)
 
 

@@ -37,7 +37,8 @@ from hypkern.formulas.core.special import (
 def mobius_relu(x: Point, c: Scalar, c_out: Scalar, slope: Setting, margin: Margin) -> Row:
     c_out = valid_curvature(c_out)
     kept = where(x.row > 0, x.row, slope * x.row)
-    return clamp_inside(from_origin(log_factor(x, c), kept, dot(kept, kept), c_out), c_out, margin)
+    moved = from_origin(log_factor(x, c), kept, safe_sqrt(dot(kept, kept)), c_out)
+    return clamp_inside(moved, c_out, margin)
 
 
 def _root_of(c: Tensor) -> Tensor:

@@ -7,9 +7,8 @@ import math
 
 from torch import Tensor
 
-from hypkern.formulas.ball.basic import squared_distance
 from hypkern.formulas.catalogue.prologue import HALF_RADIUS_CAP
-from hypkern.formulas.core.primitives import by_precision, clamp_min, dot, log, row_sum, sqrt, where
+from hypkern.formulas.core.primitives import by_precision, dot, log, sqrt, where
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar
 from hypkern.formulas.core.special import SERIES_BELOW, arsinh_series, safe_sqrt, tanh_ratio
 
@@ -45,21 +44,3 @@ def tangent_add(u: Row, v: Row, c: Scalar) -> Row:
     length = length + where(has_excess, excess / sqrt(where(has_excess, apart, 1.0)), 0.0)
     factor = length / sqrt(gaps + spread)
     return factor * u_gap * both + factor * spread * u_ratio * u
-
-
-@RowFormula
-def inner_of_products(
-    product: Row, u_norm2: Scalar, v_norm2: Scalar, c: Scalar, scale: Scalar
-) -> Scalar:
-    """scale · D(expmap0 u, expmap0 v) from ⟨u, v⟩, as a row of one element, and the squared norms.
-
-    The squared difference cancels for close pairs, so the arguments must be float64. The derivative
-    by `scale` is D, so the backward kernel alone gives D with all its derivatives.
-    """
-    u_ratio, u_gap, u_excess = _capped(u_norm2, c)
-    v_ratio, v_gap, v_excess = _capped(v_norm2, c)
-    squares = u_ratio * u_ratio * u_norm2 + v_ratio * v_ratio * v_norm2
-    apart = clamp_min(squares - 2 * u_ratio * v_ratio * row_sum(product), 0.0)
-    dist2, extra = squared_distance(apart / (u_gap * v_gap), c), 2 * (u_excess + v_excess)
-    dist2 = dist2 + extra * (2 * safe_sqrt(dist2) + extra)
-    return scale * (2 * (u_norm2 + v_norm2) - 0.5 * dist2)

@@ -54,14 +54,14 @@ def _clamped_separation(product: Tensor, u: Radial, v: Radial) -> Tensor:
     return with_derivative(clamp_min(found, _floor(u, v)), found)
 
 
-def _twice_arsinh_in_bits(s: Tensor) -> Tensor:
+def twice_arsinh_in_bits(s: Tensor) -> Tensor:
     """2 arsinh√s / ln 2."""
     value = fast_log2p1(2 * (fast_sqrt(s, plus_square=True) + s))
     return known_derivative(value, s, fast_rsqrt(s * s + s) * (1 / math.log(2)))
 
 
-def _unit(c: Tensor) -> Tensor:
-    """The distance that one bit of `_twice_arsinh_in_bits` stands for."""
+def distance_unit(c: Tensor) -> Tensor:
+    """The distance that one bit of `twice_arsinh_in_bits` stands for."""
     return math.log(2) / sqrt(clamp_min(c, by_precision(c, 1e-37, 1e-307)))
 
 
@@ -71,14 +71,14 @@ def distance_from(p: Tensor, s: Tensor, c: Tensor) -> Tensor:
     series = known_derivative(2 * fast_sqrt(p), p, fast_rsqrt(p)) * arsinh_series(
         where(small, s, 0.0)
     )
-    return where(small, series, _unit(c) * _twice_arsinh_in_bits(where(small, 1.0, s)))
+    return where(small, series, distance_unit(c) * twice_arsinh_in_bits(where(small, 1.0, s)))
 
 
 def _distance(product: Tensor, u: Radial, v: Radial, c: Tensor, general: bool) -> Tensor:
     spread = v.inv_gap * _clamped_separation(product, u, v)
     s = (c * u.inv_gap) * spread
     if not general:
-        return _unit(c) * _twice_arsinh_in_bits(s)
+        return distance_unit(c) * twice_arsinh_in_bits(s)
     return distance_from(u.inv_gap * spread, s, c) + (u.excess + v.excess)
 
 

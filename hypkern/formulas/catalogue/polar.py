@@ -14,7 +14,12 @@ from typing import NamedTuple
 from torch import Tensor
 
 from hypkern.formulas.ball.basic import squared_distance
-from hypkern.formulas.catalogue.epilogue import CLOSE_SHARE, bound_from, distance_from
+from hypkern.formulas.catalogue.epilogue import (
+    CLOSE_SHARE,
+    bound_from,
+    distance_unit,
+    twice_arsinh_in_bits,
+)
 from hypkern.formulas.catalogue.exact import rescoring
 from hypkern.formulas.catalogue.kinds import Pair, ScoreKind, score_by_number, uses_product
 from hypkern.formulas.catalogue.prologue import HALF_RADIUS_CAP, Prologue
@@ -26,6 +31,8 @@ from hypkern.formulas.core.primitives import (
     detach,
     dot,
     exp,
+    fast_rsqrt,
+    known_derivative,
     log,
     polynomial,
     row_sum,
@@ -38,10 +45,14 @@ from hypkern.formulas.core.special import SERIES_BELOW, arsinh_series, safe_sqrt
 
 # A shorter row counts as this long, in float32 and float64, so that it can be divided by.
 _SHORTEST = (1e-15, 1e-140)
-# `_sinh_terms` holds up to this √c‖x‖, from series at an eighth of it.
-_FAST_UP_TO, _DOUBLINGS = 10.0, 3
-_SINH2 = tuple(2 * 4**n / math.factorial(2 * n + 2) for n in range(14))  # sinh²√t/t
-_SINH_TWICE = tuple(4**n / math.factorial(2 * n + 1) for n in range(14))  # sinh 2√t/(2√t)
+# The fast variant holds up to this √c‖x‖, and from this c.
+_FAST_UP_TO, _FAST_FROM_C = 10.0, 1e-12
+# Taylor series in t: of sinh√t/√t, of its slope, and of (1 − √(1 + t) arsinh√t/√t)/t.
+_SINH = tuple(1 / math.factorial(2 * n + 1) for n in range(25))
+_SINH_SLOPE = tuple(n * k for n, k in enumerate(_SINH))[1:]
+_SHORTFALL = tuple(
+    -((-4) ** n) / ((2 * n + 1) * (2 * n + 3) * math.comb(2 * n, n)) for n in range(25)
+)
 
 
 class Polar(NamedTuple):
@@ -51,7 +62,7 @@ class Polar(NamedTuple):
     c: Tensor
     sinh2: Tensor  # sinh²α/c
     stretch: Tensor  # sinh 2α/(2α)
-    too_long: Tensor  # 1 if this row or any item is too long for the fast variant, else 0
+    general: Tensor  # 1 if the fast variant does not hold for this row's c and all items, else 0
 
 
 def _length(x: Tensor) -> Tensor:
@@ -60,21 +71,23 @@ def _length(x: Tensor) -> Tensor:
 
 
 def _sinh_terms(length: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
-    """`Polar.sinh2` and `Polar.stretch`, with no exponential, division or branch."""
-    norm2 = 0.25**_DOUBLINGS * length * length
-    sinh2 = norm2 * polynomial(c * norm2, _SINH2[:8], _SINH2)
-    stretch = polynomial(c * norm2, _SINH_TWICE[:8], _SINH_TWICE)
-    for _ in range(_DOUBLINGS):
-        square = c * sinh2
-        sinh2, stretch = sinh2 * (4 * square + 4), stretch * (2 * square + 1)
-    return sinh2, stretch
+    """`Polar.sinh2` and `Polar.stretch`, with no exponential, division or branch.
+
+    The series have only positive terms, and the derivatives need no further ones.
+    """
+    norm2 = length * length
+    t = c * norm2
+    slope = polynomial(t, _SINH_SLOPE[:15], _SINH_SLOPE)
+    ratio = known_derivative(polynomial(t, _SINH[:16], _SINH), t, slope)
+    cosh = known_derivative(ratio + (2 * c) * norm2 * slope, t, 0.5 * ratio)
+    return norm2 * ratio * ratio, ratio * cosh
 
 
 @RowFormula
 def polar_terms(x: Row, c: Scalar, longest_item: Setting) -> Prologue:
     length = _length(x)
     longest = clamp_min(longest_item, length)
-    fits = c * longest * longest < _FAST_UP_TO**2
+    fits = (c * longest * longest < _FAST_UP_TO**2) & (c > _FAST_FROM_C)
     terms = _sinh_terms(where(fits, length, 0.0), c)
     return x, length, c + 0 * detach(length), *terms, where(fits, 0 * detach(c), 1.0)
 
@@ -138,6 +151,24 @@ def spread_logit(
     return scale * score_by_number(kind, pair) + bias
 
 
+@RowFormula.without_gradient
+def spread_between(x: Row, y: Row) -> Scalar:
+    """The spread of two rows from `direction`."""
+    return dot(x - y, x - y)
+
+
+@RowFormula
+def inner_of_spread(spread: Row, a: Scalar, b: Scalar, c: Scalar, scale: Scalar) -> Scalar:
+    """scale · D, with the arguments of `spread_logit`.
+
+    The derivative by `scale` is D, so the backward kernel alone gives D with all its derivatives.
+    That by a spread of 0 is given as 0: the spread has no slope there, and far out the product of
+    the two would be a huge number times a rounding.
+    """
+    spread = where(row_sum(spread) <= 0, 0.0, row_sum(spread))
+    return scale * (2 * (a * a + b * b) - 0.5 * _distances(spread, a, b, c)[0])
+
+
 def _exact_pair(x: Tensor, y: Tensor, of_x: Radial, of_y: Radial, c: Tensor, kind: Tensor) -> Pair:
     u, v = Polar(*of_x), Polar(*of_y)
     # True divisions, so that equal rows cancel even where multiplies and adds are fused.
@@ -155,6 +186,15 @@ def is_close(product: Tensor, u: Radial, v: Radial) -> Tensor:
     return (product > ((1 - CLOSE_SHARE) * a) * b) | (a + b < 1e-6)
 
 
+def _fast_distance(p: Tensor, c: Tensor) -> Tensor:
+    """2 arsinh√(c p)/√c. Only its derivative for c needs a series, where it would cancel."""
+    s = c * p
+    dist, on_p = distance_unit(c) * twice_arsinh_in_bits(s), sqrt(c) * fast_rsqrt(s * s + s)
+    series = on_p * p * p * polynomial(s, _SHORTFALL[:10], _SHORTFALL)
+    on_c = where(s < SERIES_BELOW, series, (p * on_p - 0.5 * dist) * (1 / c))
+    return with_derivative(dist, detach(on_p) * p + detach(on_c) * c)
+
+
 def _pair(general: bool, product: Tensor, of_u: Radial, of_v: Radial) -> Pair:
     """For rows that are not close. Close ones get finite values, which are not used."""
     u, length = Polar(*of_u), Polar(*of_v).length
@@ -166,7 +206,7 @@ def _pair(general: bool, product: Tensor, of_u: Radial, of_v: Radial) -> Pair:
     at_right_angle = u.sinh2 + sinh2 * (1 + 2 * u.c * u.sinh2)
     p = at_right_angle - (2 * u.stretch) * (stretch * product)
     p = with_derivative(clamp_min(p, 0.5 * CLOSE_SHARE * at_right_angle + 1e-15), p)
-    dist = distance_from(p, u.c * p, u.c)
+    dist = _fast_distance(p, u.c)
     return _as_pair(u.length, length, product, dist * dist, dist)
 
 

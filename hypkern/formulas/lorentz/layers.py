@@ -7,10 +7,10 @@ from hypkern.formulas.lorentz.pairs import height
 
 
 @RowFormula
-def lorentz_height(x: Row, c: Scalar) -> tuple[Scalar, Scalar]:
-    """hₓ and (hₓ − 1)/c."""
+def lorentz_heights(x: Row, c: Scalar) -> tuple[Row, Scalar, Scalar, Scalar]:
+    """x, hₓ, 1/hₓ and (1 − hₓ)/c. The row is passed through, into a wider table."""
     h = height(x, c)
-    return h, dot(x, x) / (1 + h)
+    return x, h, 1 / h, -dot(x, x) / (1 + h)
 
 
 @RowFormula
