@@ -15,7 +15,6 @@ from phgr.data import normalise_id
 from phgr.errors import PhgrError
 from phgr.evaluation import Histories, evaluate, rank_targets, user_vectors
 from phgr.evidence import Evidence, Scorer
-from phgr.evidence.shortlist import shortlist
 from phgr.models import Model
 from phgr.runs import Run, StrPath
 from phgr.search import Search
@@ -233,7 +232,7 @@ class Recommender:
             if scorer:
                 users = user_vectors(self.model, histories, self._world)
                 for _, rows, events in scorer.evidence.chunks(histories):
-                    short = shortlist(events, scorer.evidence.tables)
+                    short = scorer.evidence.shortlist(events)
                     scores[rows], items[rows] = scorer.top(users[rows], short, shape[1], excludes)
             else:
                 for chunk in histories.encoded(self.model, self._world):

@@ -13,9 +13,10 @@ from torch import Tensor
 from phgr.data.ranges import count_up, owners
 from phgr.data.split import Split, Targets
 from phgr.evaluation import Histories, user_vectors
+from phgr.evidence.events import Events
 from phgr.evidence.network import Network
 from phgr.evidence.scorer import Evidence, Scorer
-from phgr.evidence.shortlist import Events, Shortlist, shortlist
+from phgr.evidence.shortlist import Shortlist
 from phgr.evidence.tables import Tables, count_tables
 from phgr.metrics import CHOSEN_BY
 from phgr.models import Model
@@ -87,7 +88,7 @@ def _examples(model: Model, scorer: Scorer, split: Split, targets: Targets) -> _
     ideal = (1 / torch.arange(2, 2 + _CUTOFF, device=world.device).log2()).cumsum(0)
     columns: list[Tensor] = []
     for chunk, index, events in evidence.chunks(histories):
-        whole = shortlist(events, evidence.tables)
+        whole = evidence.shortlist(events)
         short, listed = whole.find(scorer.top(users[index], whole, k, split.excludes_seen)[1])
         logits, here = scorer.search.scores(users[index], short.items)
         world.sum(logits.mul_(here))
@@ -99,7 +100,7 @@ def _examples(model: Model, scorer: Scorer, split: Split, targets: Targets) -> _
         columns = columns or [x.new_empty(len(targets), *x.shape[1:]) for x in found]
         for column, rows in zip(columns, found, strict=True):
             column[index] = rows
-    return _Examples(Shortlist(*columns[:4]), *columns[4:])
+    return _Examples(Shortlist(*columns[:-3]), *columns[-3:])
 
 
 @torch.enable_grad()

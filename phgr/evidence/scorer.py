@@ -15,8 +15,9 @@ from phgr.data.log import Log
 from phgr.data.ranges import groups, offsets_of, slices
 from phgr.data.split import Targets
 from phgr.evaluation import Histories, user_vectors
+from phgr.evidence.events import Events
 from phgr.evidence.network import Network
-from phgr.evidence.shortlist import GRAPH_EVENTS, Events, Shortlist, graph_terms, rows_of, shortlist
+from phgr.evidence.shortlist import GRAPH_EVENTS, Shortlist, graph_terms, rows_of, shortlist
 from phgr.evidence.tables import Tables
 from phgr.models import Model
 from phgr.runs import Arrays
@@ -60,6 +61,10 @@ class Evidence:
             chunk = order[group]
             yield chunk, world.upload(chunk), Events.of(histories, chunk, world)
 
+    def shortlist(self, events: Events) -> Shortlist:
+        """The histories' shortlists, with the features that the network reads."""
+        return shortlist(events, self.tables, self.network.repeats)
+
     @torch.no_grad()
     def rank_targets(
         self, model: Model, log: Log, targets: Targets, world: World, filters: Sequence[bool]
@@ -75,7 +80,7 @@ class Evidence:
             rows, positions = log.basket_events(targets.positions[chunk])
             work = np.stack([rows, log.events[positions], slices(columns[chunk], sizes[chunk])])
             row, target, column = world.upload(work)
-            short = shortlist(events, self.tables)
+            short = self.shortlist(events)
             counts[:, column] = scorer.counts(users[index], short, row, target)
         world.sum(counts)
         unseen, seen, is_seen = counts.cpu().numpy()

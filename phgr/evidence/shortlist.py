@@ -1,56 +1,25 @@
 """A history's shortlist: its own items and their neighbours, each with its features.
 
-A feature is a sum over the history's events, each weighted by how many baskets ago it was.
+A feature of the graph is a sum over the history's events, each weighted by its age.
 """
 
-from functools import cache
 from typing import NamedTuple
 
-import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
-from phgr.evaluation import Histories
+from phgr.evidence.events import Events, decayed
+from phgr.evidence.repeats import repeat_features
 from phgr.evidence.tables import RELATIONS, Tables
-from phgr.world import World
 
 GRAPH_EVENTS = 50  # the last events of a history, whose neighbours are listed
 # The weight of a basket against that of the next one. 0 counts the last basket alone.
 _GRAPH_DECAYS = (0.0, 0.6, 0.93)
-_REPEAT_DECAYS = (0.0, 0.5, 0.8, 0.95, 0.99, 1.0)
-# An item of a small basket adds more to a metric, so these decays weigh events by that too.
-_SMALL_BASKET_DECAYS = (0.8, 0.95, 0.99)
 
 GRAPH_FEATURES = len(_GRAPH_DECAYS) * len(RELATIONS)
-REPEAT_FEATURES = len(_SMALL_BASKET_DECAYS) + len(_REPEAT_DECAYS)
 HISTORY_FEATURES = 3
 
 _LAST = 2**31 - 1  # what padding is sorted as
-
-
-class Events(NamedTuple):
-    """Whole histories, newest event first.
-
-    Attributes:
-        items: `[histories, length]`, padded with -1.
-        lags: For each event, the number of later baskets. Padding has the oldest event's.
-    """
-
-    items: Tensor
-    lags: Tensor
-
-    @classmethod
-    def of(cls, histories: Histories, chunk: np.ndarray, world: World) -> "Events":
-        starts, ends = histories.starts[chunk, None], histories.ends[chunk, None]
-        wanted = ends - 1 - np.arange((ends - starts).max())
-        positions = np.maximum(wanted, starts)
-        opens = positions > starts
-        if histories.tied is not None:
-            opens &= ~histories.tied[positions]
-        items = np.where(wanted < starts, -1, histories.events[positions])
-        both = world.upload(np.stack([items, opens.cumsum(1) - opens]))
-        return cls(both[0], both[1])
 
 
 class Shortlist(NamedTuple):
@@ -59,20 +28,18 @@ class Shortlist(NamedTuple):
     Attributes:
         items: `[histories, width]`, padded with -1.
         graph: `[histories, width, GRAPH_FEATURES]`: each relation's strength, by each decay.
-        repeats: `[histories, width, REPEAT_FEATURES]`: the item's own events, by each decay.
-        history: `[histories, HISTORY_FEATURES]`: logarithms of its number of baskets, of their
-            mean size, and of its events per distinct item.
+        repeats: `[histories, width, features]`: those of `repeat_features`, and zeros for an item
+            that is not in the history. A run that excludes repeats has none.
+        seen: `[histories, width]`: whether the item is in the history.
+        history: `[histories, features]`: half the logarithms of its number of baskets, of their
+            mean size, and of its events per distinct item; then any from `repeat_features`.
     """
 
     items: Tensor
     graph: Tensor
     repeats: Tensor
+    seen: Tensor
     history: Tensor
-
-    @property
-    def seen(self) -> Tensor:
-        """Which of the items are in the history."""
-        return self.repeats[..., -1] > 0
 
     def find(self, items: Tensor) -> tuple["Shortlist", Tensor]:
         """These `[histories, n]` items with their features, and which of them are listed here.
@@ -84,7 +51,7 @@ class Shortlist(NamedTuple):
         at = row, places.clamp_(max=self.items.shape[1] - 1)
         listed = (self.items[at] == items) & (items >= 0)
         graph, repeats = (x[at] * listed[..., None] for x in (self.graph, self.repeats))
-        return Shortlist(items, graph, repeats, self.history), listed
+        return Shortlist(items, graph, repeats, self.seen[at] & listed, self.history), listed
 
 
 def graph_terms(events: Events, tables: Tables) -> tuple[Tensor, Tensor]:
@@ -93,7 +60,7 @@ def graph_terms(events: Events, tables: Tables) -> tuple[Tensor, Tensor]:
     The first is `[histories, recent events, neighbours]`, padded with -1.
     """
     recent, lags = events.items[:, :GRAPH_EVENTS], events.lags[:, :GRAPH_EVENTS]
-    weights = _decayed(_GRAPH_DECAYS, lags)
+    weights = decayed(_GRAPH_DECAYS, lags)
     weights[..., 1:].mul_(lags[..., None] > 0)  # the last basket has the first decay to itself
     # Over a flat last axis, the product runs several times faster than as an outer product.
     strengths = torch.cat([rows_of(tables.strengths, recent).float()] * len(_GRAPH_DECAYS), -1)
@@ -102,8 +69,8 @@ def graph_terms(events: Events, tables: Tables) -> tuple[Tensor, Tensor]:
     return neighbours.long(), terms
 
 
-def shortlist(events: Events, tables: Tables) -> Shortlist:
-    """Each history's shortlist, in rising order."""
+def shortlist(events: Events, tables: Tables, repeats: bool) -> Shortlist:
+    """Each history's shortlist, in rising order. `repeats` is whether the run allows them."""
     (count, length), device = events.items.shape, events.items.device
     neighbours, terms = graph_terms(events, tables)
     ordered, order = _padding_last(torch.cat([events.items, neighbours.flatten(1)], 1)).sort(1)
@@ -112,24 +79,22 @@ def shortlist(events: Events, tables: Tables) -> Shortlist:
     width = int(slots[:, -1].max()) + 1 if device.type == "cpu" else slots.shape[1]
     items = slots.new_full((count, width), _LAST).scatter_(1, slots, ordered)
     items.masked_fill_(items == _LAST, -1)
-    slots += width * torch.arange(count, device=device)[:, None]
     slots = torch.empty_like(slots).scatter_(1, order, slots)
+    own, near = slots[:, :length], slots[:, length:]
 
-    def total(values: Tensor, first: int) -> Tensor:
-        at = slots[:, first : first + values.shape[1]].flatten()
-        sums = values.new_zeros(items.numel(), values.shape[-1])
-        return sums.index_add_(0, at, values.flatten(0, 1)).view(count, width, -1)
-
+    near = (near + width * torch.arange(count, device=device)[:, None]).flatten()
+    graph = terms.new_zeros(count * width, GRAPH_FEATURES).index_add_(0, near, terms.flatten(0, 2))
     real = events.items >= 0
-    sizes = torch.zeros_like(events.lags).scatter_add_(1, events.lags, real.long())
-    worth = sizes.gather(1, events.lags).clamp(max=10)[..., None] ** (-2 / 3)  # about NDCG@10's
-    own = _decayed(_SMALL_BASKET_DECAYS + _REPEAT_DECAYS, events.lags).mul_(real[..., None])
-    own[..., : len(_SMALL_BASKET_DECAYS)].mul_(worth)
-    repeats = total(own, 0)
-    counts, baskets = repeats[..., -1], events.lags[:, -1] + 1
-    size, distinct = counts.sum(1), (counts > 0).sum(1)
-    shape = torch.stack([baskets, size / baskets, size / distinct], 1).log()
-    return Shortlist(items, total(terms.flatten(1, 2), length), repeats, shape)
+    seen = torch.zeros_like(items, dtype=torch.bool).scatter_(1, own, real)
+    size, baskets = real.sum(1), events.lags[:, -1] + 1
+    history = 0.5 * torch.stack([baskets, size / baskets, size / seen.sum(1)], 1).log()
+    repeated = graph.new_empty(count, width, 0)
+    if repeats:
+        of_events, habits = repeat_features(events)
+        repeated = graph.new_zeros(count, width, of_events.shape[-1])
+        repeated.scatter_(1, own[..., None].expand_as(of_events), of_events * real[..., None])
+        history = torch.cat([history, habits], 1)
+    return Shortlist(items, graph.view(count, width, -1), repeated, seen, history)
 
 
 def rows_of(table: Tensor, items: Tensor) -> Tensor:
@@ -139,13 +104,3 @@ def rows_of(table: Tensor, items: Tensor) -> Tensor:
 
 def _padding_last(items: Tensor) -> Tensor:
     return items.masked_fill(items < 0, _LAST)
-
-
-def _decayed(decays: tuple[float, ...], lags: Tensor) -> Tensor:
-    weights = _constants(decays, lags.device) ** lags[..., None]
-    return F.threshold(weights, 1e-12, 0.0)  # subnormal numbers are slow on a CPU
-
-
-@cache
-def _constants(values: tuple[float, ...], device: torch.device) -> Tensor:
-    return torch.tensor(values, dtype=torch.float32, device=device)

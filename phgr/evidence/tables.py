@@ -21,7 +21,7 @@ RELATIONS = (
 )
 _IMPORTANCE = np.array([1.0, 0.6, 0.6, 0.4, 0.25, 0.5], np.float32)  # in choosing the neighbours
 _HALF_LIVES = (1 / 8, 1 / 32, 1 / 128, 1 / 512)
-ITEM_FEATURES = 2 + len(_HALF_LIVES)
+ITEM_FEATURES = 3 + len(_HALF_LIVES)
 
 _MOST_NEIGHBOURS = 160
 _MOST_EDGES = 24_000_000  # of 16 bytes each: a large catalogue keeps fewer neighbours an item
@@ -38,8 +38,9 @@ class Tables(NamedTuple):
         strengths: `[n_items, most, RELATIONS]`: a relation's count over √(nᵢ nⱼ), with n an
             item's training events plus one.
         features: `[n_items, ITEM_FEATURES]` logarithms: of the item's count, of its events per
-            user, and of its trends. A trend is its share of the recent events over its share of
-            all. With no repeats or no times, those are 0.
+            user, of its events' mean `worth` over that of all, and of its trends. A trend is its
+            share of the recent events over its share of all. With no repeats, no baskets or no
+            times, those are 0.
     """
 
     neighbours: Any
@@ -52,6 +53,11 @@ def count_tables(split: Split) -> Tables:
     return Tables(*_graph(split), _features(split))
 
 
+def worth(basket_sizes: Any) -> Any:
+    """About what one item of such a basket adds to NDCG@10, if it is listed first."""
+    return basket_sizes.clip(1, 10) ** (-2 / 3)
+
+
 def _features(split: Split) -> np.ndarray:
     log, counts = split.log, split.train_popularity()
     pairs = np.sort((owners(log.lengths) * log.n_items + log.events)[split.train_mask()])
@@ -59,10 +65,15 @@ def _features(split: Split) -> np.ndarray:
     features = np.zeros((log.n_items, ITEM_FEATURES), np.float32)
     features[:, 0] = np.log((counts + 1) / (counts.mean() + 1))
     features[:, 1] = np.log((counts + 2) / (users + 2))
+    if log.has_baskets:
+        sizes, trained = np.diff(log.basket_bounds), split.train_mask()
+        worths = np.repeat(worth(sizes), sizes)[trained]
+        totals = np.bincount(log.events[trained], worths / worths.mean(), log.n_items)
+        features[:, 2] = np.log((totals + 2) / (counts + 2))
     if log.times is not None:
         recent = decayed_counts(split, _HALF_LIVES)
         expected = counts * recent.sum(1, keepdims=True) / counts.sum()
-        features[:, 2:] = np.log((recent + 0.5) / (expected + 0.5)).T
+        features[:, 3:] = np.log((recent + 0.5) / (expected + 0.5)).T
     return features
 
 

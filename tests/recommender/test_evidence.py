@@ -15,7 +15,7 @@ import phgr
 from phgr import runs
 from phgr.evaluation import Histories, user_vectors
 from phgr.evidence import Evidence, Scorer, fitting, tables
-from phgr.evidence.shortlist import GRAPH_EVENTS, Shortlist, shortlist
+from phgr.evidence.shortlist import GRAPH_EVENTS, Shortlist
 from phgr.search import Search
 from phgr.world import World
 from tests.recommender.run_support import call
@@ -98,9 +98,36 @@ def test_a_trend_tells_items_of_equal_counts_apart():
     log = phgr.Log.from_histories({f"u{n:02}": ["old"] * 3 + ["new"] * 3 for n in range(20)})
     log = replace(log, times=np.tile(np.arange(6), 20))
     new, old = tables.count_tables(phgr.split_log(log, "none")).features
-    assert (new[:2] == old[:2]).all()
-    assert (new[2:] > 0).all()
-    assert (old[2:] < 0).all()
+    assert (new[:3] == old[:3]).all()
+    assert (new[3:] > 0).all()
+    assert (old[3:] < 0).all()
+
+
+def test_an_item_that_is_bought_alone_is_worth_more():
+    log = phgr.Log.from_histories({f"u{n:02}": ["alone", "b", "c"] for n in range(20)})
+    log = replace(log, times=np.tile([0, 1, 1], 20))
+    alone, b, c = tables.count_tables(phgr.split_log(log, "none")).features[:, 2]
+    assert alone > 0 > b == c
+
+
+def own_features(baskets, n_items):
+    """The features of repeats and of habits, from a history's baskets, the newest first."""
+    last, found = set(baskets[0]), torch.zeros(n_items, 16)
+    likeness = [len(last & set(x)) / (len(last) * len(x)) ** 0.5 for x in baskets[1:]] + [0]
+    recent = repeated = 0
+    for item in set().union(*baskets):
+        lags = [lag for lag, basket in enumerate(baskets) if item in basket]
+        worth = [min(len(baskets[lag]), 10) ** (-2 / 3) for lag in lags]
+        sums = [np.dot(worth, np.power(decay, lags)) for decay in (0.8, 0.95, 0.99)]
+        sums += [np.power(decay, lags).sum() for decay in (0.0, 0.5, 0.8, 0.95, 0.99, 1.0)]
+        follows = np.take(likeness, lags)
+        share = 3 * (follows @ follows) / (np.dot(likeness, likeness) + 0.5)
+        counts = np.log1p([*sums, 1 in lags, follows.sum(), share])
+        shares = 3 * len(lags) / (len(baskets) + 2), 3 * len(lags) / (lags[-1] + 3)
+        found[item] = torch.tensor([*counts, *np.log1p([lags[0], lags[-1]]) / 2, *shares])
+        recent += np.power(0.8, lags).sum()
+        repeated += np.power(0.8, lags[:-1]).sum()
+    return found, [np.log(len(last)) / 2, 2 * repeated / (recent + 1)]
 
 
 def dense_scores(model, history):
@@ -108,17 +135,19 @@ def dense_scores(model, history):
     log, (neighbours, strengths, features) = model.run.split.log, model.evidence.tables
     baskets = [sorted(map(log.items.index, basket)) for basket in history]
     events = [(lag, x) for lag, basket in enumerate(baskets[::-1]) for x in basket[::-1]]
-    graph, repeats = torch.zeros(log.n_items, 3, 6), torch.zeros(log.n_items, 9)
+    graph, seen = torch.zeros(log.n_items, 3, 6), torch.zeros(log.n_items, dtype=torch.bool)
     for number, (lag, item) in enumerate(events):
-        worth = min(len(baskets[-1 - lag]), 10) ** (-2 / 3)
-        repeats[item, :3] += worth * torch.tensor([0.8, 0.95, 0.99]) ** lag
-        repeats[item, 3:] += torch.tensor([0, 0.5, 0.8, 0.95, 0.99, 1]) ** lag
+        seen[item] = True
         decays = torch.tensor([0, 0.6**lag, 0.93**lag] if lag else [1.0, 0, 0])
         for other, strength in zip(neighbours[item], strengths[item], strict=True):
             if other >= 0 and number < GRAPH_EVENTS:
                 graph[other] += decays[:, None] * strength
     sizes = [len(baskets), len(events) / len(baskets), len(events) / len({x for _, x in events})]
-    everything = torch.arange(log.n_items), graph.flatten(1), repeats, torch.tensor(sizes).log()
+    repeats, habits = own_features(baskets[::-1], log.n_items)
+    if model.run.split.excludes_seen:
+        repeats, habits = repeats[:, :0], []
+    shape = torch.tensor([*np.log(sizes) / 2, *habits]).float()
+    everything = torch.arange(log.n_items), graph.flatten(1), repeats, seen, shape
     short = Shortlist(*(x[None] for x in everything))
     user, items = (
         user_vectors(model.model, Histories.of_baskets([baskets]), World(CPU)),
@@ -200,6 +229,19 @@ def test_fitting_finds_repeats_from_before_the_encoders_window(tmp_path):
     )
 
 
+def test_fitting_finds_each_users_own_transitions(tmp_path):
+    """A user's `a` always leads to their `b`, and their other items come at random."""
+    random, histories = np.random.default_rng(0), {}
+    for user in range(80):
+        a, b, *others = random.choice(30, 6, replace=False).astype(str).tolist()
+        steps = [[a, b, *random.choice(others, random.integers(5)).tolist()] for _ in range(5)]
+        histories[str(user)] = [item for step in steps for item in step] + [a, b]
+        histories[str(user)] += [] if user % 2 else [others[0]]
+    log = phgr.Log.from_histories(histories)
+    ranks = train(log, tmp_path, **QUICK).run.ranks("test").filtered
+    assert np.mean(ranks[[int(user) % 2 == 1 for user in log.users]] == 1) > 0.9
+
+
 @pytest.mark.parametrize(
     ("log", "split"), [(small_log, "global-time"), (basket_log, "leave-one-out")]
 )
@@ -263,11 +305,13 @@ def test_lists_and_counts_read_nothing_from_the_device(model):
     """Meta tensors have no values, so any read raises."""
     meta, log, items = World(torch.device("meta")), model.run.split.log, model.model.items
     scorer = Scorer(model.evidence, Search.of(items), World(CPU))
-    scorer.evidence = Evidence.from_arrays(model.run.evidence(), True, meta.device)
+    scorer.evidence = Evidence.from_arrays(
+        model.run.evidence(), model.evidence.network.repeats, meta.device
+    )
     table = (x.to("meta") for x in (items.vectors, items.bias))
     scorer.search = scorer.rest = Search(*table, items.scoring, meta.upload(np.arange(37)), 37)
     scorer.prior, scorer.world = scorer.prior.to("meta"), meta
     ((_, rows, events),) = scorer.evidence.chunks(Histories.of_users(log, np.arange(5)))
-    short, users = shortlist(events, scorer.evidence.tables), torch.empty(5, 8, device="meta")
+    short, users = scorer.evidence.shortlist(events), torch.empty(5, 8, device="meta")
     assert scorer.top(users, short, 10, True)[1].shape == (5, 10)
     assert scorer.counts(users, short, rows, rows).shape == (3, 5)
