@@ -20,6 +20,7 @@ from phgr.errors import PhgrError
 from phgr.runs import Run, is_run
 
 _EXECUTION = ("device", "compile", "cuda_graph")  # how a run is trained, and not what it is
+_LENGTH = ("epochs", "patience")  # with more of these, a run goes on in its folder
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Job:
     def name(self) -> str:
         """The name of its folder: the log's, and the settings that differ from the defaults."""
         defaults = asdict(Config()) | {"model": None, "seed": None}
-        own = {k: x for k, x in asdict(self.config).items() if k not in _EXECUTION}
+        own = {k: x for k, x in asdict(self.config).items() if k not in (*_EXECUTION, *_LENGTH)}
         return ",".join([self.log.stem, *(f"{k}={x}" for k, x in own.items() if x != defaults[k])])
 
 
