@@ -61,7 +61,8 @@ def _interval(
     variant: tl.constexpr,
     config: tl.constexpr,
 ) -> Interval:
-    dist, close = tiles.distances(tile.v, separation, program, variant, False)
+    v = tiles.columns_in_branch(tile, config)
+    dist, close = tiles.distances(v, separation, program, variant, False)
     least, error = tl.maximum(least, program.close_below), tl.full((), config.error, config.dtype)
     low, high = formulas.logit_interval(
         config.kind,
@@ -70,7 +71,7 @@ def _interval(
         least[:, None],
         tile.summary.max_norm2,
         tiles.down(program.u),
-        tile.v,
+        v,
         program.units,
         error,
     )

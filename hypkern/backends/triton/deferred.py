@@ -62,7 +62,7 @@ def column_bits() -> Block:
 @device
 def sum_by_list(values: Block) -> Block:
     """[block_m, LISTS] sums of a tile, which each thread finds in its own registers."""
-    return tl.sum(tl.sum(tl.reshape(values, (values.shape[0], 8, LISTS, 2)), 3), 1)
+    return tl.sum(tl.sum(tl.reshape(values, (values.shape[0], 8, LISTS, 2)), 1), 2)
 
 
 @device

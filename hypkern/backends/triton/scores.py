@@ -46,10 +46,10 @@ def matrix_tile(
 def _logits(
     tile: Tile, separation: Block, program: Program, variant: tl.constexpr, config: tl.constexpr
 ) -> Blocks:
-    u = tiles.down(program.u)
-    dist, close = tiles.distances(tile.v, separation, program, variant, False)
-    size = formulas.size(config.kind, tile.product, dist, u, tile.v, program.units)
-    return size * formulas.gain(config.kind, u, program.units) + tile.v.offset + u.offset, close
+    u, v = tiles.down(program.u), tiles.columns_in_branch(tile, config)
+    dist, close = tiles.distances(v, separation, program, variant, False)
+    size = formulas.size(config.kind, tile.product, dist, u, v, program.units)
+    return size * formulas.gain(config.kind, u, program.units) + v.offset + u.offset, close
 
 
 @triton.jit

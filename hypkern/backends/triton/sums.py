@@ -29,7 +29,6 @@ from hypkern.backends.triton.packing import TILE, TILE_SCALARS, Packed, QueryWei
 from hypkern.backends.triton.product import multiply, scaled_split
 from hypkern.backends.triton.scores import Matrix, matrix_tile
 from hypkern.backends.triton.tile import Program, Tile, Window
-from hypkern.formulas.catalogue.packed import PackedRow
 
 # The fields of a slot. A running `top` of the logits keeps the weights in range, and the fields
 # after it are the sums that shrink when it rises: the weights, and then the gradients' terms.
@@ -161,12 +160,7 @@ def _add_tile(
     `given` is a tile of dense weights, or the `QueryWeights` of the rows.
     """
     general: tl.constexpr = variant == "general"
-    # Loaded again inside the branch, most of these take no registers during the first product.
-    x, u = (
-        tiles.across(packing.load_scalars(tile.scalars, tl.arange(0, TILE))),
-        tiles.down(program.u),
-    )
-    v = PackedRow(tile.v.step, tile.v.norm2, x[2], x[3], x[4], x[5], x[6], x[7])
+    u, v = tiles.down(program.u), tiles.columns_in_branch(tile, config)
     dist, close = tiles.distances(v, separation, program, variant, job.c)
     size = formulas.size(config.kind, tile.product, dist, u, v, program.units)
     logit = size * (formulas.gain(config.kind, u, program.units) * LOG2_E) + v.offset

@@ -139,7 +139,7 @@ class Kernels:
 
     def tile_kernel(self, kernel: Any, *constants: Any) -> Kernel:
         config, chosen = self.config, self.tiles
-        options = {"num_warps": chosen.warps, "num_stages": chosen.stages}
+        options = {"num_warps": chosen.warps, "num_stages": chosen.stages, "maxnreg": chosen.registers}
         fuses = config.packing is None or config.packing.prologue is None
         return self.bind(constants, kernel, *constants, config, enable_fp_fusion=fuses, **options)
 

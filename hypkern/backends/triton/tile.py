@@ -261,6 +261,20 @@ def separations(tile: Tile, program: Program) -> Blocks:
 
 
 @device
+def columns_in_branch(tile: Tile, config: tl.constexpr) -> PackedRow:
+    """`tile.v`, for use within a variant's branch.
+
+    Loaded again there, most of its fields take no registers during the first product, and those
+    that only the general variant reads cost the others nothing.
+    """
+    v = tile.v
+    if config.packing is None:
+        x = across(packing.load_scalars(tile.scalars, tl.arange(0, TILE)))
+        v = PackedRow(v.step, v.norm2, x[2], x[3], x[4], x[5], x[6], x[7])
+    return v
+
+
+@device
 def distances(
     v: PackedRow,
     separation: Block,

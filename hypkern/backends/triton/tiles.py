@@ -14,12 +14,13 @@ FEW_QUERIES = 16  # the height of the smallest tile that tensor cores multiply
 
 
 class Tiles(NamedTuple):
-    """Powers of two, except for `stages`. A tile has 64 columns."""
+    """Powers of two, except for `stages` and `registers`. A tile has 64 columns."""
 
     block_m: int  # rows, from 16
     block_k: int  # the most features in one product, from 16
     warps: int
     stages: int  # of the pipeline of loads
+    registers: int | None = None  # the most for a thread; fewer let more programs run at once
 
 
 overrides: dict[str, Tiles] = {}
@@ -47,10 +48,11 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
     if dtype == torch.float64:
         return Tiles(32, 16, 8, 1)
     one_part = dtype != torch.float32 or job == "filter"
-    stages = 3 if one_part else 2
     # Only sm_90 multiplies rows from shared memory. Elsewhere 128 of two parts fill the registers.
     block_m = 64 if job == "gradient" or (capability != 90 and not one_part) else 128
     is_wide = d > 128 or (d > 64 and not one_part and (job == "gradient" or capability != 90))
+    # With two stages, sm_90 waits for a tile straight after it has asked for it.
+    stages = 3 if one_part or (capability == 90 and d <= 64) else 2
     return Tiles(block_m, 64 if is_wide else 128, 4, stages)
 
 
