@@ -5538,6 +5538,466 @@ struct sum_to_hyperboloid_backward {
 };
 #endif
 
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct centroid_of_two {
+  // row_in: x, y
+  // scalar_in: a, b, c
+  // row_out: result0
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = math::abs(s0);
+    const auto s2 = rows.scalar(1);
+    const auto s3 = math::abs(s2);
+    const auto s4 = s1 + s3;
+    const auto s5 = splat<S>(0.0) < s4;
+    const auto s6 = math::where(s5, s4, splat<S>(1.0));
+    const auto s7 = s0 / s6;
+    const auto s8 = rows.scalar(2);
+    const auto s9 = s8 < splat<S>(0.0);
+    const auto s10 = math::where(s9, splat<S>(NAN), s8);
+    const auto s11 = s2 / s6;
+    const auto s12 = splat<S>(0.0) * s4;
+    const auto s13 = splat<S>(1.0) + s12;
+    const auto s14 = s7 + s11;
+    const auto s15 = s14 * s14;
+    const auto s16 = splat<S>(2.0) * s7;
+    const auto s17 = s16 * s11;
+    const auto s18 = by_precision<S>(1e-30, 1e-290);
+    S sums26[3] = {};
+    rows.sum(sums26, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+    });
+    const auto s19 = s10 * sums26[0];
+    const auto s20 = splat<S>(1.0) + s19;
+    const auto s21 = math::sqrt(s20);
+    const auto s22 = s7 * s21;
+    const auto s23 = s10 * sums26[1];
+    const auto s24 = splat<S>(1.0) + s23;
+    const auto s25 = math::sqrt(s24);
+    const auto s26 = s11 * s25;
+    const auto s27 = s22 + s26;
+    const auto s28 = s27 < splat<S>(0.0);
+    const auto s29 = math::where(s28, splat<S>(-1.0), s13);
+    const auto s30 = splat<S>(1.0) < s19;
+    const auto s31 = math::where(s30, s10, s10);
+    const auto s32 = math::where(s30, s10, splat<S>(1.0));
+    const auto s33 = s32 / s32;
+    const auto s34 = s31 * sums26[0];
+    const auto s35 = s33 + s34;
+    const auto s36 = math::sqrt(s35);
+    const auto s37 = s31 * sums26[1];
+    const auto s38 = s33 + s37;
+    const auto s39 = math::sqrt(s38);
+    const auto s40 = s36 * s39;
+    const auto s41 = s33 + s40;
+    const auto s42 = sums26[0] / s41;
+    const auto s43 = s42 * s33;
+    const auto s44 = sums26[1] / s41;
+    const auto s45 = s44 * s35;
+    const auto s46 = s43 + s45;
+    const auto s47 = splat<S>(0.5) * s46;
+    const auto s48 = s47 < sums26[2];
+    const auto s49 = sums26[0] < s18;
+    const auto s50 = !s49;
+    const auto s51 = s48 & s50;
+    const auto s52 = splat<S>(0.5) * sums26[1];
+    const auto s53 = math::where(s51, sums26[2], splat<S>(0.0));
+    const auto s54 = math::where(s51, sums26[0], splat<S>(1.0));
+    const auto s55 = math::sqrt(s54);
+    const auto s56 = s53 / s55;
+    const auto s57 = s56 * s56;
+    const auto s58 = s52 < s57;
+    const auto s59 = s53 / s54;
+    const auto s60 = s59 - splat<S>(1.0);
+    const auto s61 = math::abs(s60);
+    const auto s62 = s61 < splat<S>(0.015625);
+    const auto s63 = math::where(s62, splat<S>(1.0), s59);
+    const auto s64 = math::where(s58, s63, s59);
+    const auto s65 = s64 - splat<S>(1.0);
+    const auto s66 = s65 * s55;
+    const auto s67 = sums26[1] - s57;
+    const auto s68 = math::where(s51, sums26[1], splat<S>(1.0));
+    const auto s69 = math::sqrt(s68);
+    const auto s70 = s64 * s55;
+    const auto s71 = s31 * s55;
+    const auto s72 = s71 * s69;
+    const auto s73 = s41 + s72;
+    const auto s74 = s46 - sums26[2];
+    S sums83[1] = {};
+    if (rows.any(s58)) rows.sum(sums83, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s64, s55);
+    const auto s75 = math::where(s58, sums83[0], splat<S>(0.0));
+    const auto s76 = s66 + s75;
+    const auto s77 = math::where(s51, s76, splat<S>(0.0));
+    const auto s78 = s70 + s75;
+    const auto s79 = s69 + s78;
+    S sums89[1] = {};
+    if (rows.any(s58)) rows.sum(sums89, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s64, s75, s55);
+    const auto s80 = math::where(s58, sums89[0], s67);
+    const auto s81 = math::where(s51, s80, splat<S>(0.0));
+    const auto s82 = s81 / s79;
+    const auto s83 = s77 + s82;
+    const auto s84 = s83 / s73;
+    const auto s85 = s83 * s84;
+    const auto s86 = s31 * s85;
+    const auto s87 = s55 * s82;
+    const auto s88 = math::where(s51, s87, s74);
+    const auto s89 = s10 * s88;
+    const auto s90 = s86 + s89;
+    const auto s91 = s17 * s90;
+    const auto s92 = s15 + s91;
+    const auto s93 = s92 <= splat<S>(0.0);
+    const auto s94 = math::where(s93, splat<S>(1.0), s92);
+    const auto s95 = math::sqrt(s94);
+    const auto s96 = s29 / s95;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = k[1] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = k[2] * r2;
+      const auto r4 = r1 + r3;
+      const auto r5 = k[0] * r4;
+      at.store(0, r5);
+    }, s96, s7, s11);
+  }
+};
+#endif
+
+#if !defined(HK_ROW_PART) || HK_ROW_PART == 1
+struct centroid_of_two_backward {
+  // row_in: x, y, grad_result0
+  // scalar_in: a, b, c
+  // row_out: grad_x, grad_y
+  // scalar_out: grad_a, grad_b, grad_c
+  template <class Rows> static HK_INLINE void run(Rows& rows) {
+    using S = typename Rows::Scalar;
+    const auto s0 = rows.scalar(0);
+    const auto s1 = math::abs(s0);
+    const auto s2 = rows.scalar(1);
+    const auto s3 = math::abs(s2);
+    const auto s4 = s1 + s3;
+    const auto s5 = splat<S>(0.0) < s4;
+    const auto s6 = math::where(s5, s4, splat<S>(1.0));
+    const auto s7 = s0 / s6;
+    const auto s8 = rows.scalar(2);
+    const auto s9 = s8 < splat<S>(0.0);
+    const auto s10 = math::where(s9, splat<S>(NAN), s8);
+    const auto s11 = s2 / s6;
+    const auto s12 = splat<S>(0.0) * s4;
+    const auto s13 = splat<S>(1.0) + s12;
+    const auto s14 = s7 + s11;
+    const auto s15 = s14 * s14;
+    const auto s16 = splat<S>(2.0) * s7;
+    const auto s17 = s16 * s11;
+    const auto s18 = by_precision<S>(1e-30, 1e-290);
+    const auto s19 = splat<S>(1.0) / s6;
+    S sums27[6] = {};
+    rows.sum(sums27, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(0);
+      const auto r1 = r0 * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = r2 * r2;
+      const auto r4 = r0 * r2;
+      const auto r5 = at.load(2);
+      const auto r6 = k[0] * r0;
+      const auto r7 = k[1] * r2;
+      const auto r8 = r6 + r7;
+      const auto r9 = r5 * r8;
+      const auto r10 = r5 * r0;
+      const auto r11 = r5 * r2;
+      at.add(0, r1);
+      at.add(1, r3);
+      at.add(2, r4);
+      at.add(3, r9);
+      at.add(4, r10);
+      at.add(5, r11);
+    }, s7, s11);
+    const auto s20 = s10 * sums27[0];
+    const auto s21 = splat<S>(1.0) + s20;
+    const auto s22 = math::sqrt(s21);
+    const auto s23 = s7 * s22;
+    const auto s24 = s10 * sums27[1];
+    const auto s25 = splat<S>(1.0) + s24;
+    const auto s26 = math::sqrt(s25);
+    const auto s27 = s11 * s26;
+    const auto s28 = s23 + s27;
+    const auto s29 = s28 < splat<S>(0.0);
+    const auto s30 = math::where(s29, splat<S>(-1.0), s13);
+    const auto s31 = splat<S>(1.0) < s20;
+    const auto s32 = math::where(s31, s10, s10);
+    const auto s33 = math::where(s31, s10, splat<S>(1.0));
+    const auto s34 = s33 / s33;
+    const auto s35 = s32 * sums27[0];
+    const auto s36 = s34 + s35;
+    const auto s37 = math::sqrt(s36);
+    const auto s38 = s32 * sums27[1];
+    const auto s39 = s34 + s38;
+    const auto s40 = math::sqrt(s39);
+    const auto s41 = s37 * s40;
+    const auto s42 = s34 + s41;
+    const auto s43 = sums27[0] / s42;
+    const auto s44 = s43 * s34;
+    const auto s45 = sums27[1] / s42;
+    const auto s46 = s45 * s36;
+    const auto s47 = s44 + s46;
+    const auto s48 = splat<S>(0.5) * s47;
+    const auto s49 = s48 < sums27[2];
+    const auto s50 = sums27[0] < s18;
+    const auto s51 = !s50;
+    const auto s52 = s49 & s51;
+    const auto s53 = splat<S>(0.5) * sums27[1];
+    const auto s54 = math::where(s52, sums27[2], splat<S>(0.0));
+    const auto s55 = math::where(s52, sums27[0], splat<S>(1.0));
+    const auto s56 = math::sqrt(s55);
+    const auto s57 = s54 / s56;
+    const auto s58 = s57 * s57;
+    const auto s59 = s53 < s58;
+    const auto s60 = s54 / s55;
+    const auto s61 = s60 - splat<S>(1.0);
+    const auto s62 = math::abs(s61);
+    const auto s63 = s62 < splat<S>(0.015625);
+    const auto s64 = math::where(s63, splat<S>(1.0), s60);
+    const auto s65 = math::where(s59, s64, s60);
+    const auto s66 = s65 - splat<S>(1.0);
+    const auto s67 = s66 * s56;
+    const auto s68 = sums27[1] - s58;
+    const auto s69 = math::where(s52, sums27[1], splat<S>(1.0));
+    const auto s70 = math::sqrt(s69);
+    const auto s71 = s65 * s56;
+    const auto s72 = s32 * s56;
+    const auto s73 = s72 * s70;
+    const auto s74 = s42 + s73;
+    const auto s75 = s47 - sums27[2];
+    const auto s76 = splat<S>(1.0) / s74;
+    const auto s77 = splat<S>(1.0) / s56;
+    const auto s78 = s57 * s77;
+    const auto s79 = -s78;
+    const auto s80 = splat<S>(0.5) / s56;
+    const auto s81 = splat<S>(1.0) / s42;
+    const auto s82 = s45 * s81;
+    const auto s83 = -s82;
+    const auto s84 = s43 * s81;
+    const auto s85 = -s84;
+    const auto s86 = splat<S>(0.5) / s37;
+    const auto s87 = splat<S>(0.5) / s70;
+    const auto s88 = splat<S>(0.5) / s40;
+    const auto s89 = splat<S>(1.0) / s33;
+    const auto s90 = s34 * s89;
+    const auto s91 = -s90;
+    S sums100[1] = {};
+    if (rows.any(s59)) rows.sum(sums100, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[1];
+      const auto r5 = r3 * r4;
+      at.add(0, r5);
+    }, s65, s56);
+    const auto s92 = math::where(s59, sums100[0], splat<S>(0.0));
+    const auto s93 = s67 + s92;
+    const auto s94 = math::where(s52, s93, splat<S>(0.0));
+    const auto s95 = s71 + s92;
+    const auto s96 = s70 + s95;
+    const auto s97 = splat<S>(1.0) / s96;
+    S sums107[1] = {};
+    if (rows.any(s59)) rows.sum(sums107, [](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(1);
+      const auto r1 = at.load(0);
+      const auto r2 = k[0] * r1;
+      const auto r3 = r0 - r2;
+      const auto r4 = r1 / k[2];
+      const auto r5 = k[1] * r4;
+      const auto r6 = r3 - r5;
+      const auto r7 = r6 * r6;
+      at.add(0, r7);
+    }, s65, s92, s56);
+    const auto s98 = math::where(s59, sums107[0], s68);
+    const auto s99 = math::where(s52, s98, splat<S>(0.0));
+    const auto s100 = s99 / s96;
+    const auto s101 = s94 + s100;
+    const auto s102 = s101 / s74;
+    const auto s103 = s101 * s102;
+    const auto s104 = s32 * s103;
+    const auto s105 = s56 * s100;
+    const auto s106 = math::where(s52, s105, s75);
+    const auto s107 = s10 * s106;
+    const auto s108 = s104 + s107;
+    const auto s109 = s17 * s108;
+    const auto s110 = s15 + s109;
+    const auto s111 = s110 <= splat<S>(0.0);
+    const auto s112 = math::where(s111, splat<S>(1.0), s110);
+    const auto s113 = math::sqrt(s112);
+    const auto s114 = s30 / s113;
+    const auto s115 = s114 * s7;
+    const auto s116 = splat<S>(1.0) / s113;
+    const auto s117 = s114 * s116;
+    const auto s118 = -s117;
+    const auto s119 = sums27[3] * s118;
+    const auto s120 = splat<S>(0.5) / s113;
+    const auto s121 = s119 * s120;
+    const auto s122 = math::where(s111, splat<S>(0.0), s121);
+    const auto s123 = s122 * s17;
+    const auto s124 = s123 * s10;
+    const auto s125 = math::where(s52, s124, splat<S>(0.0));
+    const auto s126 = s125 * s56;
+    const auto s127 = s123 * s32;
+    const auto s128 = s127 * s102;
+    const auto s129 = s127 * s101;
+    const auto s130 = s129 * s76;
+    const auto s131 = s128 + s130;
+    const auto s132 = s126 + s131;
+    const auto s133 = s132 * s97;
+    const auto s134 = math::where(s52, s133, splat<S>(0.0));
+    const auto s135 = math::where(s59, s134, splat<S>(0.0));
+    const auto s136 = s135 + s135;
+    const auto s137 = -s136;
+    const auto s138 = s137 * s60;
+    const auto s139 = math::where(s52, splat<S>(0.0), s124);
+    const auto s140 = -s139;
+    const auto s141 = s100 * s97;
+    const auto s142 = -s141;
+    const auto s143 = s132 * s142;
+    const auto s144 = math::where(s52, s131, splat<S>(0.0));
+    const auto s145 = s143 + s144;
+    const auto s146 = math::where(s59, splat<S>(0.0), s134);
+    const auto s147 = -s146;
+    const auto s148 = s147 * s57;
+    const auto s149 = s145 + s148;
+    const auto s150 = s149 + s148;
+    const auto s151 = s150 * s77;
+    const auto s152 = math::where(s52, s151, splat<S>(0.0));
+    const auto s153 = s140 + s152;
+    const auto s154 = s125 * s100;
+    const auto s155 = s102 * s76;
+    const auto s156 = -s155;
+    const auto s157 = s129 * s156;
+    const auto s158 = s157 * s70;
+    const auto s159 = s158 * s32;
+    const auto s160 = s154 + s159;
+    const auto s161 = -s144;
+    const auto s162 = s160 + s161;
+    const auto s163 = s150 * s79;
+    const auto s164 = s162 + s163;
+    const auto s165 = s164 * s80;
+    const auto s166 = math::where(s52, s165, splat<S>(0.0));
+    const auto s167 = s139 * s34;
+    const auto s168 = s167 * s81;
+    const auto s169 = s166 + s168;
+    const auto s170 = s139 * s45;
+    const auto s171 = s139 * s36;
+    const auto s172 = s171 * s83;
+    const auto s173 = s157 + s172;
+    const auto s174 = s167 * s85;
+    const auto s175 = s173 + s174;
+    const auto s176 = s175 * s40;
+    const auto s177 = s176 * s86;
+    const auto s178 = s170 + s177;
+    const auto s179 = s178 * s32;
+    const auto s180 = s169 + s179;
+    const auto s181 = s180 + s180;
+    const auto s182 = s114 * s11;
+    const auto s183 = s157 * s72;
+    const auto s184 = s183 + s143;
+    const auto s185 = s184 * s87;
+    const auto s186 = math::where(s52, s185, splat<S>(0.0));
+    const auto s187 = s186 + s146;
+    const auto s188 = s171 * s81;
+    const auto s189 = s187 + s188;
+    const auto s190 = s175 * s37;
+    const auto s191 = s190 * s88;
+    const auto s192 = s191 * s32;
+    const auto s193 = s189 + s192;
+    const auto s194 = s193 + s193;
+    const auto s195 = s114 * sums27[4];
+    const auto s196 = s122 * s108;
+    const auto s197 = s196 * s11;
+    const auto s198 = s197 * splat<S>(2.0);
+    const auto s199 = s195 + s198;
+    const auto s200 = s122 * s14;
+    const auto s201 = s200 + s200;
+    const auto s202 = s199 + s201;
+    const auto s203 = s202 * s19;
+    const auto s204 = s114 * sums27[5];
+    const auto s205 = s196 * s16;
+    const auto s206 = s204 + s205;
+    const auto s207 = s206 + s201;
+    const auto s208 = s207 * s19;
+    const auto s209 = s123 * s106;
+    const auto s210 = s139 * s43;
+    const auto s211 = s210 + s175;
+    const auto s212 = s211 + s191;
+    const auto s213 = s212 + s178;
+    const auto s214 = s213 * s91;
+    const auto s215 = math::where(s31, s214, splat<S>(0.0));
+    const auto s216 = s209 + s215;
+    const auto s217 = s123 * s103;
+    const auto s218 = s158 * s56;
+    const auto s219 = s217 + s218;
+    const auto s220 = s191 * sums27[1];
+    const auto s221 = s219 + s220;
+    const auto s222 = s178 * sums27[0];
+    const auto s223 = s221 + s222;
+    const auto s224 = math::where(s31, splat<S>(0.0), s223);
+    const auto s225 = s216 + s224;
+    rows.write([](auto& at, const auto* k) HK_LAMBDA {
+      const auto r0 = at.load(2);
+      const auto r1 = k[0] * r0;
+      const auto r2 = at.load(1);
+      const auto r3 = at.load(0);
+      const auto r4 = k[2] * r3;
+      const auto r5 = r2 - r4;
+      const auto r6 = r3 / k[4];
+      const auto r7 = k[3] * r6;
+      const auto r8 = r5 - r7;
+      const auto r9 = k[1] * r8;
+      const auto r10 = r1 + r9;
+      const auto r11 = k[5] * r2;
+      const auto r12 = r10 + r11;
+      const auto r13 = k[6] * r3;
+      const auto r14 = r12 + r13;
+      const auto r15 = k[7] * r0;
+      const auto r16 = k[8] * r8;
+      const auto r17 = r15 + r16;
+      const auto r18 = k[5] * r3;
+      const auto r19 = r17 + r18;
+      const auto r20 = k[9] * r2;
+      const auto r21 = r19 + r20;
+      at.store(0, r14);
+      at.store(1, r21);
+    }, s115, s138, s65, s92, s56, s153, s181, s182, s136, s194);
+    rows.result(0, s203);
+    rows.result(1, s208);
+    rows.result(2, s225);
+  }
+};
+#endif
+
 #if !defined(HK_ROW_PART) || HK_ROW_PART == 7
 struct adam_step {
   // row_in: x, grad, mean
@@ -20076,6 +20536,8 @@ struct weights_both_ways {
   X(lorentz_plane_terms_backward) \
   X(sum_to_hyperboloid) \
   X(sum_to_hyperboloid_backward) \
+  X(centroid_of_two) \
+  X(centroid_of_two_backward) \
   X(adam_step) \
   X(mobius_add) \
   X(mobius_add_backward) \
@@ -20194,6 +20656,8 @@ struct weights_both_ways {
   X(sum_to_ball_backward) \
   X(lorentz_plane_terms) \
   X(lorentz_plane_terms_backward) \
+  X(centroid_of_two) \
+  X(centroid_of_two_backward) \
   X(expmap) \
   X(expmap_backward) \
   X(mobius_relu) \

@@ -12,4 +12,4 @@ static_assert(sizeof(hk_tile) == 304);
 static_assert(sizeof(hk_product) == 112);
 static_assert(sizeof(hk_edges) == 72);
 
-const char* hk_version() { return "f01c1d8c6deee265"; }
+const char* hk_version() { return "51248a0582a15930"; }

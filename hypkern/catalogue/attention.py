@@ -17,8 +17,12 @@ _FEWEST_QUERIES = 128  # in a block; fewer would not repay reading the keys
 _CPU_PAIRS, _GPU_PAIRS = 1 << 20, 1 << 25  # in a block; a CPU wants it to stay in its cache
 
 
-def check_sequences(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> None:
+def check_arguments(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float
+) -> None:
     """A block's slices would hide a length that does not fit."""
+    if not 0 <= dropout_p <= 1:
+        raise ValueError(f"dropout_p must be from 0 to 1, got {dropout_p}")
     checks.floats("query", query, axes=2)
     checks.floats("key", key, query.device, axes=2)
     checks.floats("value", value, query.device, axes=2)
@@ -90,7 +94,7 @@ def in_blocks(
     if keys * cost > _KEPT_UP_TO and not (functorch_is_active() or forward_mode_is_active()):
         batch = math.prod(checks.broadcast(("query", "key"), (query, key), (2, 2)))
         pairs = _CPU_PAIRS if query.is_cpu else _GPU_PAIRS
-        step = max(max(pairs // max(batch * keys, 1), _FEWEST_QUERIES) // cost, 1)
+        step = max(pairs // max(batch * keys * cost, 1), _FEWEST_QUERIES // min(cost, 2))
     if step >= count:
         return attend(*sequences, mask, dropout_p, 0 if is_causal else None, **options)
 

@@ -13,12 +13,11 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from hypkern.backends.torch.plain import as_tensor, no_autocast
-from hypkern.catalogue.attention import attention_weights, check_sequences, in_blocks
-from hypkern.catalogue.functions import poincare_score
+from hypkern.catalogue.attention import attention_weights, check_arguments, in_blocks
 from hypkern.dispatch import checks
 from hypkern.formulas.core.rim import valid_curvature
 from hypkern.formulas.core.row_formula import compute_dtype
-from hypkern.lorentz.centroids import by_spread, klein
+from hypkern.lorentz.centroids import by_spread, flat_scores, on_sphere
 from hypkern.lorentz.precision import SPARE_IN_FLOAT64, may_read, widest_dtype
 from hypkern.lorentz.tables import DEPTH, HEIGHT, INVERSE, Number, points_of, table_of
 
@@ -81,26 +80,22 @@ def _fused(
     return sums.reshape(*leading, *sums.shape[-2:])
 
 
-def _on_sphere(x: Tensor, c: Tensor) -> Tensor:
-    """x/h, h and (1 − h)/c side by side."""
-    space, height, depth = table_of(x, c, HEIGHT + DEPTH, c.dtype).split([x.shape[-1], 1, 1], -1)
-    return torch.cat([klein(space, height, c), height, depth], -1)
-
-
 def _by_differences(
     query: Tensor, key: Tensor, value: Tensor, *masking: Any, c: Tensor, scale: Number
 ) -> Tensor:
-    """One block, for queries and keys from `_on_sphere`.
+    """One block, for points from `on_sphere`.
 
-    The points (√c x/h, 1/h) lie on a sphere, and cosh(√c dist) − 1 is h_q h_k times half their
-    squared distance. That differs from −c times the Minkowski product by 1.
+    cosh(√c dist) − 1 is h_q h_k times half the squared distance on the sphere. It differs from −c
+    times the Minkowski product by 1.
     """
-    sizes = [query.shape[-1] - 2, 1, 1]
-    (q, q_height, q_depth), (k, k_height, k_depth) = query.split(sizes, -1), key.split(sizes, -1)
-    # In flat space this score is −4‖q − k‖², and it is exact for close pairs.
-    across = poincare_score(q, k, c=0.0, score="neg_dist2")
-    heights, rise = q_height * k_height.mT, q_depth - k_depth.mT
-    scores = (0.125 * scale) * (heights * across - (4 * c) * rise * (rise / heights))
+    sizes = [query.shape[-1] - 4, 2, 1, 1]
+    q, _, q_height, q_depth = query.split(sizes, -1)
+    k, _, k_height, k_depth = key.split(sizes, -1)
+    # h_q h_k (1/h_q − 1/h_k)²/c is c times the square of this, which is finite at c = 0.
+    q_root, k_root = q_height.rsqrt(), k_height.rsqrt()
+    rise = torch.cat([q_depth * q_root, -q_root], -1) @ torch.cat([k_root, k_depth * k_root], -1).mT
+    across = flat_scores(q, k) * k_height.mT * (0.125 * scale * q_height)
+    scores = torch.addcmul(across, rise.square(), -0.5 * c * scale)
     return by_spread(value, attention_weights(scores, *masking), c)
 
 
@@ -145,7 +140,7 @@ def attention(
         tensor([[1.0000, 0.0000],
                 [0.2750, 0.5577]])
     """
-    check_sequences(query, key, value, attn_mask)
+    check_arguments(query, key, value, attn_mask, dropout_p)
     checks.same_width(("query", "key"), (query, key))
     checks.scalar("c", c, query.device, per_row=True)
     checks.curvature(c)
@@ -168,10 +163,10 @@ def attention(
                 sums = _fused(tables, attn_mask, dropout_p, is_causal, factor)
                 return points_of(sums, c, sums.shape[-1] - e - 2).to(dtype)
 
-        value = value.to(widest_dtype(value))
-        c = valid_curvature(as_tensor(c, value))
-        options = {"c": c, "scale": as_tensor(scale, value)}
-        points = _on_sphere(query, c), _on_sphere(key, c), value
+        like = value.new_empty((), dtype=widest_dtype(value))
+        c = valid_curvature(as_tensor(c, like))
+        options = {"c": c, "scale": as_tensor(scale, like)}
+        points = on_sphere(query, c), on_sphere(key, c), on_sphere(value, c)
         mixed = in_blocks(
             _by_differences, points, attn_mask, dropout_p, is_causal, options, _PAIR_COST
         )

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from hypkern.dispatch.route import is_plain_eager
 from hypkern.formulas.core.row_formula import compute_dtype
+from hypkern.torch_private import forward_mode_is_active
 
 SPARE_IN_FLOAT64 = 2.0**24  # roundings that float64 can lose, and keep all of float32's digits
 _FAR_PLANE = 3.0  # √c times the distance from the origin at which a plane's height passes 10
@@ -16,7 +17,7 @@ _FAR_PLANE = 3.0  # √c times the distance from the origin at which a plane's h
 
 def may_read(x: Tensor) -> bool:
     """Whether a call may choose its formula by the values of x, with no wait for a device."""
-    return x.is_cpu and is_plain_eager()
+    return x.is_cpu and is_plain_eager() and not forward_mode_is_active()
 
 
 def widest_dtype(x: Tensor) -> torch.dtype:

@@ -5,7 +5,7 @@ from typing import Any
 
 from torch import Tensor
 
-from hypkern.catalogue.attention import attention_weights, check_sequences, in_blocks
+from hypkern.catalogue.attention import attention_weights, check_arguments, in_blocks
 from hypkern.catalogue.functions import Coords, poincare_score
 
 
@@ -51,7 +51,7 @@ def poincare_attention(
         >>> hypkern.nn.functional.poincare_attention(x, x, x, is_causal=True).shape
         torch.Size([2, 5, 8])
     """
-    check_sequences(query, key, value, attn_mask)
+    check_arguments(query, key, value, attn_mask, dropout_p)
     scale = 0.25 / math.sqrt(max(query.shape[-1], 1)) if scale is None else scale
     scoring = {"c": c, "scale": scale, "score": score, "coords": coords}
     return in_blocks(_attend, (query, key, value), attn_mask, dropout_p, is_causal, scoring)

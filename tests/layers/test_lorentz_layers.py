@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.functional import pad
 
 import hypkern
 from hypkern import lorentz
@@ -33,13 +34,22 @@ from tests.ops.test_lorentz import FAR_PAIRS, far_cases, far_rows
 pytestmark = pytest.mark.usefixtures("nan_buffers")
 
 
-def one_centroid(pair, weights, c):
+def of_two_points(pair, weights, c):
     return lorentz.centroid(pair, weights[:, None], c=c[..., None])
+
+
+def with_a_third(pair, weights):
+    """It has no weight, but keeps the pair from the formula for two points."""
+    return pad(pair, (0, 0, 0, 1)), pad(weights, (0, 1))
+
+
+def one_centroid(pair, weights, c):
+    return of_two_points(*with_a_third(pair, weights), c)
 
 
 def two_centroids(pair, weights, c):
     rows = torch.stack([weights, torch.ones_like(weights)], 1)
-    return lorentz.centroid(pair, rows, c=c[..., None])[:, 0]
+    return lorentz.centroid(*with_a_third(pair, rows), c=c[..., None])[:, 0]
 
 
 def result_over_c(pair, weights, c):
@@ -50,7 +60,7 @@ def result_over_c(pair, weights, c):
 
 @each_dtype(FULL)
 @pytest.mark.parametrize("farthest", [8.1, 40])
-@pytest.mark.parametrize("function", [one_centroid, two_centroids])
+@pytest.mark.parametrize("function", [of_two_points, one_centroid, two_centroids])
 def test_centroid_at_radii_up_to_40(fast_backend, function, farthest, dtype):
     """On a CPU, float32 points that are all within a radius of 9 take plain sums."""
     x, y, labels = far_cases(0.75)
@@ -65,18 +75,20 @@ def test_centroid_at_radii_up_to_40(fast_backend, function, farthest, dtype):
 
 @each_dtype(FULL)
 @pytest.mark.parametrize("c", [0.0, 1e-7])
-def test_centroid_in_nearly_flat_space(fast_backend, c, dtype):
+@pytest.mark.parametrize("function", [of_two_points, one_centroid])
+def test_centroid_in_nearly_flat_space(fast_backend, function, c, dtype):
     pair, weights = points(3, 2, 3, radius=2), 0.1 + torch.rand(3, 2)
     pair[0, 0] = 0
     args = [x.to(fast_backend, dtype) for x in (pair, weights, torch.full((3, 1), c))]
-    errors = roundings(FORMULAS["lorentz_centroid"], one_centroid, args[:2], args[2])
+    errors = roundings(FORMULAS["lorentz_centroid"], function, args[:2], args[2])
     assert max(each.max() for each in errors.values()) <= ALLOWED_ROUNDINGS, errors
 
 
 @each_dtype(FULL)
-def test_centroid_shapes_and_special_weights(backend, dtype):
-    x = points(2, 7, 5, radius=3, dtype=dtype, device=backend)
-    weights = torch.rand(4, 7).to(x)
+@pytest.mark.parametrize("count", [2, 7])
+def test_centroid_shapes_and_special_weights(backend, count, dtype):
+    x = points(2, count, 5, radius=3, dtype=dtype, device=backend)
+    weights = torch.rand(4, count).to(x)
     for each in (x, x[0]):
         assert_agrees(lorentz.centroid, plain.lorentz_centroid, each, weights, c=curvature(0.7, x))
     assert_near(lorentz.centroid(x), lorentz.centroid(x, torch.ones_like(weights))[:, 0], 1e-6)
@@ -86,7 +98,7 @@ def test_centroid_shapes_and_special_weights(backend, dtype):
     assert not found["value"].any()
     assert all(each.isfinite().all() for each in found.values())
     far = lorentz.expmap0(40 * x[0] / x[0].norm(dim=-1, keepdim=True))
-    assert_near(lorentz.centroid(far, torch.eye(7).to(x)), far, 4 * torch.finfo(dtype).eps)
+    assert_near(lorentz.centroid(far, torch.eye(count).to(x)), far, 4 * torch.finfo(dtype).eps)
 
 
 def attention_by_definition(query, key, value, mask=0.0, *, scale=None, c=1.0):
@@ -191,7 +203,7 @@ def test_attention_that_cannot_read_its_points(fast_backend, monkeypatch, c):
     options = {name: curvature(x, args[0]) for name, x in given.items()} | {"is_causal": True}
     monkeypatch.setattr(attend, "may_read", lambda x: False)
     for name in ("_KEPT_UP_TO", "_FEWEST_QUERIES", "_CPU_PAIRS", "_GPU_PAIRS"):
-        monkeypatch.setattr(blocks, name, 16)
+        monkeypatch.setattr(blocks, name, 4)
     fused = partial(lorentz.attention, always_fused=True)
     assert_agrees(lorentz.attention, fused, *args, **options)
 
@@ -291,6 +303,7 @@ def test_bad_arguments():
     assert_refused(lambda: lorentz.attention(q, k, v, torch.ones(5, 7).long()), "attn_mask", "int")
     assert_refused(lambda: lorentz.attention(q, q, q, c=torch.ones(5, 1)), "c", "5")
     assert_refused(lambda: lorentz.attention(q, k, v, c=-1.0), "c", "-1")
+    assert_refused(lambda: lorentz.attention(q, k, v, dropout_p=-0.5), "dropout_p", "-0.5")
     assert_refused(lambda: lorentz.centroid(q, torch.ones(4)), "weights", "4")
     assert_refused(lambda: lorentz.linear(q, k), "weight", "6")
     assert_refused(lambda: lorentz.mlr(q, k, torch.ones(3)), "offset", "3")

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "f01c1d8c6deee265"
+VERSION = "51248a0582a15930"

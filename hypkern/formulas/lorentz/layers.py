@@ -1,9 +1,9 @@
 """What the layers on the hyperboloid do to each row, before and after their matrix products."""
 
-from hypkern.formulas.core.primitives import by_precision, dot, sqrt, where
+from hypkern.formulas.core.primitives import by_precision, detach, dot, sqrt, where
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar
 from hypkern.formulas.core.special import safe_sqrt, sinh_ratio
-from hypkern.formulas.lorentz.pairs import height
+from hypkern.formulas.lorentz.pairs import Fraction, height, separation
 
 
 @RowFormula
@@ -37,3 +37,15 @@ def sum_to_hyperboloid(space: Row, heights: Scalar, inverses: Scalar, c: Scalar)
     return (
         where(heights < 0, -1.0, 1 + 0 * length2) / sqrt(where(length2 <= 0, 1.0, length2)) * space
     )
+
+
+@RowFormula
+def centroid_of_two(x: Row, y: Row, a: Scalar, b: Scalar, c: Scalar) -> Row:
+    """The squared length of a X + b Y is (a + b)² + 2 a b (cosh √c dist − 1)."""
+    size = detach(abs(a) + abs(b))
+    a, b = a / where(size > 0, size, 1.0), b / where(size > 0, size, 1.0)
+    k = Fraction.at(x, c)
+    apart = separation(x, y, k)
+    length2 = (a + b) * (a + b) + 2 * a * b * (k.c * apart.radial + c * apart.angular)
+    sign = where(a * height(x, c) + b * height(y, c) < 0, -1.0, 1 + 0 * size)
+    return sign / sqrt(where(length2 <= 0, 1.0, length2)) * (a * x + b * y)
