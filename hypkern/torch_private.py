@@ -41,6 +41,27 @@ keys_after_autograd = _find("_C._after_autograd_keyset")
 # The path of the extension module, which links all of torch's native libraries.
 extension_path = _find("_C.__file__")
 _per_sample_weights_backward = _find("ops.aten._embedding_bag_per_sample_weights_backward")
+_tensor_guards = _find("_C._dynamo.guards.TensorGuards", lambda *tensors, **options: None)
+
+
+def tensor_guard(*tensors: Tensor) -> Callable[..., bool]:
+    """A test of whether dense tensors are like these in all but their values, and are distinct.
+
+    It compares their types, dtypes, devices, shapes, strides, flags and dispatch keys.
+    """
+    guards = _tensor_guards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
+    return (lambda *others: False) if guards is None else guards.check
+
+
+def put_before_dispatcher(operator: Any, shortcut: Callable[..., Any]) -> None:
+    """Have an operator's overload run `shortcut(dispatcher, *args)` when Python calls it."""
+    if dispatcher := getattr(operator, "_op", None):
+        operator._op = functools.partial(shortcut, dispatcher)
+
+
+def is_intercepted() -> bool:
+    """Whether `torch.func`, a dispatch mode or `torch.jit.trace` must see every op."""
+    return functorch_is_active() or dispatch_mode_count() > 0 or jit_is_tracing()
 
 
 def forward_mode_is_active() -> bool:

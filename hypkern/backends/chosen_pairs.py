@@ -61,29 +61,46 @@ def add_gradients_at(
     """
     (count, width), d = index.shape, problem.u.shape[-1]
     step = max((_CPU_CHUNK if index.is_cpu else _GPU_CHUNK) // max(width * d, 1), 1)
-    buffers = [
-        None if total is None else weights.new_empty((min(step, count), width, size))
-        for total, size in zip(totals, (d, d, 1, 1, 1), strict=True)
-    ]
+    buffers = Gradients._make(
+        [
+            None if total is None else weights.new_empty(min(step, count), width, size)
+            for total, size in zip(totals, (d, d, 1, 1, 1), strict=True)
+        ]
+    )
+    if 0 < count <= step:
+        found = buffers if item_rows is None else buffers._replace(v=item_rows)
+        return _add_chunk(backend, problem, index, weights, totals, found)
+    whole = slice(None)
     for start in range(0, count, step):
         queries = slice(start, start + step)
-        items = index[queries]
-        found = Gradients._make(None if x is None else x[: items.shape[0]] for x in buffers)
-        if item_rows is not None:
-            found = found._replace(v=item_rows[queries])
-        whole = slice(None)
-        inputs, gathered = _table_inputs(
-            problem if count <= step else problem.part(whole, queries, whole)
-        )
-        operands = (*inputs, weights[queries], *found)
-        backend.launch(PAIR[problem.coords].backward, operands, items.shape, items, gathered)
-        if totals.u is not None and found.u is not None:
-            totals.u[0, queries] += found.u.sum(1)
-        for total, part in ((totals.c, found.c), (totals.scale, found.scale)):
-            if total is not None and part is not None and total.ndim:
-                total[0, queries] += part.sum((1, 2))
-            elif total is not None and part is not None:
-                total += part.sum()
-        for total, part in ((totals.v, found.v), (totals.bias, found.bias)):
-            if total is not None and part is not None:
-                _add_rows(total[0], items.flatten(), part.view(items.numel(), *total.shape[2:]))
+        found = Gradients._make(None if x is None else x[: count - start] for x in buffers)
+        found = found if item_rows is None else found._replace(v=item_rows[queries])
+        own = totals._replace(u=_of_queries(totals.u, queries), c=_of_queries(totals.c, queries))
+        part = problem.part(whole, queries, whole)
+        _add_chunk(backend, part, index[queries], weights[queries], own, found)
+
+
+def _of_queries(total: Tensor | None, queries: slice) -> Tensor | None:
+    return total[:, queries] if total is not None and total.ndim else total
+
+
+def _add_chunk(
+    backend: "Backend",
+    problem: Problem,
+    index: Tensor,
+    weights: Tensor,
+    totals: Gradients,
+    found: Gradients,
+) -> None:
+    """Write each pair's gradients to `found`, and add them to `totals`."""
+    inputs, gathered = _table_inputs(problem)
+    operands = (*inputs, weights, *found)
+    backend.launch(PAIR[problem.coords].backward, operands, index.shape, index, gathered)
+    if totals.u is not None and found.u is not None:
+        totals.u.add_(found.u.sum(1))
+    for total, part in ((totals.c, found.c), (totals.scale, found.scale)):
+        if total is not None and part is not None:
+            total.add_(part.sum((1, 2)) if total.ndim else part.sum())
+    for total, part in ((totals.v, found.v), (totals.bias, found.bias)):
+        if total is not None and part is not None:
+            _add_rows(total[0], index.flatten(), part.view(index.numel(), *total.shape[2:]))

@@ -1,7 +1,6 @@
 """Where a row kernel's operands lie in memory, with their leading axes merged into three."""
 
 import math
-import operator
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from hypkern.formulas.core.row_formula import RowKernel, Slot, compute_dtype
+from hypkern.plan_cache import picker
 
 AXES = 3
 
@@ -43,14 +43,6 @@ class Layout(NamedTuple):
 
 def leading_shape(tensor: Tensor, slot: Slot) -> torch.Size:
     return tensor.shape if slot == "value" else tensor.shape[:-1]
-
-
-def picker(positions: Collection[int]) -> Callable[[Sequence[Any]], Sequence[Any]]:
-    """`operator.itemgetter`, but it gives a sequence for one position, or for none, too."""
-    if len(positions) > 1:
-        return operator.itemgetter(*positions)
-    first = next(iter(positions), 0)
-    return operator.itemgetter(slice(first, first + len(positions)))
 
 
 def _own_axes(tensor: Tensor, slot: Slot, rank: int) -> list[int]:

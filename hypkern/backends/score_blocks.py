@@ -28,11 +28,16 @@ def zero_gradients(backend: "Backend", problem: Problem, needs: NeedsGrad) -> Gr
     )
 
 
+def gradient_places(tile: Tile, per_query: bool) -> tuple[tuple[slice, ...], ...]:
+    """The index of a tile's part in each field of `Gradients`."""
+    on_u, on_v = (tile.groups, tile.queries), (tile.groups, tile.items)
+    return on_u, on_v, on_u if per_query else (), (), on_v
+
+
 def add_gradients(totals: Gradients, tile: Tile, found: Gradients) -> None:
     """Add the gradients of a tile's part of a problem to those of the whole."""
-    on_u, on_v = (tile.groups, tile.queries), (tile.groups, tile.items)
-    on_c = on_u if totals.c is not None and totals.c.ndim else ()
-    for total, place, part in zip(totals, (on_u, on_v, on_c, (), on_v), found, strict=True):
+    places = gradient_places(tile, totals.c is not None and totals.c.ndim > 0)
+    for total, place, part in zip(totals, places, found, strict=True):
         if total is not None and part is not None:
             total[place].add_(part)
 

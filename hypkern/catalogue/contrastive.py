@@ -6,7 +6,7 @@ fits one block keeps it for the backward pass; a larger one computes its blocks 
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -15,7 +15,6 @@ from hypkern.backends.base import Backend
 from hypkern.backends.problem import Gradients, Problem, Spec
 from hypkern.backends.score_blocks import RunningSums, add_gradients, new_block, zero_gradients
 from hypkern.backends.tiling import Tile, tiles
-from hypkern.backends.torch import plain
 from hypkern.catalogue.loss import plain_lse
 from hypkern.catalogue.op import (
     CatalogueOp,
@@ -26,6 +25,7 @@ from hypkern.catalogue.op import (
     serving,
     ungrouped,
 )
+from hypkern.catalogue.score import dense_logits
 from hypkern.catalogue.target_loss import REDUCTIONS, TargetLoss, check_smoothing
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Plan
@@ -90,9 +90,7 @@ def _add_both_ways(
 
 
 class Contrastive(CatalogueOp):
-    def unflatten(self, args: Sequence[Any]) -> Sequence[Any]:
-        problem, *options = super().unflatten(args)
-        return problem, ContrastiveOptions._make(options)
+    options = ContrastiveOptions
 
     def check(self, problem: Problem, options: ContrastiveOptions) -> None:
         check_problem(problem)
@@ -117,7 +115,7 @@ class Contrastive(CatalogueOp):
         return specs
 
     def plain(self, problem: Problem, options: ContrastiveOptions) -> Sequence[Tensor]:
-        logits = plain.logits(grouped(problem))[0]
+        logits = dense_logits(grouped(problem))
         matched = torch.eye(logits.shape[0], dtype=torch.bool, device=logits.device)
         rivals, summed = logits.masked_fill(matched, -math.inf), logits.masked_fill(matched, 0)
         others = torch.stack([plain_lse(rivals), plain_lse(rivals.t())])

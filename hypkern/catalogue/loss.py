@@ -13,7 +13,6 @@ from hypkern.backends.exclusions import Exclusions
 from hypkern.backends.ordering import listed
 from hypkern.backends.problem import Gradients, Problem, SoftmaxSums, SoftmaxWeights, Spec
 from hypkern.backends.score_blocks import zero_gradients
-from hypkern.backends.torch import plain
 from hypkern.catalogue.exclude import check_exclude, checked_exclusions, plain_mask
 from hypkern.catalogue.op import (
     CatalogueOp,
@@ -22,9 +21,11 @@ from hypkern.catalogue.op import (
     grouped,
     needs_of,
     serving,
+    shaped_as,
     ungrouped,
     unswept_saved,
 )
+from hypkern.catalogue.score import dense_logits
 from hypkern.catalogue.target_loss import REDUCTIONS, TargetLoss, check_smoothing
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Plan
@@ -34,6 +35,37 @@ def plain_lse(logits: Tensor) -> Tensor:
     """Along the rows. An empty sum gives −inf with a gradient of 0, where torch's would be NaN."""
     empty = (logits == -math.inf).all(1)
     return logits.masked_fill(empty[:, None], 0).logsumexp(1).masked_fill(empty, -math.inf)
+
+
+def _plain_sums(
+    logits: Tensor, skip: Tensor | None, exclude: Tensor | None, starts: Tensor | None, total: bool
+) -> list[Tensor]:
+    """The [B] log-sum-exps and, with `total`, the sums of the logits and `_smoothed_items`."""
+    mask = plain_mask(logits, exclude, starts)
+    if skip is not None:
+        mask = mask | listed(skip.reshape(-1, 1), logits.shape[1])
+    lse = plain_lse(logits.masked_fill(mask, -math.inf))
+    if not total:
+        return [lse]
+    mask = mask | (logits == -math.inf)
+    items = (~mask).sum(1) if skip is None else (~mask).sum(1) + (skip.flatten() >= 0)
+    return [lse, logits.masked_fill(mask, 0).sum(1), items.to(lse.dtype)]
+
+
+def _smoothed_items(
+    problem: Problem, target: Tensor | None, exclusions: Exclusions | None
+) -> Tensor | float:
+    """The number of items that label smoothing spreads over, for all queries or [B, 1] for each."""
+    live = None if problem.bias is None else problem.bias[0] != -math.inf
+    items = float(problem.shape[2]) if live is None else live.sum().to(problem.dtype)
+    if exclusions is None:
+        return items
+    lost = exclusions.distinct()
+    if target is not None:
+        lost = lost & (exclusions.items != target[exclusions.queries])
+    if live is not None:
+        lost = lost & live[exclusions.items]
+    return items - exclusions.count_where(lost).to(problem.dtype).unsqueeze(1)
 
 
 def _saved_specs(
@@ -66,9 +98,13 @@ class SumOptions(NamedTuple):
 
 
 class LogSumExp(CatalogueOp):
-    def unflatten(self, args: Sequence[Any]) -> Sequence[Any]:
-        problem, *options = super().unflatten(args)
-        return problem, SumOptions._make(options)
+    """With `with_total` it also gives what label smoothing needs: see `TargetLoss`."""
+
+    options = SumOptions
+
+    def __init__(self, name: str, with_total: bool = False) -> None:
+        super().__init__(name)
+        self.with_total, self.num_outputs = with_total, 3 if with_total else 1
 
     def check(self, problem: Problem, options: SumOptions) -> None:
         check_problem(problem)
@@ -77,35 +113,46 @@ class LogSumExp(CatalogueOp):
             checks.indices("skip", options.skip, problem.u, listed=False)
 
     def specs(self, backend: Backend, problem: Problem, options: SumOptions) -> list[Spec]:
-        shape = problem.u.shape[:-1]
-        saved = _saved_specs(backend, grouped(problem), options.exclude, options.needs_grad)
-        return [(shape, problem.dtype), ((math.prod(shape),), problem.dtype), *saved]
+        shape, dtype = problem.u.shape[:-1], problem.dtype
+        softmax_backward = self._softmax_backward(options)
+        saved = _saved_specs(backend, grouped(problem), options.exclude, softmax_backward)
+        return [*[(shape, dtype)] * self.num_outputs, ((math.prod(shape),), dtype), *saved]
+
+    def _softmax_backward(self, options: SumOptions) -> bool:
+        return options.needs_grad and not self.with_total
 
     def plain(self, problem: Problem, options: SumOptions) -> Sequence[Tensor]:
-        logits = plain.logits(grouped(problem))[0]
-        mask = plain_mask(logits, options.exclude, options.starts)
-        if options.skip is not None:
-            mask = mask | listed(options.skip.reshape(-1, 1), logits.shape[1])
-        return [plain_lse(logits.masked_fill(mask, -math.inf)).reshape(problem.u.shape[:-1])]
+        logits, (skip, exclude, starts, _) = dense_logits(grouped(problem)), options
+        sums = _plain_sums(logits, skip, exclude, starts, self.with_total)
+        return [x.reshape(problem.u.shape[:-1]) for x in sums]
 
     def forward(self, plan: Plan, given: Problem, options: SumOptions) -> Sequence[Tensor]:
         problem, (skip, exclusions) = grouped(given), options.checked(given.v.shape[0])
-        backend = serving(plan.backend, problem)
+        backend, with_total = serving(plan.backend, problem), self.with_total
+        softmax_backward = self._softmax_backward(options)
         if 0 in problem.shape:
-            specs = _saved_specs(plan.backend, problem, options.exclude, options.needs_grad)
-            lse, _, saved = _empty_sums(problem, specs)
+            specs = _saved_specs(plan.backend, problem, options.exclude, softmax_backward)
+            lse, total, saved = _empty_sums(problem, specs)
         elif exclusions is None:
-            lse, _, saved = backend.softmax_sums(problem, skip, False, options.needs_grad)
+            lse, total, saved = backend.softmax_sums(problem, skip, with_total, softmax_backward)
         else:
-            lse, _, saved = backend.softmax_sums_excluding(problem, skip, False, exclusions)
-        return [lse.view(given.u.shape[:-1]).detach(), lse.masked_fill(lse == -math.inf, 0), *saved]
+            lse, total, saved = backend.softmax_sums_excluding(
+                problem, skip, with_total, exclusions
+            )
+        sums = [lse]
+        if with_total and total is not None:
+            items = lse.new_zeros(len(lse), 1) + _smoothed_items(problem, skip, exclusions)
+            sums += [total, items]
+        outputs = [shaped_as(x, given.u.shape[:-1]) for x in sums]
+        return [*outputs, lse.masked_fill(lse == -math.inf, 0), *saved]
 
     def backward(
         self, plan: Plan, call: Backward, given: Problem, options: SumOptions
     ) -> Gradients:
         problem, (skip, exclusions) = grouped(given), options.checked(given.v.shape[0])
         backend, needs, (lse, *saved) = serving(plan.backend, problem), needs_of(call), call.saved
-        weights = SoftmaxWeights(lse, call.grads[0].flatten().contiguous(), None, skip)
+        factor, *uniform = (grad.flatten().contiguous() for grad in call.grads[:2])
+        weights = SoftmaxWeights(lse, factor, uniform[0] if uniform else None, skip)
         if 0 in problem.shape:
             found = zero_gradients(backend, problem, needs)
         elif exclusions is None:
@@ -153,10 +200,11 @@ class _Batch(NamedTuple):
         items, target = problem.v.shape[1], options.target
         if backend.runs_on_host and (count := target.numel()):
             # The usual batch ignores no query, and for a small one the masks cost the most.
-            least, most = map(int, target.aminmax())
+            target = target if target.ndim == 1 else target.flatten()
+            least, most = checks.extremes(target)
             if least >= 0 and most < items and not least <= options.ignore_index <= most:
                 share = 1 / count if options.reduction == "mean" else 1.0
-                return cls(None, target.flatten().long().contiguous(), share)
+                return cls(None, target.long().contiguous(), share)
         kept, target, shares = cls.masked(options, problem.dtype)
         return cls(kept, checks.in_range("target", target, items), shares)
 
@@ -170,22 +218,6 @@ class _Batch(NamedTuple):
         return problem._replace(u=problem.u.where(self.kept, 0), c=c)
 
 
-def _smoothed_items(
-    problem: Problem, options: LossOptions, target: Tensor, exclusions: Exclusions | None
-) -> Tensor | float:
-    """The number of items that label smoothing spreads over, for all queries or for each."""
-    if not options.smoothed:
-        return 1.0
-    live = None if problem.bias is None else problem.bias[0] != -math.inf
-    items = float(problem.shape[2]) if live is None else live.sum().to(problem.dtype)
-    if exclusions is None:
-        return items
-    lost = exclusions.distinct() & (exclusions.items != target[exclusions.queries])
-    if live is not None:
-        lost &= live[exclusions.items]
-    return items - exclusions.count_where(lost).to(problem.dtype).unsqueeze(1)
-
-
 def _reduced(losses: Tensor, options: LossOptions) -> Tensor:
     if options.reduction == "none":
         return losses.view(options.target.shape)
@@ -194,9 +226,7 @@ def _reduced(losses: Tensor, options: LossOptions) -> Tensor:
 
 
 class CrossEntropy(CatalogueOp):
-    def unflatten(self, args: Sequence[Any]) -> Sequence[Any]:
-        problem, *options = super().unflatten(args)
-        return problem, LossOptions._make(options)
+    options = LossOptions
 
     def check(self, problem: Problem, options: LossOptions) -> None:
         check_problem(problem)
@@ -221,17 +251,13 @@ class CrossEntropy(CatalogueOp):
 
     def plain(self, problem: Problem, options: LossOptions) -> Sequence[Tensor]:
         batch = _Batch.masked(options, problem.dtype)
-        logits, own = (
-            plain.logits(batch.without_padding(grouped(problem)))[0],
-            batch.target[:, None],
+        logits, own = dense_logits(batch.without_padding(grouped(problem))), batch.target[:, None]
+        sums = _plain_sums(logits, own, options.exclude, options.starts, options.smoothed)
+        others, *rest = (x[:, None] for x in sums)
+        total, items = rest or (0.0, 1.0)
+        step = TargetLoss(
+            others, logits.gather(1, own), total, batch.share, options.smoothing, items
         )
-        logit = logits.gather(1, own)
-        mask = plain_mask(logits, options.exclude, options.starts) | listed(own, logits.shape[1])
-        mask = mask | (logits == -math.inf)
-        others = plain_lse(logits.masked_fill(mask, -math.inf))[:, None]
-        total = logits.masked_fill(mask, 0).sum(1, keepdim=True)
-        items = 1 + (~mask).sum(1, keepdim=True)
-        step = TargetLoss(others, logit, total, batch.share, options.smoothing, items)
         return [_reduced(step.plain(), options)]
 
     def forward(self, plan: Plan, given: Problem, options: LossOptions) -> Sequence[Tensor]:
@@ -257,12 +283,10 @@ class CrossEntropy(CatalogueOp):
             0.0 if sums.total is None else sums.total.unsqueeze(1),
             batch.share,
             float(options.smoothing),
-            _smoothed_items(problem, options, target, exclusions),
+            _smoothed_items(problem, target, exclusions) if options.smoothed else 1.0,
         ).forward(backend)
-        result = _reduced(losses, options)
-        result = (
-            result.detach() if options.reduction == "none" else result
-        )  # no view may be an output
+        each = options.reduction == "none"
+        result = shaped_as(losses, options.target.shape) if each else _reduced(losses, options)
         # A launch costs the host more than a saved tensor does.
         kept: Any = () if plan.backend.runs_on_host else batch
         return [result, others, logit, lse, *kept, *sums.saved]
@@ -286,8 +310,8 @@ class CrossEntropy(CatalogueOp):
             0.0,
             batch.share,
             float(options.smoothing),
-            _smoothed_items(problem, options, target, exclusions),
-        ).backward(backend, grad.flatten() if grad.ndim else grad, options.smoothed)
+            _smoothed_items(problem, target, exclusions) if options.smoothed else 1.0,
+        ).backward(backend, grad.flatten() if grad.ndim > 1 else grad, options.smoothed)
         weights = SoftmaxWeights(lse, factor, uniform, target)
         if exclusions is None:
             found = backend.target_gradients(problem, saved, weights, on_target, needs)
@@ -300,3 +324,4 @@ class CrossEntropy(CatalogueOp):
 
 
 LOGSUMEXP, CROSS_ENTROPY = LogSumExp("logsumexp"), CrossEntropy("cross_entropy")
+SMOOTHING_SUMS = LogSumExp("smoothing_sums", with_total=True)

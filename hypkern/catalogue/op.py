@@ -114,8 +114,15 @@ def serving(backend: Backend, problem: Problem) -> Backend:
     return backend.per_query if problem.per_query else backend
 
 
+def shaped_as(result: Tensor, shape: Sequence[int]) -> Tensor:
+    """A fresh result in another shape. Autograd must not take an op's output for a view."""
+    return (result if result.shape == shape else result.view(shape)).detach()
+
+
 def as_lists(values: Tensor) -> Tensor:
     """[..., K] as [B, K]."""
+    if values.ndim == 2:
+        return values
     return values.reshape(math.prod(values.shape[:-1]), values.shape[-1])
 
 
@@ -133,9 +140,11 @@ def ungrouped(gradients: Gradients, problem: Problem) -> Gradients:
     batch = batch_shape(problem)
 
     def restore(grad: Tensor, arg: Any) -> Tensor:
-        if grad.ndim:
-            grad = grad.view(*batch, *grad.shape[1:]) if batch else grad.view_as(arg)
-        return like_argument(grad, arg)
+        if not grad.ndim:
+            return like_argument(grad, arg)
+        if batch:
+            return like_argument(grad.view(*batch, *grad.shape[1:]), arg)
+        return grad.view_as(arg) if grad.dtype is arg.dtype else grad.view_as(arg).to(arg.dtype)
 
     u, v, c, scale, bias = gradients
     if c is not None:
@@ -153,8 +162,11 @@ def ungrouped(gradients: Gradients, problem: Problem) -> Gradients:
 class CatalogueOp(Op):
     """An op whose flat arguments start with the fields of a `Problem`, which its methods get."""
 
+    options: Any = None  # a NamedTuple class for the other arguments, if they travel as one
+
     def unflatten(self, args: Sequence[Any]) -> Sequence[Any]:
-        return Problem._make(args[:_PROBLEM_FIELDS]), *args[_PROBLEM_FIELDS:]
+        problem, others = Problem._make(args[:_PROBLEM_FIELDS]), args[_PROBLEM_FIELDS:]
+        return (problem, self.options._make(others)) if self.options else (problem, *others)
 
     def check_numbers(self, *args: Any, **kwargs: Any) -> None:
         check_problem_numbers(args[0])

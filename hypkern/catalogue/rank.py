@@ -106,7 +106,8 @@ class Rank(CatalogueOp):
         exclude: Tensor | None,
         starts: Tensor | None,
     ) -> Sequence[Tensor]:
-        problem, items, padded = detached(given), given.v.shape[0], target.ndim == given.u.ndim
+        problem, items = detached(given, plan), given.v.shape[0]
+        padded = target.ndim == given.u.ndim
         own = checks.in_range("target", _columns(target, given.u), items, lowest=-padded)
         exclusions = checked_exclusions(exclude, starts, items)
         if not (items and own.numel()):

@@ -9,6 +9,7 @@ from hypkern.backends.problem import Problem
 from hypkern.backends.torch import plain
 from hypkern.catalogue.exclude import check_exclude, plain_mask
 from hypkern.catalogue.op import check_problem, grouped
+from hypkern.dispatch.op import Plan
 
 
 def check_retrieval(problem: Problem, exclude: Any, starts: Tensor | None) -> None:
@@ -16,10 +17,11 @@ def check_retrieval(problem: Problem, exclude: Any, starts: Tensor | None) -> No
     check_exclude(problem, exclude, starts)
 
 
-def detached(problem: Problem) -> Problem:
+def detached(problem: Problem, plan: Plan | None = None) -> Problem:
     """The grouped problem, cut off from autograd. The filter needs scale > 0: others give NaN."""
-    problem = Problem._make([x.detach() if isinstance(x, Tensor) else x for x in problem])
-    if isinstance(problem.scale, Tensor):
+    if plan is None or plan.has_learned:
+        problem = Problem._make([x.detach() if isinstance(x, Tensor) else x for x in problem])
+    if type(problem.scale) is not float and isinstance(problem.scale, Tensor):
         problem = problem._replace(scale=problem.scale.where(problem.scale > 0, math.nan))
     return grouped(problem)
 

@@ -6,8 +6,8 @@ from torch import Tensor
 
 from hypkern.backends.base import Backend
 from hypkern.backends.problem import Gradients, Problem, Spec
-from hypkern.backends.score_blocks import zero_gradients
 from hypkern.backends.torch import plain
+from hypkern.catalogue import second_order
 from hypkern.catalogue.op import (
     CatalogueOp,
     check_problem,
@@ -20,6 +20,7 @@ from hypkern.catalogue.op import (
 )
 from hypkern.dispatch import checks
 from hypkern.dispatch.op import Backward, Plan
+from hypkern.dispatch.route import apply, is_plain_eager
 
 
 def _result_shape(problem: Problem) -> tuple[int, ...]:
@@ -27,6 +28,8 @@ def _result_shape(problem: Problem) -> tuple[int, ...]:
 
 
 class Score(CatalogueOp):
+    records_backward = True
+
     def check(self, problem: Problem) -> None:
         check_problem(problem, batched=True)
 
@@ -50,10 +53,9 @@ class Score(CatalogueOp):
 
     def backward(self, plan: Plan, call: Backward, given: Problem) -> Gradients:
         problem, needs = grouped(given), needs_of(call)
-        backend, weights = serving(plan.backend, problem), call.grads[0].reshape(problem.shape)
-        if 0 in problem.shape:
-            return ungrouped(zero_gradients(backend, problem, needs), given)
-        return ungrouped(backend.gradients(problem, call.saved, weights, needs), given)
+        backend, weights = serving(plan.backend, problem), call.grads[0].reshape(*problem.shape)
+        found = second_order.gradients(backend, problem, call.saved, weights, needs)
+        return ungrouped(found, given)
 
 
 class Cdist(Score):
@@ -64,3 +66,15 @@ class Cdist(Score):
 
 
 SCORE, CDIST = Score("score"), Cdist("cdist")
+
+
+def dense_logits(problem: Problem) -> Tensor:
+    """The [B, N] logits of a grouped problem of one group, for the plain form of a loss.
+
+    In eager mode they come from `SCORE`, whose second derivative takes little memory.
+    """
+    if not is_plain_eager():
+        return plain.logits(problem)[0]
+    c = problem.c
+    c = c.unsqueeze(-1) if isinstance(c, Tensor) and problem.per_query else c
+    return apply(SCORE, *problem._replace(c=c)).squeeze(0)

@@ -17,6 +17,7 @@ from hypkern.catalogue.op import (
     check_problem,
     grouped,
     needs_of,
+    shaped_as,
     ungrouped,
 )
 from hypkern.dispatch import checks
@@ -66,7 +67,7 @@ class ScoreAt(CatalogueOp):
         self, plan: Plan, problem: Problem, index: Tensor, sparse: bool
     ) -> Sequence[Tensor]:
         items = checks.in_range("index", as_lists(index), problem.v.shape[0])
-        return [logits_at(plan.backend, grouped(problem), items).view(index.shape).detach()]
+        return [shaped_as(logits_at(plan.backend, grouped(problem), items), index.shape)]
 
     def backward(
         self, plan: Plan, call: Backward, given: Problem, index: Tensor, sparse: bool

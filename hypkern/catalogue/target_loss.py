@@ -11,15 +11,16 @@ from hypkern.backends.torch.plain import evaluate
 from hypkern.formulas.catalogue.softmax import target_loss
 
 REDUCTIONS = ("mean", "sum", "none")
+_REAL = (float, numbers.Real)  # the first is quicker to test for
 
 
 def is_smoothed(smoothing: Any) -> bool:
     """By an inequality, as a test for equality would fix the float in a compiled graph."""
-    return isinstance(smoothing, numbers.Real) and bool(smoothing > 0)  # type: ignore[operator]
+    return isinstance(smoothing, _REAL) and bool(smoothing > 0)  # type: ignore[operator]
 
 
 def check_smoothing(smoothing: Any) -> None:
-    if not (isinstance(smoothing, numbers.Real) and 0 <= float(smoothing) <= 1):
+    if not (isinstance(smoothing, _REAL) and 0 <= float(smoothing) <= 1):
         raise ValueError(f"label_smoothing must lie between 0 and 1, got {smoothing!r}")
 
 
@@ -43,7 +44,8 @@ class TargetLoss(NamedTuple):
     def forward(self, backend: Backend) -> tuple[Tensor, Tensor]:
         """Each query's part of the loss, and the `lse` of its `SoftmaxWeights`."""
         shape = self.others.shape[:-1]
-        found = self.others.new_empty(shape), self.others.new_empty(shape)
+        first = self.others.new_empty(*shape)
+        found = first, torch.empty_like(first)
         backend.launch(target_loss.forward, (*self, *found), shape, keyed_by=self._key())
         return found
 

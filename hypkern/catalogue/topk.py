@@ -32,8 +32,10 @@ def _padded(u: Tensor, k: int, values: Tensor, indices: Tensor) -> list[Tensor]:
     if missing:
         values = torch.nn.functional.pad(values, (0, missing), value=-math.inf)
         indices = torch.nn.functional.pad(indices, (0, missing), value=-1)
-    shape = (*u.shape[:-1], k)
-    return [values, indices] if u.ndim == 2 else [values.reshape(shape), indices.reshape(shape)]
+    if u.ndim == 2:
+        return [values, indices]
+    # A compiled graph returns these as they are, and autograd must not take them for views.
+    return [x.reshape(*u.shape[:-1], k).detach() for x in (values, indices)]
 
 
 class Select(CatalogueOp):
@@ -75,7 +77,7 @@ class Select(CatalogueOp):
     def forward(
         self, plan: Plan, given: Problem, k: int, exclude: Tensor | None, starts: Tensor | None
     ) -> Sequence[Tensor]:
-        problem = detached(given)
+        problem = detached(given, plan)
         _, queries, items = problem.shape
         lists = checked_lists(exclude, items) if starts is None else None
         ragged = None if starts is None else checked_exclusions(exclude, starts, items)
@@ -95,7 +97,8 @@ _SELECT = Select("topk")
 def topk(problem: Problem, k: int, exclude: Tensor | None) -> TopK:
     """Top-k with values that have gradients, as torch's do."""
     values, indices = apply(_SELECT, *problem, k, *as_arguments(problem, exclude))
-    if needs_grad(*problem) and problem.v.shape[0]:
+    u, v, c, scale, bias, *_ = problem
+    if needs_grad(u, v, c, scale, bias) and v.shape[0]:
         # Padding repeats the best item, as another could bring its NaN into the gradient.
         named = torch.where(indices < 0, indices[..., :1].clamp(min=0), indices)
         again = apply(SCORE_AT, *problem, named, False)

@@ -11,6 +11,8 @@ from torch import Tensor
 from hypkern import torch_private
 from hypkern.formulas.core.rim import MARGINS
 
+_LISTED_UP_TO = 32  # integers, for which Python is quicker than a torch op
+
 
 def _tensor(name: str, value: Any, device: torch.device | None) -> None:
     if not isinstance(value, Tensor):
@@ -113,13 +115,22 @@ def indices(name: str, value: Any, u: Tensor, listed: bool) -> None:
         )
 
 
+def extremes(index: Tensor) -> tuple[int, int]:
+    """The least and the greatest of some integers, read on the host. There must be one."""
+    if index.ndim == 1 and index.numel() <= _LISTED_UP_TO:
+        values = index.tolist()
+        return min(values), max(values)
+    least, most = index.aminmax()
+    return int(least), int(most)
+
+
 def in_range(name: str, index: Tensor, items: int, lowest: int = 0) -> Tensor:
     """`index` as int64 that is safe to use, having failed for any outside [lowest, items)."""
-    index = index.long().contiguous()
+    index = (index if index.dtype is torch.int64 else index.long()).contiguous()
     if not index.numel():
         return index
     if index.is_cpu or items <= lowest:
-        for extreme in map(int, index.aminmax()):
+        for extreme in extremes(index):
             if not lowest <= extreme < items:
                 raise IndexError(f"{name} holds {extreme}, out of range for {items} items")
         return index

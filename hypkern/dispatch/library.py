@@ -8,6 +8,7 @@ change travels as a *boxed* float: a float64 tensor on the CPU, which is read wh
 """
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,10 +19,13 @@ import hypkern
 from hypkern import torch_private
 from hypkern.backends import choose
 from hypkern.dispatch.op import OPS, Backward, Op, Plan
-from hypkern.dispatch.plan import new_plan, plain_backward, plan_for
+from hypkern.dispatch.plan import has_no_plain_memory, new_plan, plain_backward, plan_for
+from hypkern.plan_cache import picker
+from hypkern.torch_private import is_intercepted
 
 Packed = tuple[str, list[Tensor], list[float], list[int]]
 
+_LISTS = {"tensor": 0, "boxed": 0, "float": 1, "int": 2}  # the list that each word's value is in
 _CONSTANTS = {"None": None, "True": True, "False": False}
 
 
@@ -57,58 +61,91 @@ def pack(op: Op, backend_name: str, args: Sequence[Any]) -> Packed:
     return " ".join(words), lists["tensor"], lists["float"], lists["int"]
 
 
-@functools.cache
-def _parsed(call: str) -> tuple[Op, str, list[str]]:
-    _, name, backend_name, *words = call.split(" ")
-    return OPS[name], backend_name, words
+class _Call:
+    """What the string of a call says."""
+
+    def __init__(self, text: str) -> None:
+        _, name, self.backend_name, *words = text.split(" ")
+        self.op, self.size = OPS[name], len(words)
+        self.tensor_positions = [i for i, word in enumerate(words) if word in ("tensor", "boxed")]
+        self._boxed = [i for i, word in enumerate(words) if word == "boxed"]
+        # The arguments' positions, in the order in which `unpack` lines them up.
+        order = sorted(range(len(words)), key=lambda i: _LISTS.get(words[i], len(_LISTS)))
+        self._pick = picker([order.index(i) for i in range(len(words))])
+        self._constants = [_CONSTANTS.get(word, word[1:]) for word in words if word not in _LISTS]
+
+    def unpack(
+        self, tensors: Sequence[Any], floats: Sequence[Any], ints: Sequence[Any], unbox: Any = float
+    ) -> Sequence[Any]:
+        """The op's flat arguments."""
+        args = self._pick([*tensors, *floats, *ints, *self._constants])
+        if not self._boxed:
+            return args
+        return [unbox(x) if i in self._boxed else x for i, x in enumerate(args)]
+
+    def spread(self, needs: Sequence[bool]) -> list[bool]:
+        """A flag for each tensor, as a flag for each argument."""
+        flags = [False] * self.size
+        for i, need in zip(self.tensor_positions, needs, strict=True):
+            flags[i] = need
+        return flags
+
+    def plan(self, args: Sequence[Any]) -> Plan:
+        # A subclass that has come this far holds its own values.
+        op, backend_name = self.op, self.backend_name
+        return plan_for(op, backend_name, args) or new_plan(op, backend_name, args)
+
+    def gradients(self, plan: Plan, args: Sequence[Any], *rest: Any) -> list[Tensor]:
+        """Those of the tensors that need one."""
+        saved, grads, needs = rest
+        flags = self.spread(needs)
+        found = plan.backward(Backward(grads, saved, flags), args)
+        return [g.contiguous() for g in itertools.compress(found, flags) if g is not None]
 
 
-def _unpack(
-    call: str,
-    tensors: Sequence[Any],
-    floats: Sequence[Any],
-    ints: Sequence[Any],
-    unbox: Any = float,
-) -> tuple[Op, str, list[Any]]:
-    op, backend_name, words = _parsed(call)
-    sources = {"tensor": iter(tensors), "float": iter(floats), "int": iter(ints)}
-    sources["boxed"] = map(unbox, sources["tensor"])
-    args = [next(sources[w]) if w in sources else _CONSTANTS.get(w, w[1:]) for w in words]
-    return op, backend_name, args
+_parsed = functools.cache(_Call)
 
 
-def _spread(call: str, needs: Sequence[bool]) -> list[bool]:
-    """A flag for each tensor, as a flag for each argument."""
-    flags = iter(needs)
-    return [word in ("tensor", "boxed") and next(flags) for word in _parsed(call)[2]]
+def _forward(text: str, *lists: Any) -> list[Tensor]:
+    call = _parsed(text)
+    args = call.unpack(*lists)
+    return list(call.plan(args).forward(args))
 
 
-def _planned(*packed: Any) -> tuple[Plan, list[Any]]:
-    op, backend_name, args = _unpack(*packed)
-    # A subclass that has come this far holds its own values.
-    return plan_for(op, backend_name, args) or new_plan(op, backend_name, args), args
+def _forward_shortcut(dispatcher: Any, text: str, tensors: Any, floats: Any, ints: Any) -> Any:
+    """What a compiled graph calls. torch's dispatcher would take longer than a small op does."""
+    if not (torch.is_grad_enabled() or is_intercepted()):
+        call = _parsed(text)
+        args = call.unpack(tensors, floats, ints)
+        if plan := plan_for(call.op, call.backend_name, args):
+            return list(plan.forward(args))
+    return dispatcher(text, tensors, floats, ints)
 
 
-def _forward(*packed: Any) -> list[Tensor]:
-    plan, args = _planned(*packed)
-    return list(plan.forward(args))
-
-
-def _fake_forward(*packed: Any) -> list[Tensor]:
+def _fake_forward(text: str, *lists: Any) -> list[Tensor]:
+    call = _parsed(text)
     # A boxed float is checked when the graph runs. Until then 1 stands in, which every op takes.
-    op, backend_name, args = _unpack(*packed, unbox=lambda tensor: 1.0)  # type: ignore[misc]
+    op, args = call.op, call.unpack(*lists, unbox=lambda tensor: 1.0)  # type: ignore[misc]
     named = op.unflatten(args)
     op.check(*named)
     op.check_numbers(*named)
-    specs = op.specs(choose(backend_name, args[0].device), *named)
+    specs = op.specs(choose(call.backend_name, args[0].device), *named)
     return [args[0].new_empty(shape, dtype=dtype) for shape, dtype in specs]
 
 
-def _backward(*arguments: Any) -> list[Tensor]:
-    *packed, saved, grads, needs = arguments
-    (plan, args), flags = _planned(*packed), _spread(packed[0], needs)
-    found = plan.backward(Backward(grads, saved, flags), args)
-    return [g.contiguous() for g, flag in zip(found, flags, strict=True) if flag and g is not None]
+def _backward(text: str, *lists: Any) -> list[Tensor]:
+    call = _parsed(text)
+    args = call.unpack(*lists[:3])
+    return call.gradients(call.plan(args), args, *lists[3:])
+
+
+def _backward_shortcut(dispatcher: Any, text: str, *lists: Any) -> list[Tensor]:
+    if not (torch.is_grad_enabled() or is_intercepted() or any(map(has_no_plain_memory, lists[4]))):
+        call = _parsed(text)
+        args = call.unpack(*lists[:3])
+        if plan := plan_for(call.op, call.backend_name, args):
+            return call.gradients(plan, args, *lists[3:])
+    return dispatcher(text, *lists)
 
 
 def _fake_backward(call: str, tensors: list[Tensor], *rest: Any) -> list[Tensor]:
@@ -118,7 +155,7 @@ def _fake_backward(call: str, tensors: list[Tensor], *rest: Any) -> list[Tensor]
 class _Function(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, call: str, numbers: tuple[Any, Any], *tensors: Tensor) -> Any:
-        op, results = _parsed(call)[0], _FORWARD(call, tensors, *numbers)
+        op, results = _parsed(call).op, _FORWARD(call, tensors, *numbers)
         ctx.call, ctx.numbers, ctx.count = call, numbers, len(tensors)
         ctx.mark_non_differentiable(*results[op.num_outputs if op.differentiable else 0 :])
         ctx.save_for_backward(*tensors, *results[op.num_outputs :])
@@ -128,10 +165,10 @@ class _Function(torch.autograd.Function):
     def backward(ctx: Any, *grads: Tensor) -> Any:
         everything, needs = list(ctx.saved_tensors), list(ctx.needs_input_grad[2:])
         packed: Any = ctx.call, everything[: ctx.count], *ctx.numbers
-        grads = grads[: _parsed(ctx.call)[0].num_outputs]
+        call = _parsed(ctx.call)
+        grads = grads[: call.op.num_outputs]
         if torch.is_grad_enabled():
-            op, _, args = _unpack(*packed)
-            spread = plain_backward(op, args, grads, _spread(ctx.call, needs))
+            spread = plain_backward(call.op, call.unpack(*packed[1:]), grads, call.spread(needs))
             found = [g for g in spread if g is not None]
         else:
             saved = everything[ctx.count :]
@@ -155,12 +192,15 @@ def _with_autograd(keys: Any, call: str, tensors: list[Tensor], *numbers: Any) -
 # `torch.library.custom_op` would wrap each call in several more Python functions.
 _library = torch.library.Library("hypkern", "FRAGMENT")
 _CALL = "str call, Tensor[] tensors, float[] floats, SymInt[] ints"
-for _schema, _function, _fake in (
-    (f"forward({_CALL})", _forward, _fake_forward),
-    (f"forward_only({_CALL})", _forward, _fake_forward),
-    (f"backward({_CALL}, Tensor[] saved, Tensor[] grads, bool[] needs)", _backward, _fake_backward),
+_BACKWARD = "Tensor[] saved, Tensor[] grads, bool[] needs"
+for _schema, _function, _fake, _shortcut in (
+    (f"forward({_CALL})", _forward, _fake_forward, None),
+    (f"forward_only({_CALL})", _forward, _fake_forward, _forward_shortcut),
+    (f"backward({_CALL}, {_BACKWARD})", _backward, _fake_backward, _backward_shortcut),
 ):
     _name = _library.define(f"{_schema} -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag])
+    if _shortcut:  # first, as it changes the operator's hash on torch 2.11
+        torch_private.put_before_dispatcher(getattr(torch.ops.hypkern, _name).default, _shortcut)
     _library.impl(_name, _function, "CompositeExplicitAutograd")
     torch.library.register_fake(f"hypkern::{_name}", _fake, lib=_library)
 _library.impl("forward", _with_autograd, "Autograd", with_keyset=True)

@@ -29,6 +29,7 @@ class Op(abc.ABC):
 
     num_outputs = 1
     differentiable = True
+    records_backward = False  # whether autograd can record `backward`, for a second derivative
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -50,7 +51,7 @@ class Op(abc.ABC):
 
     @abc.abstractmethod
     def plain(self, *args: Any, **kwargs: Any) -> Sequence[Tensor]:
-        """The outputs in plain PyTorch, for `torch.func` and higher derivatives."""
+        """The outputs from ordinary autograd ops, for `torch.func` and higher derivatives."""
 
     def plan(self, backend: Backend, args: Sequence[Any]) -> "Plan":
         """What runs the op. The default keeps no set-up, and calls `forward` and `backward`."""
@@ -73,8 +74,8 @@ class Plan:
     def __init__(self, op: Op, backend: Backend, args: Sequence[Any]) -> None:
         self.op, self.backend = op, backend
         self.tensor_positions = [i for i, arg in enumerate(args) if isinstance(arg, Tensor)]
-        learned = any(args[i].requires_grad for i in self.tensor_positions)
-        self.needs_grad = op.differentiable and learned
+        self.has_learned = any(args[i].requires_grad for i in self.tensor_positions)
+        self.needs_grad = op.differentiable and self.has_learned
 
     def forward(self, args: Sequence[Any]) -> Sequence[Tensor]:
         """The results that `Op.specs` describes, for flat arguments."""

@@ -12,7 +12,7 @@ from hypkern.backends.torch.plain import no_autocast
 from hypkern.dispatch.op import Op, Plan
 
 
-def _has_no_plain_memory(x: Any) -> bool:
+def has_no_plain_memory(x: Any) -> bool:
     """Whether x is a tensor whose values are not simply behind its data pointer."""
     if not isinstance(x, Tensor):
         return False
@@ -29,9 +29,9 @@ def plan_for(op: Op, backend_name: str, args: Sequence[Any]) -> Plan | None:
     try:
         key = plan_cache.signature((op, backend_name), args)
         plan = plan_cache.find(key)
-    except (AssertionError, IndexError, RuntimeError, TypeError):
+    except (AssertionError, AttributeError, IndexError, RuntimeError, TypeError):
         return None  # such as sparse tensors and lists, which the other route's check describes
-    if plan is not None or any(map(_has_no_plain_memory, args)):
+    if plan is not None or any(map(has_no_plain_memory, args)):
         return plan
     return plan_cache.keep(key, new_plan(op, backend_name, args))
 

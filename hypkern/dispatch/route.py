@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.compiler import is_compiling
 
-from hypkern.backends import forced
+from hypkern.backends import forced, use_backend
 from hypkern.dispatch import library
 from hypkern.dispatch.op import Backward, Op, Plan
 from hypkern.dispatch.plan import plain_backward, plan_for
@@ -22,8 +22,14 @@ from hypkern.torch_private import (
     forward_mode_is_active,
     functorch_is_active,
     has_storage,
+    is_intercepted,
     jit_is_tracing,
 )
+
+
+def suit_kernels(grads: Sequence[Tensor]) -> bool:
+    """Whether a backward pass has gradients that are neither batched nor dual."""
+    return not forward_mode_is_active() and all(map(has_storage, grads))
 
 
 class _Function(torch.autograd.Function):
@@ -44,10 +50,12 @@ class _Function(torch.autograd.Function):
         args = ctx.others.copy()
         for i, tensor in zip(plan.tensor_positions, saved, strict=False):
             args[i] = tensor
-        if torch.is_grad_enabled() or forward_mode_is_active() or not all(map(has_storage, grads)):
-            return None, *plain_backward(plan.op, args, grads, needs)
-        incoming = [grad.resolve_neg() for grad in grads]
-        call = Backward(incoming, saved[len(plan.tensor_positions) :], needs)
+        if not suit_kernels(grads) or (torch.is_grad_enabled() and not plan.op.records_backward):
+            with use_backend(plan.backend.name):
+                return None, *plain_backward(plan.op, args, grads, needs)
+        if any(map(Tensor.is_neg, grads)):
+            grads = tuple(grad.resolve_neg() for grad in grads)
+        call = Backward(grads, saved[len(plan.tensor_positions) :], needs)
         return None, *plan.backward(call, args)
 
 
@@ -56,16 +64,16 @@ _apply_function = direct_apply(_Function)
 
 def needs_grad(*args: Any) -> bool:
     """Whether autograd will record an op on these arguments."""
-    return torch.is_grad_enabled() and any(
-        [type(x) is not float and isinstance(x, Tensor) and x.requires_grad for x in args]
-    )
+    if torch.is_grad_enabled():
+        for x in args:
+            if x is not None and type(x) is not float and isinstance(x, Tensor) and x.requires_grad:
+                return True
+    return False
 
 
 def is_plain_eager() -> bool:
     """Whether nothing traces or transforms this call, so that it may branch on a tensor's value."""
-    return not (
-        is_compiling() or functorch_is_active() or dispatch_mode_count() or jit_is_tracing()
-    )
+    return not (is_compiling() or is_intercepted())
 
 
 def _as_python(arg: Any) -> Any:

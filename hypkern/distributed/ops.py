@@ -8,7 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 import hypkern
+from hypkern.backends.problem import Problem
+from hypkern.catalogue.exclude import as_arguments
+from hypkern.catalogue.loss import SMOOTHING_SUMS, SumOptions, plain_lse
 from hypkern.catalogue.op import as_lists
+from hypkern.catalogue.target_loss import REDUCTIONS, TargetLoss, check_smoothing
+from hypkern.dispatch import checks
+from hypkern.dispatch.route import apply, needs_grad
 from hypkern.distributed.collectives import Exchange, Group, SumGradients, SumValues
 from hypkern.distributed.layout import Entries, Layout, curvatures
 
@@ -83,7 +89,7 @@ def poincare_cross_entropy(
         ignore_index: A target that marks a query to leave out.
         reduction: `"mean"` and `"sum"` reduce over every rank's queries and give the same number
             everywhere; `"none"` gives this rank's rows.
-        label_smoothing: It takes a second pass over the shard.
+        label_smoothing: The share of the target that is spread over all ranks' items.
         bias: This shard's biases, `[n]`.
         group: As in `shard_range`.
         **options: The other keywords of `hypkern.poincare_score`.
@@ -93,10 +99,8 @@ def poincare_cross_entropy(
         >>> hypkern.distributed.poincare_cross_entropy(u, v, torch.tensor([1]))
         tensor(0.3283)
     """
-    if reduction not in ("mean", "sum", "none"):
-        raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    if not 0 <= label_smoothing <= 1:
-        raise ValueError(f"label_smoothing must lie in [0, 1], not {label_smoothing}")
+    checks.one_of("reduction", reduction, REDUCTIONS)
+    check_smoothing(label_smoothing)
     _check_target(u, target)
     shape, target = target.shape, target.flatten()
     entries, c = Entries.of(exclude, u), curvatures(u, options, group)
@@ -115,21 +119,20 @@ def poincare_cross_entropy(
     rows = gather_rows(v, target, sparse_grad=True, group=group)
     own = torch.arange(len(u), device=u.device)[:, None]
     row_bias = None if bias is None else gather_rows(bias, target, group=group)
-    wanted = hypkern.poincare_score_at(u, rows, own, bias=row_bias, **_for_own(options, c))[:, 0]
+    wanted = hypkern.poincare_score_at(u, rows, own, bias=row_bias, **_for_own(options, c))
 
     queries, options = layout.spread(u), _for_shard(options, c, layout) | {"bias": bias}
-    entries = layout.spread_entries()
-    exclude = layout.as_exclude(entries)
+    # The target is kept apart, and enters with the very bits that are taken off.
+    skip, exclude = layout.local(layout.spread(target)), layout.as_exclude(layout.spread_entries())
+    total: Tensor | float = 0.0
+    items: Tensor | float = 1.0
     if label_smoothing:
-        shard_lse = hypkern.poincare_logsumexp(queries, v, exclude=exclude, **options)
-        mean = _mean_score(queries, v, shard_lse, layout, entries, options)
-        total = layout.collect(shard_lse).logsumexp(0)
-        losses = total - torch.lerp(wanted, mean, label_smoothing)
+        others, *sums = _smoothing_sums(queries, v, skip, exclude, **options)
+        total, items = (layout.collect(x).sum(0)[:, None] for x in sums)
     else:
-        # The target enters the sum with the very bits that are taken off, so no loss is negative.
-        skip = layout.local(layout.spread(target))
         others = hypkern.poincare_logsumexp(queries, v, skip=skip, exclude=exclude, **options)
-        losses = torch.cat([wanted[None], layout.collect(others)]).logsumexp(0) - wanted
+    others = plain_lse(layout.collect(others).t())[:, None]
+    losses = TargetLoss(others, wanted, total, 1.0, float(label_smoothing), items).plain()
 
     if reduction == "none":
         return losses.new_zeros(shape.numel()).index_copy(0, kept, losses).view(shape)
@@ -223,41 +226,14 @@ def poincare_rank(
     return ranks.masked_fill(~real, -1).view(target.shape)
 
 
-def _mean_score(
-    queries: Tensor,
-    v: Tensor,
-    shard_lse: Tensor,
-    layout: Layout,
-    entries: Entries,
-    options: dict[str, Any],
-) -> Tensor:
-    """Each own query's mean score. A fully smoothed loss is the log-sum-exp less that mean."""
-    bias, batch = options["bias"], len(queries)
-    live = (
-        torch.ones(len(v), dtype=torch.bool, device=v.device)
-        if bias is None
-        else bias != -torch.inf
-    )
-    entries = entries.where(live[entries.items])
-    counts = live.sum() - entries.queries.bincount(minlength=batch)
-    if live.any():
-        # That loss needs a target, and never excludes it. Where it should have, it is taken off.
-        anyone = int(live.int().argmax())
-        target, rest = torch.full_like(counts, anyone), entries.where(entries.items != anyone)
-        unwanted = entries.queries[entries.items == anyone].bincount(minlength=batch)
-        keywords: dict[str, Any] = options | {"exclude": layout.as_exclude(rest)}
-        if unwanted.any():
-            shard_lse = hypkern.poincare_logsumexp(queries, v, **keywords)
-        uniform = hypkern.poincare_cross_entropy(
-            queries, v, target, reduction="none", label_smoothing=1.0, **keywords
-        )
-        sums = (shard_lse - uniform) * (counts + unwanted)
-        if unwanted.any():
-            extra = hypkern.poincare_score_at(queries, v, target[:, None], **options)[:, 0]
-            sums = sums - unwanted * extra
-    else:
-        sums = shard_lse.masked_fill(torch.tensor(True, device=v.device), 0)  # stays in the graph
-    return layout.collect(sums).sum(0) / layout.collect(counts).sum(0)
+def _smoothing_sums(
+    u: Tensor, v: Tensor, skip: Tensor, exclude: Tensor | None, **options: Any
+) -> tuple[Tensor, Tensor, Tensor]:
+    """`hypkern.poincare_logsumexp`, the sum of the same scores, and the number of items."""
+    defaults: dict[str, Any] = {"c": 1.0, "scale": 1.0, "score": "inner", "coords": "ball"}
+    problem = Problem(u, v, **(defaults | options))
+    options_of_sum = SumOptions(skip, *as_arguments(problem, exclude), needs_grad(*problem))
+    return apply(SMOOTHING_SUMS, *problem, *options_of_sum)
 
 
 def _for_shard(options: dict[str, Any], c: Tensor | None, layout: Layout) -> dict[str, Any]:

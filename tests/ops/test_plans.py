@@ -91,3 +91,25 @@ def test_a_library_from_other_sources_is_refused(monkeypatch):
 
 def test_this_torch_has_every_private_name():
     assert torch_private.MISSING == []
+
+
+def test_a_recent_call_is_told_from_others_of_its_shape():
+    """Each variant follows the others twice, so the second round meets what the first left."""
+    x, y = points(2, 4, 4)
+    variants = [
+        (x, y),
+        (x, x),
+        (x, y.t().contiguous().t()),
+        (x, y[:1]),
+        (x, y[:1].expand(4, 4)),
+        (x, y.double()),
+        (x, torch.complex(x, y).conj().imag),  # negated by a flag, and not in memory
+        (x, torch.stack([x, y], -1)[..., 1]),
+        (x, y.clone().requires_grad_()),
+    ]
+    for a, b in 2 * variants:
+        found = hk.mobius_add(a, b, c=0.0)
+        torch.testing.assert_close(found, a + b)
+        assert found.requires_grad == b.requires_grad
+    for score, want in 2 * [("inner", 4 * x @ y.T), ("neg_dist", -2 * torch.cdist(x, y))]:
+        torch.testing.assert_close(hk.poincare_score(x, y, c=0.0, score=score), want)

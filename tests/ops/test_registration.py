@@ -65,3 +65,17 @@ def test_a_subclass_that_holds_its_own_values():
 
     x = points(4, 3)
     assert hk.dist0(x.as_subclass(Passing)).tolist() == hk.dist0(x).tolist()
+
+
+def test_a_compiled_graphs_operator_is_seen_only_by_those_who_intercept_it():
+    x, operator = points(4, 3), torch.ops.hypkern.forward_only.default
+    with Recorder() as recorder:
+        want = hk.dist0(x)
+    call, _, *numbers = recorder.calls[0]
+    with torch.no_grad():
+        with torch.profiler.profile() as profile:
+            assert torch.equal(operator(call, [x], *numbers)[0], want)
+        traced = torch.fx.experimental.proxy_tensor.make_fx(lambda x: operator(call, [x], *numbers))
+        assert operator in [node.target for node in traced(x).graph.nodes]
+        assert operator(call, [x.to("meta")], *numbers)[0].is_meta
+    assert not [event for event in profile.events() if "hypkern" in event.name]

@@ -118,6 +118,14 @@ def all_exact_logits(problem: Problem) -> Tensor:
     return exact_logits(with_terms(problem), group[:, None, None], query[:, None], item)
 
 
+def count_close_pairs(problem: Problem) -> int:
+    """How many pairs `logits` scores again."""
+    if not problem.kind.uses_distance:
+        return 0
+    arguments = epilogue_arguments(with_terms(problem))
+    return int(epilogue.is_close(arguments["product"], arguments["u"], arguments["v"]).sum())
+
+
 def logits(problem: Problem) -> Tensor:
     """[G, B, N] logits from one matrix product, with the close pairs scored again."""
     if torch.compiler.is_compiling() or problem.u.is_meta:
