@@ -96,8 +96,8 @@ def sample_kernel(
     floors = tl.full((config.block_m, TILE), -INFINITY, config.dtype)
     for number in range(program.split, program.tiles, program.splits):
         tile = tiles.load_tile(parts, source, centres, columns, program, number, config)
-        separation, least, general = tiles.separations(tile, program)
-        if config.uses_distance and general:
+        separation, least, needs = tiles.separations(tile, program, config)
+        if config.uses_distance and needs == tiles.GENERAL:
             found = _interval(tile, separation, least, program, "general", config)
         else:
             found = _interval(tile, separation, least, program, config.variant, config)
@@ -137,8 +137,8 @@ def compare_kernel(
     needed, wins = _needed(thresholds, program, window, True, config), lengths
     for number in range(program.split, program.tiles, program.splits):
         tile = tiles.load_tile(parts, source, centres, columns, program, number, config)
-        separation, least, general = tiles.separations(tile, program)
-        if config.uses_distance and general:
+        separation, least, needs = tiles.separations(tile, program, config)
+        if config.uses_distance and needs == tiles.GENERAL:
             found = _interval(tile, separation, least, program, "general", config)
             codes = _classified(found, needed, counts is not None)
         else:

@@ -67,12 +67,14 @@ def scores_kernel(
     parts, lengths = tiles.load_rows(program, config), deferred.no_entries(program)
     for number in range(program.split, program.tiles, program.splits):
         tile = tiles.load_tile(parts, source, centres, columns, program, number, config)
-        separation, _, general = tiles.separations(tile, program)
-        if config.uses_distance and general:
+        separation, _, needs = tiles.separations(tile, program, config)
+        if config.uses_distance and needs == tiles.GENERAL:
             logits, close = _logits(tile, separation, program, "general", config)
             lengths = deferred.append_mask(lists, lengths, close, number, program)
-        else:
+        elif config.variant != "closed" and needs == tiles.SERIES:
             logits = _logits(tile, separation, program, config.variant, config)[0]
+        else:
+            logits = _logits(tile, separation, program, "closed", config)[0]
         pointers, mask = matrix_tile(out, program, window, columns, number)
         tl.store(pointers, logits, mask)
     deferred.close(lists, lengths, program)

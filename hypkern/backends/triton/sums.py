@@ -14,7 +14,7 @@ import triton.language as tl
 from hypkern.backends.triton import deferred, packing
 from hypkern.backends.triton import tile as tiles
 from hypkern.backends.triton.arguments import fixed_types
-from hypkern.backends.triton.deferred import Lists, sum_by_list
+from hypkern.backends.triton.deferred import Lists
 from hypkern.backends.triton.generated import packed as formulas
 from hypkern.backends.triton.language import (
     INFINITY,
@@ -134,11 +134,10 @@ def _is_skipped(queries: QueryWeights, first_item: Block, tile: Tile) -> Block:
 def _added(
     total: Block, rescale: Block, terms: Block, wanted: tl.constexpr, job: tl.constexpr
 ) -> Block:
-    """Unless they need a rescale, sums stay with their threads until after the last tile."""
     if job.weights == "online":
         total *= rescale
     if wanted:
-        total += tl.sum(terms, 1) if job.weights == "online" else sum_by_list(terms)
+        total += tl.sum(terms, 1)
     return total
 
 
@@ -154,7 +153,7 @@ def _add_tile(
     job: tl.constexpr,
     config: tl.constexpr,
 ) -> Blocks:
-    """The new fields, the factor that the old ones shrank by, and `GradientTerms.column`.
+    """The new fields, the factor that the old ones shrank by, and `GradientTerms.column` in parts.
 
     `first_item` is that of the window, whose items are its rows or its columns.
     `given` is a tile of dense weights, or the `QueryWeights` of the rows.
@@ -198,7 +197,8 @@ def _add_tile(
     added: Blocks = (total, top, _added(fields[MASS], rescale, weight, True, job))
     for i in tl.static_range(TILE_FIELDS - TERMS):
         added += (_added(fields[TERMS + i], rescale, terms[i], wanted[i], job),)
-    return added, rescale, terms.column
+    # After the branch, Triton 3.8 would repeat these steps for each product that uses a part.
+    return added, rescale, scaled_split(terms.column, config.parts, job.weights != "online")
 
 
 @device
@@ -246,8 +246,6 @@ def sums_kernel(
     fused: tl.constexpr = job.point and config.padded_d == config.block_k
     zero = tl.full((config.block_m,), 0, config.dtype)
     top = zero - largest(config.dtype)
-    if job.weights != "online":
-        zero = lengths.to(config.dtype)
     first_item = (window.first_row if job.swapped else columns.first).to(tl.int32)
     if job.weights == "online" and resumed:
         top = load_in_place(slots.fields + TOP * slot_count(window) + program.slot)
@@ -255,23 +253,27 @@ def sums_kernel(
     acc, own = tl.full((config.block_m, config.block_k), 0, config.dtype), _row_weights(program)
     for number in range(program.split, program.tiles, program.splits):
         tile, column_parts = tiles.packed_tile(parts, source, program, number, job.point, config)
-        separation, _, general = tiles.separations(tile, program)
+        separation, _, needs = tiles.separations(tile, program, config)
         given = own
         if job.weights == "dense":
             pointers, mask = matrix_tile(dense, program, window, columns, number)
             given = tl.load(pointers, mask, 0.0)
-        if config.uses_distance and general:
+        if config.uses_distance and needs == tiles.GENERAL:
             close = separation < program.close_below[:, None]
             lengths = deferred.append_mask(lists, lengths, close, number, program)
             fields, rescale, weights = _add_tile(
                 fields, tile, separation, first_item, given, program, "general", job, config
             )
-        else:
+        elif config.variant != "closed" and needs == tiles.SERIES:
             fields, rescale, weights = _add_tile(
                 fields, tile, separation, first_item, given, program, config.variant, job, config
             )
+        else:
+            fields, rescale, weights = _add_tile(
+                fields, tile, separation, first_item, given, program, "closed", job, config
+            )
         if job.point:
-            left, unscale = scaled_split(weights, config.parts, job.weights != "online")
+            left, unscale = weights
             if fused:
                 acc = _add_product(acc, rescale, unscale, left, column_parts, job)
             else:
@@ -290,8 +292,7 @@ def sums_kernel(
         if i == TOP:
             added += (fields[i],)
         else:
-            new = fields[i] if job.weights == "online" else tl.sum(fields[i], 1)
-            added += (new + (before[i] if i == TOTAL else shrink * before[i]),)
+            added += (fields[i] + (before[i] if i == TOTAL else shrink * before[i]),)
     if fused:
         features = feature_pointers(
             slots, program.slot[:, None], 0, config.block_k, config.padded_d

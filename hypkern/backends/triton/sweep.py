@@ -94,13 +94,14 @@ class Kernels:
             self.packings[1] = dataclasses.replace(self.packings[1], prologue=None)
         # Only float32 values that go to the user need the series. Bounds allow for its absence.
         with_series = parts == 2 and task.job != "compare"
+        variant = (
+            "long_series" if task.needs_grad_c else "short_series" if with_series else "closed"
+        )
         self.config = Config(
             tl.constexpr(kind.name),
             kind.uses_distance,
             coefficients(kind).power is not None,
-            tl.constexpr(
-                "long_series" if task.needs_grad_c else "short_series" if with_series else "closed"
-            ),
+            tl.constexpr(variant if kind.uses_distance else "closed"),
             arguments.DTYPES[dtype],
             padded_d,
             parts,
@@ -139,7 +140,11 @@ class Kernels:
 
     def tile_kernel(self, kernel: Any, *constants: Any) -> Kernel:
         config, chosen = self.config, self.tiles
-        options = {"num_warps": chosen.warps, "num_stages": chosen.stages, "maxnreg": chosen.registers}
+        options = {
+            "num_warps": chosen.warps,
+            "num_stages": chosen.stages,
+            "maxnreg": chosen.registers,
+        }
         fuses = config.packing is None or config.packing.prologue is None
         return self.bind(constants, kernel, *constants, config, enable_fp_fusion=fuses, **options)
 

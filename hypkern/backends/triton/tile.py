@@ -21,6 +21,9 @@ from hypkern.backends.triton.packing import TILE, TILE_SCALARS, Packed, Range, S
 from hypkern.backends.triton.product import multiply
 from hypkern.formulas.catalogue.packed import PackedRow, Units
 
+# What a tile needs of the formulas' variants. `Config.variant` names the series.
+CLOSED, SERIES, GENERAL = map(tl.constexpr, range(3))
+
 
 @dataclass(frozen=True)
 class Config:
@@ -66,6 +69,7 @@ class Program(NamedTuple):
     c: Block
     units: Units
     close_below: Block
+    series_below: Block
     general_below: Block
 
 
@@ -98,7 +102,7 @@ def enter(rows: Packed, window: Window, columns: Range, config: tl.constexpr) ->
     number, splits = tl.program_id(0), window.splits.to(tl.int32)
     group, split = (number // blocks // splits).to(tl.int64), number // blocks % splits
     row = number % blocks * config.block_m + tl.arange(0, config.block_m)
-    live, first = row < window.rows, group * window.padded_rows
+    live, first = row < window.rows.to(tl.int32), group * window.padded_rows
     first_scalars = rows.scalars + first // TILE * TILE_SCALARS
     summary = packing.load_summary(first_scalars)
     u, units = (
@@ -121,6 +125,7 @@ def enter(rows: Packed, window: Window, columns: Range, config: tl.constexpr) ->
         summary.c,
         units,
         formulas.close_below(u, share),
+        tl.where(live, formulas.series_below(config.variant, u, units), -INFINITY),
         tl.where(live, formulas.general_below(config.variant, u, share, units), -INFINITY),
     )
 
@@ -247,17 +252,18 @@ def load_tile(
 
 
 @device
-def separations(tile: Tile, program: Program) -> Blocks:
-    """The tile's `formulas.separation`, each row's least, and whether it needs the general variant.
+def separations(tile: Tile, program: Program, config: tl.constexpr) -> Blocks:
+    """The tile's `formulas.separation`, each row's least, and the variant that the tile needs.
 
     This is the one test in a tile that all threads of a block take together.
     """
     separation = formulas.separation(tile.product, down(program.u), tile.v)
     least = tl.min(separation, 1)
-    general = (tl.max((least < program.general_below).to(tl.uint32), 0) > 0) | (
-        tile.summary.max_excess > 0
-    )
-    return separation, least, general
+    needs = tl.full(least.shape, CLOSED, tl.int32)
+    if config.variant != "closed":
+        needs = tl.where(least < program.series_below, SERIES, needs)
+    needs = tl.max(tl.where(least < program.general_below, GENERAL, needs).to(tl.uint32), 0)
+    return separation, least, tl.where(tile.summary.max_excess > 0, GENERAL, needs)
 
 
 @device

@@ -160,11 +160,17 @@ def close_below(u: PackedRow, share: Tensor) -> Tensor:
     return (share - 1) * u.norm2 + (rounded + 1e-12)
 
 
+def series_below(variant: Variant, u: PackedRow, units: Units) -> Tensor:
+    """The `separation` below which `variant` may take its series, or "closed" may need one."""
+    least_s = CLOSED_FROM if variant == "closed" else _series_limit(variant)
+    return least_s * u.gap / units.kappa - u.norm2
+
+
 def general_below(variant: Variant, u: PackedRow, share: Tensor, units: Units) -> Tensor:
     """The `separation` below which a tile must leave `variant` for the general one."""
     found = close_below(u, share)
     if variant == "closed":
-        found = clamp_min(found, CLOSED_FROM * u.gap / units.kappa - u.norm2)
+        found = clamp_min(found, series_below(variant, u, units))
     return where(units.ratio < 1, math.inf, where(u.excess > 0, math.inf, found))
 
 
@@ -179,12 +185,12 @@ _CURVING = _product_series(_INV_ROOT, [n * k / (2 * n + 1) for n, k in enumerate
 
 
 def _series(terms: list[Fraction], s: Tensor, variant: Variant) -> Tensor:
-    """2/ln 2 times a Taylor series, for s below `_series_below(variant)`."""
-    single = economised(terms, 4 if variant == "short_series" else 6, _series_below(variant))
+    """2/ln 2 times a Taylor series, for s below `_series_limit(variant)`."""
+    single = economised(terms, 4 if variant == "short_series" else 6, _series_limit(variant))
     return polynomial(s, *(tuple(2 / _LN2 * float(k) for k in each) for each in (single, terms)))
 
 
-def _series_below(variant: Variant) -> float:
+def _series_limit(variant: Variant) -> float:
     return _SHORT_SERIES_BELOW if variant == "short_series" else SERIES_BELOW
 
 
@@ -223,7 +229,7 @@ def distance(
     if general:
         by_ratio = by_ratio * (units.inv_root_ratio * units.inv_root_ratio)
     if variant != "closed":
-        short = s < _series_below(variant)
+        short = s < _series_limit(variant)
         value = where(short, root * _series(_DISTANCE, s, variant), value)
         by_ratio = where(short, root * t * _series(_CURVING, s, variant), by_ratio)
     value = value + v.excess + u.excess if general else value
@@ -338,6 +344,7 @@ TILE_FORMULAS = (
     origin_logit,
     separation,
     close_below,
+    series_below,
     general_below,
     distance,
     gain,

@@ -359,6 +359,39 @@ def close_below(u, share):
 
 
 @device
+def series_below(variant: tl.constexpr, u, units):
+    if variant == 'closed':
+        dtype: tl.constexpr = u.gap.dtype
+        s0 = tl.full((), 0.00390625, dtype)
+        s1 = s0 * u.gap
+        s2 = s1 * (1 / units.kappa)
+        s3 = s2 - u.norm2
+        found = s3
+    if variant == 'short_series':
+        dtype: tl.constexpr = u.gap.dtype
+        s0 = tl.full((), 0.0625, dtype)
+        s1 = s0 * u.gap
+        s2 = s1 * (1 / units.kappa)
+        s3 = s2 - u.norm2
+        found = s3
+    if variant == 'long_series':
+        dtype: tl.constexpr = u.gap.dtype
+        s0 = tl.full((), 0.25, dtype)
+        s1 = s0 * u.gap
+        s2 = s1 * (1 / units.kappa)
+        s3 = s2 - u.norm2
+        found = s3
+    if variant == 'general':
+        dtype: tl.constexpr = u.gap.dtype
+        s0 = tl.full((), 0.25, dtype)
+        s1 = s0 * u.gap
+        s2 = s1 * (1 / units.kappa)
+        s3 = s2 - u.norm2
+        found = s3
+    return found
+
+
+@device
 def general_below(variant: tl.constexpr, u, share, units):
     if variant == 'closed':
         dtype: tl.constexpr = units.ratio.dtype
