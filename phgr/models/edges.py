@@ -34,7 +34,7 @@ class Edges:
     def softmax(self, logits: Tensor) -> Tensor:
         """`[edges, heads]` weights that sum to 1 over each target's edges."""
         # torch scatters much faster along the last axis.
-        return _Softmax.apply(logits.T.float(), self.target, len(self.offsets)).T
+        return _Softmax.apply(logits.T.float().contiguous(), self.target, len(self.offsets)).T
 
     def sum(self, weights: Tensor, values: Tensor) -> Tensor:
         """Each event's weighted sum of its sources' values, each head over its own columns."""
@@ -95,7 +95,7 @@ class _Softmax(torch.autograd.Function):
         ctx.events, target = events, target.expand_as(logits)
         top = logits.new_full((len(logits), events), -torch.inf)
         top = top.scatter_reduce_(1, target, logits, "amax").gather(1, target)
-        weights = torch.sub(logits, top, out=top).exp_()
+        weights = (logits - top).exp_()
         weights.div_(_total_at_target(weights, target, events))
         ctx.save_for_backward(weights, target)
         return weights

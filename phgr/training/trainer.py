@@ -23,6 +23,8 @@ from phgr.world import World
 
 # With sparse updates, averaging is the only pass over the whole table, so it becomes seldom.
 _SPARSE_AVERAGING_STEPS = 16
+# One softmax a basket takes a second scoring of the targets, which rare baskets do not repay.
+_MOST_BASKETS_PER_TARGET = 0.95
 
 
 class Trainer:
@@ -52,7 +54,8 @@ class Trainer:
         if draws := config.sampled_negatives:
             popularity = split.train_popularity()
             self.sampled = SampledSoftmax(popularity, draws, config.label_smoothing, device)
-        self._capacity = self.schedule.capacity
+        self._capacity = capacity = self.schedule.capacity
+        self._by_basket = capacity.baskets < _MOST_BASKETS_PER_TARGET * capacity.targets
         self._run = StepRunner(
             self.device_step, device, compile=config.compile, capture=config.cuda_graph
         )
@@ -171,6 +174,7 @@ class Trainer:
         if self.sampled:
             losses = self.sampled(queries, target, items, noise)
         else:
+            baskets = baskets if self._by_basket else None
             losses = exact_loss(queries, target, baskets, items, config.label_smoothing)
         if config.ranking_weight:
             bounds = target.new_full((len(target), config.ranking_negatives), items.n_items)

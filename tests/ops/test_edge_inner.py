@@ -43,6 +43,19 @@ def test_equal_and_nearly_parallel_rows_far_out(fast_backend, norm, monkeypatch)
     assert got.item() == pytest.approx(4 * norm**2 - dist**2 / 2, rel=1e-6)
 
 
+@pytest.mark.parametrize("learned", [None, 0, 1, 2])
+def test_scores_and_gradients_do_not_depend_on_what_else_is_learned(backend, learned):
+    edges = torch.tensor([[2, 0, 2], [1, 1, 0]], device=backend)
+    values = [torch.rand(shape, device=backend) for shape in ((2, 3, 5), (4, 3, 5), ())]
+    every = [x.clone().requires_grad_() for x in values]
+    some = [x.requires_grad_(i == learned) for i, x in enumerate(values)]
+    got, want = (hypkern.edge_inner(u, v, edges, c=c) for u, v, c in (some, every))
+    torch.testing.assert_close(got, want)
+    if learned is not None:
+        (got.sum() + want.sum()).backward()
+        torch.testing.assert_close(some[learned].grad, every[learned].grad)
+
+
 def test_no_edges_give_no_scores_and_zero_gradients(backend):
     u = torch.randn(3, 2, 4, device=backend, requires_grad=True)
     scores = hypkern.edge_inner(u, u, torch.zeros(2, 0, dtype=torch.long, device=backend))

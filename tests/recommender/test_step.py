@@ -1,6 +1,7 @@
 """A step stays on the device: two uploads, no read, the same shapes, and one compiled graph."""
 
 from dataclasses import replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -54,6 +55,7 @@ class Watch(TorchDispatchMode):
         (small_log, {"graph_layers": 2}),
         (small_log, {"sampled_negatives": 8}),
         *((basket_log, {"model": name, "max_length": 3}) for name in MODELS),
+        *((small_log, {"model": name, "geometry": "euclidean"}) for name in MODELS),
     ],
     ids=lambda x: getattr(x, "__name__", str(x)),
 )
@@ -90,7 +92,8 @@ def test_ten_steps_compile_to_one_graph(monkeypatch, settings):
 
     def counting(graph, inputs):
         graphs.append(graph)
-        return graph
+        # It takes the in-place ops out as the real compiler does, but generates no code.
+        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
 
     monkeypatch.setattr(torch, "compile", lambda f, **kw: compile_(f, backend=counting, **kw))
     eager, compiled = (trainer_for(basket_log(), compile=x, **settings) for x in (False, True))
@@ -158,15 +161,18 @@ def test_the_gradient_from_the_rows_read_is_autograds(settings):
 
 
 @pytest.mark.parametrize("settings", [{}, {"item_bias": False, "label_smoothing": 0}], ids=str)
-def test_one_softmax_a_basket_gives_each_target_its_own_loss_and_gradients(settings):
+def test_one_softmax_a_basket_gives_each_target_its_own_loss_and_gradients(settings, monkeypatch):
     trainer = trainer_for(basket_log(), **settings)
     windows, found = first_windows(trainer, range(30)), []
-    assert windows.baskets.sum() < windows.targets.sum()
+    loss = Mock(wraps=trainer.model.items.cross_entropy)
+    monkeypatch.setattr(trainer.model.items, "cross_entropy", loss)
     for shared in True, False:
         examples = examples_of(trainer, windows)
         losses = trainer.losses(examples if shared else examples._replace(baskets=None))
         found.append((losses, torch.autograd.grad(losses.mean(), [*trainer.weights.values()])))
     torch.testing.assert_close(*found)
+    queries = [len(call.args[0]) for call in loss.call_args_list]
+    assert queries == [windows.baskets.sum(), windows.targets.sum()]
 
 
 def test_capture_is_refused_on_a_cpu_before_a_run_is_replaced(tmp_path):
