@@ -86,14 +86,18 @@ def test_validation_uploads_no_more_for_many_chunks_and_reads_nothing(monkeypatc
     assert many.from_host == one.from_host
 
 
-@pytest.mark.parametrize("settings", [{}, {"model": "fpmc", "sampled_negatives": 8}], ids=str)
-def test_ten_steps_compile_to_one_graph(monkeypatch, settings):
+# `aot_eager` takes the in-place ops out as the real compiler does, which is slow for a large graph.
+@pytest.mark.parametrize(
+    ("settings", "backend"),
+    [({}, "eager"), ({"model": "sasrec", "sampled_negatives": 8}, "aot_eager")],
+    ids=str,
+)
+def test_ten_steps_compile_to_one_graph(monkeypatch, settings, backend):
     graphs, compile_ = [], torch.compile
 
     def counting(graph, inputs):
-        graphs.append(graph)
-        # It takes the in-place ops out as the real compiler does, but generates no code.
-        return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
+        graphs.append(torch._dynamo.lookup_backend(backend)(graph, inputs))
+        return graphs[-1]
 
     monkeypatch.setattr(torch, "compile", lambda f, **kw: compile_(f, backend=counting, **kw))
     eager, compiled = (trainer_for(basket_log(), compile=x, **settings) for x in (False, True))
