@@ -81,10 +81,14 @@ def _learning(figure: Figure, run: Run) -> None:
     panels[0].plot(epochs, [record["loss"] for record in curve], marker=".")
     _label(panels[0], "Training", "epoch", "loss")
     if run.has_metrics:
+        best, alone = run.metrics["best_epoch"], ", encoder alone" if run.has_evidence else ""
         for name in HEADLINE:
             values = [record["valid"][name] for record in curve]
-            panels[1].plot(epochs, values, marker=".", label=name.upper())
-        panels[1].axvline(run.metrics["best_epoch"], color="grey", linestyle=":", label="chosen")
+            (line,) = panels[1].plot(epochs, values, marker=".", label=name.upper() + alone)
+            if run.has_evidence:
+                style = {"color": line.get_color(), "label": f"{name.upper()}, as served"}
+                panels[1].plot(best, run.metrics["valid"][name], "*", **style)
+        panels[1].axvline(best, color="grey", linestyle=":", label="chosen")
         panels[1].legend(frameon=False)
         _label(panels[1], "Validation", "epoch", "")
     for axes in panels:

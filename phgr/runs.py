@@ -108,7 +108,7 @@ class Run:
 
     @property
     def curve(self) -> list[dict[str, Any]]:
-        """One record an epoch: `epoch`, `loss`, `seconds` and the `valid` metrics."""
+        """One record an epoch: `epoch`, `loss`, `seconds` and the encoder's `valid` metrics."""
         return self._json(CURVE)
 
     def ranks(self, part: str) -> Ranks:

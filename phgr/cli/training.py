@@ -141,7 +141,8 @@ def _see_through(fit: Callable[..., Any], data: Any, out: Path, **options: Any) 
         bar.update(task, description=line, completed=at.step, total=at.steps)
         if at.record:
             valid = at.record["valid"]
-            shown = [f"valid {name} {valid[name]:.4f}" for name in HEADLINE if valid]
+            shown = [f"{name} {valid[name]:.4f}" for name in HEADLINE if valid]
+            shown = ["encoder's valid", *shown] if shown else []
             say("  ".join([line, *shown, f"{at.record['seconds']:.1f} s"]))
 
     rivals = logging.getLogger("phgr.rivals")

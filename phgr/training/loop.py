@@ -32,6 +32,7 @@ class Progress:
         step: The steps done in this epoch, of `steps`.
         loss: Their mean loss. On a GPU it is brought up to date every 64 steps.
         record: None until the epoch is validated and saved; then its entry in `curve.json`.
+            Its `valid` metrics are the encoder's, as any evidence is fitted after the last epoch.
     """
 
     epoch: int
@@ -86,8 +87,8 @@ class Loop:
             self._epoch()
         if len(at.curve) < config.epochs and self.world.rank == 0:
             logger.info(
-                f"Stopped after epoch {len(at.curve)}: validation {CHOSEN_BY} was best at epoch "
-                f"{at.best_epoch}. To go on, resume with a higher patience."
+                f"Stopped after epoch {len(at.curve)}: the encoder's validation {CHOSEN_BY} was "
+                f"best at epoch {at.best_epoch}. To go on, resume with a higher patience."
             )
         assert self.trainer.best
         publish(self.trainer.best, self.split, at.curve, at.best_epoch, self.out, self.world)
