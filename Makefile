@@ -66,6 +66,12 @@ figures: install
 	$(BIN)/python -m bench.scale linear --out $(RESULTS)/scale.csv
 	$(BIN)/python -m bench.errors --out $(RESULTS)/errors.csv
 	$(BIN)/python -m bench.commands $(LOG) --out $(RESULTS)/commands.csv
+	rm -f build/seconds.csv build/iso.csv
+	$(BIN)/python -m bench.reading write build/seconds.csv
+	$(BIN)/python -m bench.reading write build/iso.csv --iso
+	$(BIN)/python -m bench.reading read build/seconds.csv --out $(RESULTS)/reading.csv
+	$(BIN)/python -m bench.reading read build/iso.csv --out $(RESULTS)/reading.csv
+	rm build/seconds.csv build/iso.csv
 	$(BIN)/python -m bench.pages
 
 # The wheel is compiled by conda-forge's GCC against the oldest glibc that torch's own wheels take.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from statistics import fmean, geometric_mean
 
-from bench import cliffs, commands, scale, workloads
+from bench import cliffs, commands, reading, scale, workloads
 from bench.harness import results
 from bench.harness.cases import BOTH, FORWARD, OPS
 from bench.harness.contenders import EUCLIDEAN, OURS, PREPARED
@@ -156,6 +156,10 @@ def startup() -> str:
     return commands.table(results.FOLDER / "commands.csv")
 
 
+def reading_times() -> str:
+    return reading.table(results.FOLDER / "reading.csv")
+
+
 def accuracy() -> str:
     header, *lines = csv.reader((results.FOLDER / "errors.csv").read_text("utf-8").splitlines())
     return markdown(header, lines)
@@ -184,6 +188,7 @@ _TABLES: list[Callable[..., str]] = [
     workload_times,
     scaling,
     startup,
+    reading_times,
     accuracy,
     study,
     tuned,

@@ -11,10 +11,11 @@ from bench import errors, reading
 def test_benchmark_reads_what_it_writes(tmp_path, capsys):
     path = str(tmp_path / "log.csv")
     reading.main(["write", path, "--events", "400", "--items", "100", "--iso"])
-    reading.main(["read", path])
+    reading.main(["read", path, "--out", str(tmp_path / "reading.csv")])
     written, was_read = re.findall(r"Log\(.*?\)", capsys.readouterr().out)
     assert written == was_read
     assert "20 users, 100 items" in was_read
+    assert re.search(r"`log.csv` .* 20 +\| 100 ", reading.table(tmp_path / "reading.csv"))
 
 
 def test_the_table_of_errors(tmp_path, capsys):
