@@ -146,6 +146,8 @@ struct hk_cpu_problem {
   // [B] values for the skipped items, or null: hk_softmax writes their exact logits, and
   // hk_backward reads their weights.
   void* targets;
+  // The 8-bit copy of the items, by which hk_topk may filter, or null.
+  const void* quantised;
 };
 
 struct hk_matrix {

@@ -37,8 +37,13 @@ struct Block {
   HK_INLINE void sum(Scalar (&totals)[Sums], Body body, Scalars... given) {
     const Scalar by_row[] = {given..., Scalar{}};
     Chunk partial[Sums][ROWS];
-    walk<Sums, sizeof...(given)>(partial, body, by_row);
-    across ? add_across(totals, partial, Sums, d) : add_up((T*)totals, partial, Sums, count);
+    T carried[Sums * ROWS];
+    int64_t begin = 0;
+    do {
+      walk<Sums, sizeof...(given)>(partial, body, by_row, begin, std::min(d, begin + RUN));
+      across ? add_across(totals, partial, Sums, d)
+             : add_up((T*)totals, carried, partial, Sums, count, begin == 0);
+    } while (__builtin_expect((begin += RUN) < d, 0));
   }
 
   // The largest of 0 and each row's terms. It runs seldom, so a plain loop combines the lanes.
@@ -46,7 +51,7 @@ struct Block {
   HK_INLINE void maximum(Scalar (&totals)[Sums], Body body, Scalars... given) {
     const Scalar by_row[] = {given..., Scalar{}};
     Chunk partial[Sums][ROWS];
-    walk<Sums, sizeof...(given)>(partial, body, by_row);
+    walk<Sums, sizeof...(given)>(partial, body, by_row, 0, d);
     for (int i = 0; i < Sums; ++i) {
       T found[ROWS] = {};
       const T* lanes = (const T*)partial[i];
@@ -60,10 +65,13 @@ struct Block {
   template <class Body, class... Scalars>
   HK_INLINE void write(Body body, Scalars... given) {
     const Scalar by_row[] = {given..., Scalar{}};
-    if (writes) walk<0, sizeof...(given)>(nullptr, body, by_row);
+    if (writes) walk<0, sizeof...(given)>(nullptr, body, by_row, 0, d);
   }
 
  private:
+  // The rounding errors of a running sum can add up, so it starts afresh after this many columns.
+  static constexpr int64_t RUN = 64 * Chunk::size;
+
   // One vector's worth of columns of one row.
   template <bool Tail>
   struct Columns {
@@ -73,12 +81,6 @@ struct Block {
     Chunk* sums;
     Mask<T> mask;
     int width;
-#ifndef __AVX2__
-    // With so few lanes, a wide row's sums would gather too many roundings. So they start afresh
-    // every RESTART columns, and what they held moves here.
-    static constexpr int RESTART = 1024;
-    Chunk* earlier = nullptr;
-#endif
 
     HK_INLINE Chunk load(int i) const {
       const T* from = block.in[i][row] + first;
@@ -91,9 +93,6 @@ struct Block {
       Tail ? isa::store_some(to, value.r[0], mask.r[0], width) : value.store(to);
     }
     HK_INLINE void add(int i, Chunk term) const {
-#ifndef __AVX2__
-      if (!Tail && first % RESTART == 0) earlier[i] = earlier[i] + sums[i], sums[i] = Chunk{};
-#endif
       sums[i] = Tail ? math::where(mask, sums[i] + term, sums[i]) : sums[i] + term;
     }
     HK_INLINE void keep_larger(int i, Chunk term) const {
@@ -102,10 +101,11 @@ struct Block {
   };
 
   template <int Sums, int Given, class Body>
-  HK_INLINE void walk(Chunk (*partial)[ROWS], Body body, const Scalar* by_row) const {
+  HK_INLINE void walk(Chunk (*partial)[ROWS], Body body, const Scalar* by_row, int64_t begin,
+                      int64_t end) const {
     const bool together = across;
-    const int width = together ? 0 : d % Chunk::size, rows = together ? REGISTERS * d : count;
-    const int64_t whole = together ? Chunk::size : d - width, lead = ahead;
+    const int width = together ? 0 : end % Chunk::size, rows = together ? REGISTERS * d : count;
+    const int64_t whole = together ? Chunk::size : end - width, lead = ahead;
     const Mask<T> mask{isa::first<T>(width)};
     for (int row = 0; row < rows; ++row) {
       Chunk own[Given + 1], sums[Sums + 1] = {};
@@ -113,19 +113,10 @@ struct Block {
         HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk{by_row[i].r[row % REGISTERS]};
       else
         HK_UNROLL for (int i = 0; i < Given; ++i) own[i] = Chunk::all(((const T*)&by_row[i])[row]);
-#ifdef __AVX2__
-      for (int64_t first = 0; first < whole; first += Chunk::size) {
+      for (int64_t first = begin; first < whole; first += Chunk::size) {
         Columns<false> at{*this, row, first, lead, sums, mask, width};
         body(at, own);
       }
-#else
-      Chunk earlier[Sums + 1] = {};
-      for (int64_t first = 0; first < whole; first += Chunk::size) {
-        Columns<false> at{*this, row, first, lead, sums, mask, width, earlier};
-        body(at, own);
-      }
-      HK_UNROLL for (int i = 0; i < Sums; ++i) sums[i] = earlier[i] + sums[i];
-#endif
       if (width) {
         Columns<true> at{*this, row, whole, lead, sums, mask, width};
         body(at, own);
@@ -145,13 +136,21 @@ struct Block {
     }
   }
 
-  // Each row's partial sums, as one lane of the totals. All kernels share this one copy.
-  static __attribute__((noinline)) void add_up(T* totals, Chunk (*partial)[ROWS], int sums,
-                                               int count) {
+  // Adds each row's partial sums of one run to its lane of the totals. What rounding leaves out is
+  // `carried` to the next run. All kernels share this one copy.
+  static __attribute__((noinline)) void add_up(T* totals, T* carried, Chunk (*partial)[ROWS],
+                                               int sums, int count, bool is_first) {
     for (int i = 0; i < sums; ++i)
       for (int first = 0; first < count; first += Chunk::size) {
         for (int row = count; row < first + Chunk::size; ++row) partial[i][row] = Chunk{};
-        sum_each(partial[i] + first).store(totals + i * ROWS + first);
+        const int at = i * ROWS + first;
+        Chunk total = sum_each(partial[i] + first), left{};
+        if (!is_first) {
+          const Chunk before = Chunk::load(totals + at), run = total + Chunk::load(carried + at);
+          total = before + run;
+          left = math::where(math::abs(total) < Chunk::all(INFINITY), run - (total - before), left);
+        }
+        total.store(totals + at), left.store(carried + at);
       }
   }
 };

@@ -68,19 +68,27 @@ class PullBack {
     FlushSubnormals flush;
     const Task task = sweep_.task;
     const int64_t d = sweep_.p.d;
+    sweep_.template allow_separating<Kind>();
     for (int64_t first = task.items.begin; first < task.items.end; first += TILE_ITEMS) {
       sweep_.load_tile(first, first + TILE_ITEMS);
       const int64_t count = sweep_.items.size();
       memset(v_fields_, 0, sizeof v_fields_);
       sweep_.for_each_block([&] {
         for (int64_t i = sweep_.queries.begin; i < sweep_.queries.end; ++i) query<Kind>(i);
-        products();
+        sweep_.separated ? differences() : products();
         close_pairs();
       });
+      for (int64_t j = 0; tile_has_points_ && j < count; ++j)
+        v_fields_[FACTOR][j] += sweep_.v_points.pull_back(
+            j, v_points_ + j * padded_, wanted_.v ? v_rows_ + j * padded_ : nullptr);
+      tile_has_points_ = false;
       if (v.rows) copy_rows(v.rows + first * d, {v_rows_, padded_}, count, d);
       for (int field = 0; field <= FIELDS; ++field)
         if (v.fields[field]) std::copy_n(v_fields_[field], count, v.fields[field] + first);
     }
+    for (int64_t n = 0, i = task.queries.begin; u_points_ && i < task.queries.end; ++n, ++i)
+      u_field(i, FACTOR) +=
+          sweep_.u_points.pull_back(n, u_points_ + n * padded_, wanted_.u ? u_row(i) : nullptr);
     if (u.rows)
       copy_rows(u.rows + task.queries.begin * d, {u_rows_, padded_}, task.queries.size(), d);
     for (int field = 0; field < FIELDS && u.fields[0]; ++field)
@@ -162,6 +170,8 @@ class PullBack {
     const S c = S::all(sweep_.c), scale = S::all(sweep_.scale);
     T* products = sweep_.dots_of(i);
     S sums[FIELDS] = {}, c_sum{}, scale_sum{};
+    const bool separated = sweep_.separated;
+    const auto of_constants = separated ? unused_ : v_fields_;
     for (int j = 0, end = sweep_.width; j < end; j += S::size) {
       S kept[Variant::KEPT + 1];
       HK_UNROLL for (int n = 0; n < Variant::KEPT; ++n) kept[n] = S::load(kept_[n] + j);
@@ -171,13 +181,13 @@ class PullBack {
       found.product.store(products + j);
       for_fields(found.u, [&](int f, S term) HK_LAMBDA { sums[f] = sums[f] + term; });
       for_fields(found.v, [&](int f, S term) HK_LAMBDA {
-        if (f < Fields) term.add_to(v_fields_[f] + j);
+        if (f < Fields) term.add_to((f <= NORM2 ? of_constants : v_fields_)[f] + j);
       });
       found.bias.add_to(v_fields_[FIELDS] + j);
       c_sum = c_sum + found.c, scale_sum = scale_sum + found.scale;
     }
-    HK_UNROLL for (int field = 0; field < Fields; ++field) u_field(i, field) +=
-        sum_lanes(sums[field]);
+    HK_UNROLL for (int field = 0; field < Fields; ++field) if (field > NORM2 || !separated)
+        u_field(i, field) += sum_lanes(sums[field]);
     if (WithParameters)
       parameters_.c += sum_lanes(c_sum), parameters_.scale += sum_lanes(scale_sum);
   }
@@ -192,6 +202,26 @@ class PullBack {
     if (wanted_.v)
       multiply<T>({v_rows_, padded_}, {dots.data, 1, dots.stride}, sweep_.u(), items, queries,
                   padded_, later);
+  }
+
+  // In place of `products` for a separated block: adds up half the gradients of the points. They
+  // pass on to the factors too, so the curvature needs them even where the rows do not.
+  void differences() {
+    const Output<T> dots = sweep_.dots;
+    const int64_t queries = sweep_.queries.size(), items = sweep_.items.size();
+    const int64_t earlier = sweep_.queries.begin - sweep_.task.queries.begin;
+    const Matrix<T> x = sweep_.of_block(sweep_.u_points.matrix()), y = sweep_.v_points.matrix();
+    if (wanted_.u || wanted_.u_radial) {
+      if (!u_points_) u_points_ = Scratch<T>::zeros(sweep_.task.queries.size() * padded_ + 1);
+      weigh_differences<T>({u_points_ + earlier * padded_, padded_}, {dots.data, dots.stride, 1}, x,
+                           y, queries, items, padded_, true);
+    }
+    if (wanted_.v || wanted_.v_radial) {
+      if (!v_points_) v_points_ = Scratch<T>(sweep_.most_items * padded_ + 1);
+      weigh_differences<T>({v_points_, padded_}, {dots.data, 1, dots.stride}, y, x, items, queries,
+                           padded_, std::exchange(tile_has_points_, true));
+    }
+    if (wanted_.v && !earlier) std::fill_n((T*)v_rows_, items * padded_, T(0));
   }
 
   void close_pairs() {
@@ -229,9 +259,12 @@ class PullBack {
   const hk_weights& weights_;
   const hk_gradients& wanted_;
   const int64_t padded_;
-  Scratch<T> u_rows_, v_rows_, pair_rows_;
+  Scratch<T> u_rows_, v_rows_, pair_rows_, u_points_, v_points_;
+  bool tile_has_points_ = false;  // whether `v_points_` holds anything
   std::vector<double> u_fields_;
   alignas(64) T v_fields_[FIELDS + 1][TILE_ITEMS], row_weights_[TILE_ITEMS], kept_[8][TILE_ITEMS];
+  alignas(
+      64) T unused_[NORM2 + 1][TILE_ITEMS] = {};  // the gradients of a separated block's constants
   Parameters parameters_;
 };
 

@@ -31,6 +31,28 @@ template <class T>
 void multiply(Output<T> out, Strided<T> a, Matrix<T> b, int64_t rows, int64_t depth,
               int64_t columns, bool add);
 
+// out[i, :] = Σ a[i, k] · (own[i, :] − b[k, :]) over k, and otherwise as `multiply`.
+template <class T>
+void weigh_differences(Output<T> out, Strided<T> a, Matrix<T> own, Matrix<T> b, int64_t rows,
+                       int64_t depth, int64_t columns, bool add);
+
 // Rows as the right factor of a · rowsᵀ: panels of [d][PANEL], padded with zeros to `width` rows.
 template <class T>
 void pack_panels(T* panels, Matrix<T> rows, int64_t count, int64_t width, int64_t d);
+
+// What is summed over the columns of a pair of rows: x y, or (x − y)².
+enum class Term { product, squared_difference };
+
+// The rounding errors of a running sum can add up, so no lane of a pair's sum takes more terms than
+// this before it starts afresh.
+constexpr int64_t LONGEST_RUN = 64;
+constexpr int64_t MOST_ROWS = 24;
+
+// The [count, PANEL] sums for at most MOST_ROWS rows with those of one panel.
+template <class T>
+void sum_with_panel(Term term, Output<T> out, Matrix<T> rows, const T* panel, int64_t count,
+                    int64_t d);
+
+// The sums for one row with `count` others, at most one for each lane.
+template <class T>
+Vec<T> sum_with_rows(Term term, const T* own, Matrix<T> rows, int64_t count, int64_t d);

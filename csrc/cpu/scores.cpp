@@ -7,14 +7,14 @@ template <class T, class Kind>
 void write_scores(const hk_problem& p, Task task, T* out) {
   Sweep<T> sweep(p, task);
   const auto row = [&](int64_t i) { return sweep.in_matrix(out, i); };
-  T* const products = (T*)extras(p).products;
+  sweep.saved_products = (T*)extras(p).products;
+  sweep.template allow_separating<Kind>();
   sweep.run([&] {
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i) {
       // Rows of the result lie far apart, where the hardware does not look ahead.
       if (i + 2 < task.queries.end)
         for (int j = 0; j < sweep.width; j += 64 / sizeof(T)) __builtin_prefetch(row(i + 2) + j, 1);
       sweep.template logits<Kind>(i, sweep.bias, row(i));
-      if (products) std::copy_n(sweep.dots_of(i), sweep.items.size(), sweep.in_matrix(products, i));
     }
     sweep.rescore();
     for (const Pair<T>& pair : sweep.queued) row(pair.query)[pair.column] = pair.value;
@@ -52,6 +52,7 @@ template <class T, class Kind>
 void normalise(const hk_problem& p, Task task, const int64_t* skip, bool total, Running* states) {
   FlushSubnormals flush;
   Sweep<T> sweep(p, task);
+  sweep.template allow_separating<Kind>();
   sweep.run([&] {
     for (int64_t i = sweep.queries.begin; i < sweep.queries.end; ++i)
       sweep.template logits<Kind>(i, sweep.bias_for(i, skip), sweep.dots_of(i));

@@ -64,22 +64,29 @@ class StagedRows {
 
   // The `following` rows of the tensor may serve as padding, for a caller that ignores its values.
   Matrix<T> stage(const void* data, int64_t first, int64_t count, int64_t following = 0) {
-    if (native_ && following * row_stride_ >= padded_ - d_)
-      return {(const T*)data + first * row_stride_, row_stride_};
-    for (int64_t i = 0; i < count; ++i) {
-      const void* row = advance(data, dtype_, (first + i) * row_stride_);
-      T* to = copy_ + i * padded_;
-      if (!native_)
-        read_row(to, row, dtype_, step_, d_);
-      else
-        for (int64_t k = 0; k < d_; k += LANES<T>)
-          Vec<T>::load((const T*)row + k, d_ - k).store(to + k);
-    }
-    return {copy_, padded_};
+    const Matrix<T> rows = reserve(data, first, following);
+    for (int64_t i = 0; copied_ && i < count; ++i) fill(i);
+    return rows;
+  }
+
+  // As `stage`, but a row may be read only after `fill`.
+  Matrix<T> reserve(const void* data, int64_t first, int64_t following) {
+    const void* rows = advance(data, dtype_, first * row_stride_);
+    copied_ = native_ && following * row_stride_ >= padded_ - d_ ? nullptr : rows;
+    return copied_ ? Matrix<T>{copy_, padded_} : Matrix<T>{(const T*)rows, row_stride_};
+  }
+  void fill(int64_t i) {
+    if (!copied_) return;
+    const void* row = advance(copied_, dtype_, i * row_stride_);
+    T* to = copy_ + i * padded_;
+    if (!native_) return read_row(to, row, dtype_, step_, d_);
+    for (int64_t k = 0; k < d_; k += LANES<T>)
+      Vec<T>::load((const T*)row + k, d_ - k).store(to + k);
   }
 
  private:
   int64_t dtype_, row_stride_, step_, d_, padded_;
   bool native_;
   Scratch<T> copy_;
+  const void* copied_ = nullptr;  // the first of the rows, unless they are read where they lie
 };

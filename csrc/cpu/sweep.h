@@ -1,19 +1,23 @@
 // The walk that all catalogue ops share: one thread's queries against its items, tile by tile.
 //
 // A tile of items is packed once, and meets every block of queries. Their dot products stay in the
-// cache, where each op runs its own epilogue over them.
+// cache, where each op runs its own epilogue over them. Where many pairs are close, a block may be
+// *separated*: it then holds ‖x − y‖² for the points in the ball, summed from their differences.
 #pragma once
 
 #include <vector>
 
 #include "block.h"
 #include "division.h"
+#include "points.h"
 #include "product.h"
+#include "quantised.h"
 
 #include "../generated/tiles.h"
 
 constexpr int TILE_QUERIES = 96, TILE_ITEMS = 256;
 constexpr int FIELDS = sizeof(Radial<float>) / sizeof(float);
+enum { FACTOR, NORM2 };  // the fields that stand for constants in a separated block
 
 // The vectors that epilogues work on. A tile's width is a multiple of theirs.
 template <class T>
@@ -80,10 +84,9 @@ class Sweep {
         scale(number(p.scale)),
         most_items(std::min<int64_t>(TILE_ITEMS, round_up(task.items.size(), V::size))),
         prologues_(extras(problem)),
-        fast_from_(curvature_gradient ? FAST_FROM : FAST_FROM_WITH_LOG1P),
+        curvature_gradient_(curvature_gradient),
         staged_u_(p.u.dtype, p.u.row_stride, p.u.step, p.d, task.queries.size()),
         staged_v_(p.v.dtype, p.v.row_stride, p.v.step, p.d, most_items),
-        panels_(few_queries() ? 0 : most_items * p.d + 1),
         buffer_(std::min<int64_t>(TILE_QUERIES, task.queries.size()) * (most_items + LANES<T>)),
         // The stride is no power of two, so that a column does not fall into one cache set.
         dots{buffer_, most_items + LANES<T>} {
@@ -109,8 +112,12 @@ class Sweep {
     items = {first, std::min(first + TILE_ITEMS, task.items.end)};
     const int count = int(items.size());
     width = int(round_up(count, V::size));
-    v = staged_v_.stage(rows_of(p.v), first, count, p.v.count - items.end);
-    if (!few_queries() && !known_products) pack_panels<T>(panels_, v, count, width, p.d);
+    const T coarseness = use_quantised ? quantised_.error(items) : INFINITY;
+    is_quantised_ = coarseness < COARSEST;
+    product_error = T(p.product_error) + (is_quantised_ ? coarseness : 0);
+    v = is_quantised_ ? staged_v_.reserve(rows_of(p.v), first, p.v.count - items.end)
+                      : staged_v_.stage(rows_of(p.v), first, count, p.v.count - items.end);
+    rows_packed_ = has_points_ = false;
     if (prologues_.v.needed) prologue(prologues_.v, v, count, {radial_[0], TILE_ITEMS});
     // Padding repeats the last item, so it widens no bound, and is removed by its bias.
     for (int field = 0; field < FIELDS; ++field) {
@@ -126,28 +133,49 @@ class Sweep {
       std::fill_n(bias, count, T(0));
     std::fill(bias + count, bias + width, -INFINITY);
     V least = V::all(INFINITY), most{};
-    for (int j = 0; j < width; j += V::size)
-      least = math::min(least, item(j).norm2), most = math::max(most, item(j).excess);
+    for (int j = 0; j < width; j += V::size) {
+      const auto terms = item_terms(j);
+      least = math::min(least, terms.norm2), most = math::max(most, terms.excess);
+    }
     least_norm2_ = math::least(least);
     any_cut_ = sum_lanes(most) > 0;
   }
 
-  template <class OnBlock>
-  void for_each_block(OnBlock on_block) {
-    for (int64_t first = task.queries.begin; first < task.queries.end; first += TILE_QUERIES) {
-      queries = {first, std::min(first + TILE_QUERIES, task.queries.end)};
-      if (known_products)
-        for (int64_t i = queries.begin; i < queries.end; ++i)
-          std::fill(std::copy_n(in_matrix(known_products, i), items.size(), dots_of(i)),
-                    dots_of(i) + width, T(0));
-      else
-        few_queries() ? multiply_rows() : multiply_panels();
-      on_block();
-    }
+  // Lets blocks be separated, for an op that would recompute all their close pairs.
+  template <class Kind>
+  void allow_separating() {
+    may_separate_ = Kind::uses_distance && !Kind::per_query;
   }
 
-  // The rows of the block's queries.
-  Matrix<T> u() const { return {u_[queries.begin - task.queries.begin], u_.stride}; }
+  template <class OnBlock>
+  void for_each_block(OnBlock on_block) {
+    for_each_unfilled_block([&] { fill_block(), on_block(); });
+  }
+  template <class OnBlock>
+  void for_each_unfilled_block(OnBlock on_block) {
+    for (int64_t first = task.queries.begin; first < task.queries.end; first += TILE_QUERIES)
+      queries = {first, std::min(first + TILE_QUERIES, task.queries.end)}, on_block();
+  }
+
+  // Works out the block's dot products, or its separations. The choice rests on the data alone, so
+  // a backward pass makes the same one as its forward pass.
+  void fill_block() {
+    separated = stays_separated_ && !known_products && !saved_products;
+    if (!separated) {
+      fill_products();
+      if (!may_separate_ || close_share() <= MANY_CLOSE) return;
+      separated = true;
+    }
+    fill_separations();
+    stays_separated_ = close_share() > MANY_CLOSE / 2;
+  }
+
+  // The block's part of a matrix that has a row for each of the task's queries.
+  Matrix<T> of_block(Matrix<T> all) const {
+    return {all[queries.begin - task.queries.begin], all.stride};
+  }
+  Matrix<T> u() const { return of_block(u_); }
+  const T* row_of(int64_t query) const { return u_[query - task.queries.begin]; }
   T* dots_of(int64_t query) const { return dots[query - queries.begin]; }
 
   // Where the tile starts for query i, in a contiguous [G, B, N] matrix.
@@ -155,19 +183,38 @@ class Sweep {
     return all + (task.group * p.u.count + i) * p.v.count + items.begin;
   }
 
+  // The terms that go with the block's numbers in the epilogue.
   template <class S = V>
   HK_INLINE Radial<S> query(int64_t i) const {
-    return make_radial([&](int field) HK_LAMBDA { return S::all(query_field(field, i)); });
+    auto terms = query_terms<S>(i);
+    if (separated)
+      terms.factor = splat<S>(SEPARATED_QUERY_FACTOR),
+      terms.norm2 = splat<S>(SEPARATED_QUERY_NORM2);
+    return terms;
   }
   template <class S = V>
   HK_INLINE Radial<S> item(int64_t column) const {
+    const T* first = radial_[0] + column + separated * (FIELDS * TILE_ITEMS);
+    return make_radial([&](int field) HK_LAMBDA { return S::load(first + field * TILE_ITEMS); });
+  }
+
+  // The rows' own terms.
+  template <class S = V>
+  HK_INLINE Radial<S> query_terms(int64_t i) const {
+    return make_radial([&](int field) HK_LAMBDA { return S::all(query_field(field, i)); });
+  }
+  template <class S = V>
+  HK_INLINE Radial<S> item_terms(int64_t column) const {
     return make_radial([&](int field) HK_LAMBDA { return S::load(radial_[field] + column); });
   }
 
   bool is_fast(int64_t i) const {
     const auto own = make_radial([&](int field) { return query_field(field, i); });
     if (prologues_.per_query) return !(own.excess > 0);  // `Polar.general`
-    return !any_cut_ && !(own.excess > 0) && !(c * (own.norm2 + least_norm2_) < fast_from_);
+    if (any_cut_ || own.excess > 0 || c < T(FAST_FROM_WITH_LOG1P)) return false;
+    if (separated) return !curvature_gradient_;
+    const T from = T(curvature_gradient_ ? FAST_FROM : FAST_FROM_WITH_LOG1P);
+    return !(c * (own.norm2 + least_norm2_) < from);
   }
 
   // Calls use(variant) with the formulas that are right for this query and tile.
@@ -181,13 +228,13 @@ class Sweep {
 
   // The tile's biases less item `skip[i]` and the excluded ones. They last until the next call.
   const T* bias_for(int64_t i, const int64_t* skip) {
-    const Span excluded = Exclusions{prologues_.excluded, prologues_.starts}.among(i, items);
+    const Span excluded = exclusions.among(i, items);
     const bool skips = skip && holds(skip[i]);
     if (!skips && !excluded.size()) return bias;
     std::copy_n(bias, width, skipping_);
     if (skips) skipping_[skip[i] - items.begin] = -INFINITY;
     for (int64_t n = excluded.begin; n < excluded.end; ++n)
-      skipping_[prologues_.excluded[n] - items.begin] = -INFINITY;
+      skipping_[exclusions.items[n] - items.begin] = -INFINITY;
     return skipping_;
   }
 
@@ -252,6 +299,7 @@ class Sweep {
   void for_queued(int64_t kernel, Before before, After after) {
     using In = Rescore::scalar_in;
     if (queued.empty()) return;
+    for (size_t n = 0; is_quantised_ && n < queued.size(); ++n) staged_v_.fill(queued[n].column);
     Block<T> block;
     block.d = p.d, block.writes = true;
     memset(block.scalars, 0, sizeof block.scalars);
@@ -262,7 +310,7 @@ class Sweep {
       block.count = int(std::min<size_t>(Block<T>::ROWS, queued.size() - first));
       for (int lane = 0; lane < block.count; ++lane) {
         Pair<T>& pair = queued[first + lane];
-        block.in[Rescore::row_in::u][lane] = u_[pair.query - task.queries.begin];
+        block.in[Rescore::row_in::u][lane] = row_of(pair.query);
         block.in[Rescore::row_in::v][lane] = v[pair.column];
         for (int field = 0; field < FIELDS; ++field) {
           block.scalars[In::u_factor + field][lane] = query_field(field, pair.query);
@@ -285,7 +333,14 @@ class Sweep {
   Matrix<T> v;          // the tile's rows
   alignas(64) T bias[TILE_ITEMS];
   std::vector<Pair<T>> queued;
-  T* known_products = nullptr;  // [G, B, N], if they need not be computed
+  Exclusions exclusions{extras(p).excluded, extras(p).starts};
+  // [G, B, N] dot products to read in place of computing them, and to write.
+  T *known_products = nullptr, *saved_products = nullptr;
+  // Whether the tiles to come may take rough products from the 8-bit copy. It needs known terms.
+  bool use_quantised = false;
+  T product_error;               // of the current tile, relative to ‖u‖‖v‖
+  bool separated = false;        // of the current block
+  Points<T> u_points, v_points;  // of the task and of the tile, once a block is separated
 
  private:
   static T number(hk_number x) { return x.data ? *(const T*)x.data : T(x.value); }
@@ -323,31 +378,96 @@ class Sweep {
   // So few that packing the items would cost more than it saves.
   bool few_queries() const { return task.queries.size() <= 2; }
 
-  void multiply_panels() {
-    for (int j = 0; j < width; j += PANEL<T>)
-      for (int64_t i = 0; i < queries.size(); i += PREFETCH_EVERY) {
-        prefetch(PREFETCH_EVERY * PANEL<T> / task.queries.size() + 1);
-        multiply<T>({dots[i] + j, dots.stride}, {u()[i], u_.stride, 1},
-                    {panels_ + j * p.d, PANEL<T>},
-                    std::min<int64_t>(PREFETCH_EVERY, queries.size() - i), p.d, PANEL<T>, false);
+  void fill_products() {
+    if (known_products) {
+      for (int64_t i = queries.begin; i < queries.end; ++i)
+        std::fill(std::copy_n(in_matrix(known_products, i), items.size(), dots_of(i)),
+                  dots_of(i) + width, T(0));
+      return;
+    }
+    if (is_quantised_) return fill_rough_products();
+    if (!rows_packed_) pack(row_panels_, v), rows_packed_ = true;
+    sum_pairs(Term::product, u(), v, row_panels_);
+    for (int64_t i = queries.begin; saved_products && i < queries.end; ++i)
+      std::copy_n(dots_of(i), items.size(), in_matrix(saved_products, i));
+  }
+
+  void fill_rough_products() {
+    if constexpr (std::is_same_v<T, float>)
+      for (int64_t i = queries.begin; i < queries.end; ++i) {
+        prefetch_terms(upcoming_);
+        quantised_.multiply(dots_of(i), row_of(i), items, std::exchange(upcoming_, Span{}));
+        std::fill(dots_of(i) + items.size(), dots_of(i) + width, T(0));
       }
   }
 
-  void multiply_rows() {
+  void fill_separations() {
     using S = Vec<T>;
-    const int64_t count = items.size(), d = p.d;
-    for (int64_t i = 0; i < queries.size(); ++i)
-      for (int64_t j = 0; j < width; j += S::size) {
-        prefetch(prologues_.v.needed ? S::size / 2 : S::size);
-        S sums[S::size] = {};
-        const auto add = [&](int64_t k, auto... width) HK_LAMBDA {
-          const S own = S::load(u()[i] + k);
-          HK_UNROLL for (int n = 0; n < S::size; ++n) if (j + n < count) sums[n] =
-              sums[n] + own * S::load(v[j + n] + k, width...);
-        };
-        for (int64_t k = 0; k + S::size <= d; k += S::size) add(k);
-        if (d % S::size) add(d - d % S::size, d % S::size);
-        sum_each(sums).store(dots[i] + j);
+    if (!u_points.exist()) {
+      u_points = Points<T>(task.queries.size(), p.d), v_points = Points<T>(most_items, p.d);
+      u_points.load(u_, u_radial_[FACTOR], task.queries.size());
+      std::fill_n(radial_[FIELDS + FACTOR], TILE_ITEMS, T(SEPARATED_ITEM_FACTOR));
+      std::fill_n(radial_[FIELDS + NORM2], TILE_ITEMS, T(SEPARATED_ITEM_NORM2));
+    }
+    if (!has_points_) {
+      v_points.load(v, radial_[FACTOR], items.size());
+      pack(point_panels_, v_points.matrix());
+      for (int field = NORM2 + 1; field < FIELDS; ++field)
+        std::copy_n(radial_[field], width, radial_[FIELDS + field]);
+      has_points_ = true;
+    }
+    sum_pairs(Term::squared_difference, of_block(u_points.matrix()), v_points.matrix(),
+              point_panels_);
+    for (int64_t i = queries.begin; i < queries.end; ++i) {
+      const auto own = query_terms<S>(i);
+      if (!is_rounded(own).bits()) continue;
+      T* row = dots_of(i);
+      for (int j = 0; j < width; j += S::size)
+        trusted_separation(S::load(row + j), own, item_terms<S>(j)).store(row + j);
+    }
+  }
+
+  // The share of the block's pairs that are close, from a sample of all its rows and columns.
+  double close_share() const {
+    using S = Vec<T>;
+    const int count = int(items.size());
+    int close = 0, sampled = 0, j = 0;
+    int64_t i = queries.begin;
+    for (int64_t n = std::max<int64_t>(queries.size(), width / S::size); n > 0; --n) {
+      const S number = S::load(dots_of(i) + j);
+      const auto own = query_terms<S>(i), other = item_terms<S>(j);
+      const int lanes = std::min(S::size, count - j);
+      const auto found = separated ? is_small(number, own, other) : is_close(number, own, other);
+      close += __builtin_popcountll(found.bits() << (64 - lanes)), sampled += lanes;
+      i = i + 1 < queries.end ? i + 1 : queries.begin, j = j + S::size < count ? j + S::size : 0;
+    }
+    const double share = double(close) / sampled;
+    return share * double(queries.size() * count) < FEW_CLOSE ? 0 : share;
+  }
+
+  void pack(Scratch<T>& panels, Matrix<T> rows) {
+    if (few_queries()) return;
+    if (!panels) panels = Scratch<T>(most_items * p.d + 1);
+    pack_panels<T>(panels, rows, items.size(), width, p.d);
+  }
+
+  // Fills the block from its queries, and from the items as rows or as panels.
+  void sum_pairs(Term term, Matrix<T> own, Matrix<T> rows, const T* panels) {
+    constexpr int lanes = LANES<T>;
+    if (few_queries()) {
+      for (int64_t i = 0; i < queries.size(); ++i)
+        for (int64_t j = 0; j < width; j += lanes) {
+          prefetch(prologues_.v.needed ? lanes / 2 : lanes);
+          sum_with_rows<T>(term, own[i], {rows[j], rows.stride}, items.size() - j, p.d)
+              .store(dots[i] + j);
+        }
+      return;
+    }
+    for (int j = 0; j < width; j += PANEL<T>)
+      for (int64_t i = 0; i < queries.size(); i += MOST_ROWS) {
+        prefetch(MOST_ROWS * PANEL<T> / task.queries.size() + 1);  // a longer burst stalls the core
+        sum_with_panel<T>(term, {dots[i] + j, dots.stride}, {own[i], own.stride}, panels + j * p.d,
+                          std::min(MOST_ROWS, queries.size() - i), p.d);
       }
   }
 
@@ -361,24 +481,32 @@ class Sweep {
     for (int64_t row = first; row < end; row += run)
       for (int64_t at = 0; at < run * p.d * size; at += 64)
         __builtin_prefetch(table + row * p.v.row_stride * size + at, 0, 2);
-    for (int64_t row = round_up(first, 64 / sizeof(T)); row < end; row += 64 / sizeof(T))
-      for (int field = 0; p.v.radial && field < FIELDS; ++field)
-        __builtin_prefetch(fields_of(p.v, row)[field], 0, 2);
+    prefetch_terms({first, end});
     upcoming_.begin = end;
   }
+  HK_INLINE void prefetch_terms(Span rows) const {
+    constexpr int line = 64 / sizeof(T);
+    for (int64_t row = round_up(rows.begin, line); row < rows.end; row += line)
+      for (int field = 0; p.v.radial && field < FIELDS; ++field)
+        __builtin_prefetch(fields_of(p.v, row)[field], 0, 2);
+  }
 
-  static constexpr int PREFETCH_EVERY =
-      24;  // queries; a longer burst of prefetches stalls the core
+  // Fewer close pairs than this in a block cost less to recompute than its separations do.
+  static constexpr int FEW_CLOSE = 48;
+  static constexpr T COARSEST = 1.0 / 16;  // a filter is of no use on rougher products
   Span upcoming_{};
+  const Quantised quantised_{extras(p).quantised, p.d};
   const hk_cpu_problem& prologues_;
-  const T fast_from_;
+  const bool curvature_gradient_;
   StagedRows<T> staged_u_, staged_v_;
-  Scratch<T> panels_, buffer_, own_u_radial_;
+  Scratch<T> row_panels_, point_panels_, buffer_, own_u_radial_;
   Matrix<T> u_;
   Output<T> u_radial_;  // of the task's queries
-  alignas(64) T radial_[FIELDS][TILE_ITEMS], skipping_[TILE_ITEMS];
+  // The tile's terms, then those that the epilogue of a separated block sees.
+  alignas(64) T radial_[2 * FIELDS][TILE_ITEMS], skipping_[TILE_ITEMS];
   T least_norm2_;
-  bool any_cut_;
+  bool any_cut_, is_quantised_, rows_packed_, has_points_;
+  bool may_separate_ = false, stays_separated_ = false;
 
  public:
   const Output<T> dots;  // of the current block with the current tile

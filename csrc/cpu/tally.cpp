@@ -1,5 +1,5 @@
 // The ranks of several targets per query in one pass: each item finds its place among them.
-#include "sweep.h"
+#include "origin.h"
 
 namespace {
 
@@ -32,6 +32,7 @@ void scan(T* places, const T* logits, int count, const T* thresholds, int64_t m)
 template <class T, class Kind>
 void tally(const hk_problem& p, Task task, const T* thresholds, int64_t m, int64_t* tallies) {
   Sweep<T> sweep(p, task);
+  Origin<T, Kind> origin(sweep);
   // Each exact logit lies between `least` and `most`. The first is NaN for a removed item.
   alignas(64) T least[TILE_ITEMS], most[TILE_ITEMS], scanned[TILE_ITEMS];
   int64_t places[TILE_ITEMS];
@@ -41,16 +42,22 @@ void tally(const hk_problem& p, Task task, const T* thresholds, int64_t m, int64
       const T *own = thresholds + i * m, *products = sweep.dots_of(i);
       sweep.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
         using V = Vec<T, 2>;
-        const auto u = sweep.template query<V>(i);
+        const auto u = sweep.template query_terms<V>(i);
         const V c = V::all(sweep.c), scale = V::all(sweep.scale);
         const V error = V::all(T(p.product_error));
-        for (int j = 0; j < width; j += V::size) {
-          const auto v = sweep.template item<V>(j);
-          const V product = V::load(products + j), bias = V::load(sweep.bias + j);
-          const V logit = variant.logit(product, u, v, c, scale, bias);
-          const V bound = variant.error_bound(product, u, v, c, scale, bias, error);
+        const auto keep = [&](int j, V logit, V bound) HK_LAMBDA {
           math::where(logit <= V::all(-INFINITY), V::all(NAN), logit - bound).store(least + j);
           (logit + bound).store(most + j);
+        };
+        if (origin.holds(i)) {
+          for (int j = 0; j < width; j += V::size) keep(j, V::load(origin.logits() + j), V{});
+          return;
+        }
+        for (int j = 0; j < width; j += V::size) {
+          const auto v = sweep.template item_terms<V>(j);
+          const V product = V::load(products + j), bias = V::load(sweep.bias + j);
+          keep(j, variant.logit(product, u, v, c, scale, bias),
+               variant.error_bound(product, u, v, c, scale, bias, error));
         }
       });
       const auto add = [&, row = tallies + i * (m + 1)](const auto* found) HK_LAMBDA {

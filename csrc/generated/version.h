@@ -7,9 +7,9 @@ static_assert(sizeof(hk_row_call) == 40);
 static_assert(sizeof(hk_problem) == 256);
 static_assert(sizeof(hk_weights) == 64);
 static_assert(sizeof(hk_gradients) == 56);
-static_assert(sizeof(hk_cpu_problem) == 336);
+static_assert(sizeof(hk_cpu_problem) == 344);
 static_assert(sizeof(hk_tile) == 304);
 static_assert(sizeof(hk_product) == 112);
 static_assert(sizeof(hk_edges) == 72);
 
-const char* hk_version() { return "51248a0582a15930"; }
+const char* hk_version() { return "3195b9773791d3ff"; }

@@ -60,7 +60,7 @@ class Catalogue:
         terms = radial.terms_of(backend, problem, problem.v)
         packed = backend.pack_items(problem._replace(v_radial=terms)) if table.numel() else None
         self._problem = kept._replace(v_radial=terms, v_packed=packed)
-        self._forced_backend = forced.name
+        self._packed_for = forced.name, v.is_cpu  # `torch.load` may move the tensors
 
     def __len__(self) -> int:
         return self._problem.v.shape[0]
@@ -70,7 +70,8 @@ class Catalogue:
         # Float64 queries of a narrower table need its terms again, in float64.
         if getattr(u, "dtype", None) == torch.float64 != problem.v.dtype:
             return problem._replace(v_radial=None, v_packed=None)
-        return problem if forced.name == self._forced_backend else problem._replace(v_packed=None)
+        fits = (forced.name, problem.v.is_cpu) == self._packed_for
+        return problem if fits else problem._replace(v_packed=None)
 
     def score(self, u: Tensor) -> Tensor:
         """`poincare_score` of the queries `u` `[..., d]`, of shape `[..., N]`."""

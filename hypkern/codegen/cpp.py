@@ -220,6 +220,7 @@ def _kinds(groups: Groups, per_query: bool) -> list[str]:
         traits = {
             "uses_distance": record.uses_distance,
             "has_filter": record.limit is not None and not per_query,
+            "zero_at_origin": record.zero_at_origin,
             "per_query": per_query,
         }
         members = [f"static constexpr bool {n} = {str(x).lower()};" for n, x in traits.items()]

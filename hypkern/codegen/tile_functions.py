@@ -10,14 +10,26 @@ from torch import Tensor
 
 from hypkern.codegen.derivative import gradients
 from hypkern.codegen.graph import Node, forget, ordered, symbol, values_only
-from hypkern.formulas.catalogue import epilogue, filter, polar
+from hypkern.formulas.catalogue import epilogue, filter, packed, polar
 from hypkern.formulas.catalogue.kinds import KINDS
 
 VARIANTS = ("fast", "general")
 CONSTANTS = {
     "FAST_FROM": epilogue.FAST_FROM,
     "FAST_FROM_WITH_LOG1P": epilogue.FAST_FROM_WITH_LOG1P,
+    "MANY_CLOSE": epilogue.MANY_CLOSE,
+    **{f"SEPARATED_QUERY_{name.upper()}": x for name, x in epilogue.SEPARATED_QUERY.items()},
+    **{f"SEPARATED_ITEM_{name.upper()}": x for name, x in epilogue.SEPARATED_ITEM.items()},
 }
+_FOR_ANY_KIND = (
+    epilogue.is_close,
+    epilogue.is_small,
+    epilogue.is_rounded,
+    epilogue.trusted_separation,
+    filter.surely_below,
+    filter.surely_above,
+    packed.origin_logit,
+)
 
 
 @dataclass
@@ -68,7 +80,7 @@ def _trace(
 
 def tile_functions() -> Iterator[TileFunction]:
     """All of them. `logit_backward` gives the gradients of `logit`'s parameters, flattened."""
-    for shared in (epilogue.is_close, filter.surely_below, filter.surely_above):
+    for shared in _FOR_ANY_KIND:
         yield _trace(shared)
     for kind in KINDS:
         if KINDS[kind].limit:

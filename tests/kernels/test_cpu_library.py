@@ -21,7 +21,7 @@ def test_narrower_instruction_sets_pass_the_op_tests(instruction_set):
         pytest.skip("its library is not built; `make install` builds it")
     instruction_set = instruction_set.lower()  # torch ignores the upper case
     env = os.environ | {"ATEN_CPU_CAPABILITY": instruction_set, "HYPKERN_TEST_BACKENDS": "cpu"}
-    names = ("accuracy", "cross_entropy", "linear", "retrieval", "rim", "score")
+    names = ("accuracy", "cliffs", "cross_entropy", "linear", "retrieval", "rim", "score")
     files = [*(f"tests/ops/test_{name}.py" for name in names), __file__]
     command = [sys.executable, "-m", "pytest", "-qx", *files, "-k", "not narrower"]
     done = subprocess.run(command, env=env, capture_output=True, text=True)

@@ -188,6 +188,19 @@ def test_wide_rows_at_the_rim(backend, d):
         assert ((got.cpu() - want).abs() <= ALLOWED_ROUNDINGS * rounding).all()
 
 
+@pytest.mark.parametrize("d", [300, 1024, 30_000])
+@pytest.mark.parametrize("queries", [1, 8])
+def test_wide_rows_whose_product_nearly_cancels(queries, d):
+    lengths = torch.linspace(0.3, 0.99, 8)[-queries:, None]
+    x, y = (ratio * lengths * torch.full((d,), d**-0.5) for ratio in (1, 0.74))
+    a, b = x.double().norm(dim=-1), y.double().norm(dim=-1)
+    want = 2 * (a.atanh() - b.atanh())
+    rounding = 2**-24 * (want + 2 * a / (1 - a**2) + 2 * b / (1 - b**2))
+    with hypkern.use_backend("cpu"):
+        got = hypkern.poincare_cdist(x, y).diagonal()
+    assert ((got - want).abs() <= ALLOWED_ROUNDINGS * rounding).all()
+
+
 @each_dtype(FULL)
 def test_expmap_from_the_rim_back_across_the_ball(backend, dtype):
     pairs = {"to the middle": (0.999, 0.1, 2), "to the far side": (0.99, 0.99, 3)}

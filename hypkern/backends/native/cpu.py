@@ -17,6 +17,7 @@ from hypkern.backends.base import Backend, CompiledBackend, Launch
 from hypkern.backends.exclusions import Exclusions
 from hypkern.backends.layout import Layout
 from hypkern.backends.native import cpu_library, structs
+from hypkern.backends.native.quantised import quantised
 from hypkern.backends.native.structs import DTYPES, address, pack_gradients, pack_weights
 from hypkern.backends.ordering import counts_from
 from hypkern.backends.problem import (
@@ -42,11 +43,12 @@ class _Extras(NamedTuple):
     exclusions: Exclusions | None = None
     products: Tensor | None = None
     targets: Tensor | None = None
+    quantised: Tensor | None = None
 
     def addresses(self) -> tuple[int, ...]:
         lists = self.exclusions
         excluded = (0, 0) if lists is None else (address(lists.items), address(lists.starts))
-        return *excluded, address(self.products), address(self.targets)
+        return *excluded, address(self.products), address(self.targets), address(self.quantised)
 
 
 _NO_EXTRAS = _Extras()
@@ -93,6 +95,9 @@ class CpuBackend(CompiledBackend):
         pointers = map(address, (table, weights, source, target, out))
         self.library.call("hk_sum_over_edges", structs.EDGES.pack(*sizes, *pointers))
         return out
+
+    def pack_items(self, problem: Problem) -> Tensor | None:
+        return quantised(self, problem.v[0]) if problem.dtype == torch.float32 else None
 
     def precompute(self, problem: Problem) -> Problem:
         return problem._replace(u_radial=radial.terms_of(self, problem, problem.u))
@@ -229,22 +234,23 @@ class CpuBackend(CompiledBackend):
         return self._gradients(problem, [], weights, needs, _Extras(exclusions))
 
     def _topk(
-        self, problem: Problem, k: int, exclude: Tensor | None, extras: _Extras
+        self, problem: Problem, k: int, exclude: Tensor | None, exclusions: Exclusions | None
     ) -> tuple[Tensor, Tensor]:
         values = problem.new_empty(problem.u.shape[1], k)
         indices = torch.empty_like(values, dtype=torch.int64)
         excluded = (address(exclude), 0 if exclude is None else exclude.shape[1])
         outputs = address(values), address(indices)
+        extras = _Extras(exclusions, quantised=problem.v_packed)
         self._sweep("hk_topk", problem, k, *excluded, *outputs, extras=extras)
         return values, indices
 
     def topk(self, problem: Problem, k: int, exclude: Tensor | None) -> tuple[Tensor, Tensor]:
-        return self._topk(problem, k, exclude, _NO_EXTRAS)
+        return self._topk(problem, k, exclude, None)
 
     def topk_excluding(
         self, problem: Problem, k: int, exclusions: Exclusions
     ) -> tuple[Tensor, Tensor]:
-        return self._topk(problem, k, None, _Extras(exclusions))
+        return self._topk(problem, k, None, exclusions)
 
     def count(self, problem: Problem, threshold: Tensor) -> Tensor:
         threshold = threshold.contiguous()

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "51248a0582a15930"
+VERSION = "3195b9773791d3ff"

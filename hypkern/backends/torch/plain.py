@@ -1,5 +1,6 @@
 """Row formulas and whole catalogue problems in plain PyTorch, differentiable to any order."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,8 @@ from hypkern.formulas.catalogue.prologue import PROLOGUES, tangent_terms
 from hypkern.formulas.catalogue.radial import Radial
 from hypkern.formulas.core.rim import valid_curvature
 from hypkern.formulas.core.row_formula import RowFormula, compute_dtype
+
+_WIDE_CLOSE_SHARE = 2.0**-24  # as `epilogue.CLOSE_SHARE`, for float32 rows multiplied in float64
 
 
 def no_autocast(device: torch.device) -> torch.autocast:
@@ -98,6 +101,29 @@ def epilogue_arguments(problem: Problem) -> dict[str, Any]:
     }
 
 
+def _separated(problem: Problem, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The epilogue's arguments with float32 separations, whose squares are expanded in float64."""
+    u, v = arguments["u"], arguments["v"]
+    x, y = problem.u.double() * u.factor, problem.v.double() * v.factor.mT
+    sizes = x.square().sum(-1, keepdim=True) + y.square().sum(-1).unsqueeze(-2)
+    apart = sizes - (2 * x) @ y.mT
+    apart = apart.masked_fill(apart < _WIDE_CLOSE_SHARE * sizes, 0).float()
+
+    def constants(values: dict[str, float]) -> dict[str, Tensor]:
+        return {name: as_tensor(value, apart) for name, value in values.items()}
+
+    return arguments | {
+        "product": epilogue.trusted_separation(apart, u, v),
+        "u": u._replace(**constants(epilogue.SEPARATED_QUERY)),
+        "v": v._replace(**constants(epilogue.SEPARATED_ITEM)),
+    }
+
+
+def _close_pairs(arguments: dict[str, Any]) -> tuple[Tensor, ...]:
+    is_close = epilogue.is_close(arguments["product"], arguments["u"], arguments["v"])
+    return _AnyOverVmap.apply(is_close).nonzero(as_tuple=True)
+
+
 def exact_logits(problem: Problem, group: Tensor, query: Tensor, item: Tensor) -> Tensor:
     """The logits of some pairs of a problem that has its terms, from their differences."""
     u, v = problem.u[group, query].to(problem.dtype), problem.v[group, item].to(problem.dtype)
@@ -132,9 +158,12 @@ def logits(problem: Problem) -> Tensor:
         return all_exact_logits(problem)  # which pairs are close is not known
     problem = with_terms(problem)
     arguments = epilogue_arguments(problem)
-    found = epilogue.logit(problem.kind, general=True, **arguments)
     if not problem.kind.uses_distance:
-        return found
-    is_close = epilogue.is_close(arguments["product"], arguments["u"], arguments["v"])
-    close = _AnyOverVmap.apply(is_close).nonzero(as_tuple=True)
+        return epilogue.logit(problem.kind, general=True, **arguments)
+    close = _close_pairs(arguments)
+    can_widen = problem.dtype == torch.float32 and not (problem.per_query or problem.u.is_mps)
+    if can_widen and len(close[0]) > epilogue.MANY_CLOSE * math.prod(problem.shape):
+        arguments = _separated(problem, arguments)
+        close = _close_pairs(arguments)
+    found = epilogue.logit(problem.kind, general=True, **arguments)
     return found.index_put(close, exact_logits(problem, *close)) if len(close[0]) else found

@@ -4,12 +4,18 @@ Each tile takes one of two variants. The fast one is a reciprocal root and a log
 one adds a series for short distances, and the excess of rows that were cut. A tile may take the
 fast one when no row in it has an excess and c·(min ‖u‖² + min ‖v‖²) is at least `FAST_FROM`, or
 `FAST_FROM_WITH_LOG1P` where the logarithm has a relative error and c needs no gradient.
+c itself must be at least `FAST_FROM_WITH_LOG1P`.
+
+Where many pairs are close, a backend may find their separations ‖x − y‖² without cancellation. The
+same formulas then serve: they take the separation as `product`, with `SEPARATED_QUERY` and
+`SEPARATED_ITEM` among the radial terms.
 """
 
 import math
 
 from torch import Tensor
 
+from hypkern.formulas.catalogue.exact import POLAR_BELOW
 from hypkern.formulas.catalogue.kinds import Pair, ScoreKind
 from hypkern.formulas.catalogue.radial import Radial
 from hypkern.formulas.core.primitives import (
@@ -32,6 +38,14 @@ FAST_FROM_WITH_LOG1P = 1e-12
 # its derivatives would overflow.
 CLOSE_SHARE = 1 / 32
 _TINY = 1e-12
+# The same share for rows that are rounded on their way into the ball, and are far out.
+_POLAR_SHARE = POLAR_BELOW / 2
+
+# A tile takes its separations from differences if more than this share of its pairs is close.
+MANY_CLOSE = 1 / 64
+# The terms for which `separation` is `product` itself.
+SEPARATED_QUERY = {"factor": -0.5, "norm2": 0.0}
+SEPARATED_ITEM = {"factor": 1.0, "norm2": 0.0}
 
 
 def separation(product: Tensor, u: Radial, v: Radial) -> Tensor:
@@ -39,19 +53,31 @@ def separation(product: Tensor, u: Radial, v: Radial) -> Tensor:
     return (u.norm2 + v.norm2) - (2 * u.factor) * (v.factor * product)
 
 
-def _floor(u: Radial, v: Radial) -> Tensor:
-    return CLOSE_SHARE * (u.norm2 + v.norm2) + _TINY
+def is_small(apart: Tensor, u: Radial, v: Radial) -> Tensor:
+    """Whether a pair with the separation `apart` is close."""
+    return apart < CLOSE_SHARE * (u.norm2 + v.norm2) + _TINY
 
 
 def is_close(product: Tensor, u: Radial, v: Radial) -> Tensor:
     """Whether the product cancels, so that the pair must be redone by `exact.RESCORE`."""
-    return separation(product, u, v) < _floor(u, v)
+    return is_small(separation(product, u, v), u, v)
+
+
+def is_rounded(x: Radial) -> Tensor:
+    """Whether a row is so far out that its rounded point in the ball has lost its radius."""
+    return (x.factor < 1) & (x.inv_gap > 2)
+
+
+def trusted_separation(apart: Tensor, u: Radial, v: Radial) -> Tensor:
+    """The separation of two points, or 0, which defers the pair, if their rounding spoils it."""
+    spoilt = is_rounded(u) & is_rounded(v) & (apart < _POLAR_SHARE * (u.norm2 + v.norm2))
+    return where(spoilt, 0.0, apart)
 
 
 def _clamped_separation(product: Tensor, u: Radial, v: Radial) -> Tensor:
-    """The separation, kept positive for close pairs, whose results are not used."""
+    """The separation, kept positive where the product cancels."""
     found = separation(product, u, v)
-    return with_derivative(clamp_min(found, _floor(u, v)), found)
+    return with_derivative(clamp_min(found, _TINY), found)
 
 
 def twice_arsinh_in_bits(s: Tensor) -> Tensor:
@@ -92,7 +118,7 @@ def logit(
     scale: Tensor,
     bias: Tensor,
 ) -> Tensor:
-    """scale · score + bias for a pair that is not close."""
+    """scale · score + bias. For a close pair it is only an estimate."""
     dist = _distance(product, u, v, c, general)
     return scale * kind.formula(Pair(u, v, product, dist * dist, dist)) + bias
 
@@ -108,7 +134,7 @@ def error_bound(
     bias: Tensor,
     product_error: Tensor,
 ) -> Tensor:
-    """A bound on how far `logit` lies from the exact score: infinite for a close pair.
+    """A bound on how far `logit` lies from the exact score: infinite for a very close pair.
 
     `product_error` is relative to ‖u‖‖v‖, and has room for the other roundings.
     """
@@ -117,7 +143,9 @@ def error_bound(
     relative = (u.norm2 + v.norm2) * inverse * inverse + 1
     dist = _distance(product, u, v, c, general)
     size = kind.error(Pair(u, v, product, dist * dist, dist), relative)
-    return bound_from(kind, size, is_close(product, u, v), scale, bias, product_error)
+    share = _POLAR_SHARE + 2 * product_error
+    unknown = separation(product, u, v) < share * (u.norm2 + v.norm2) + _TINY
+    return bound_from(kind, size, unknown, scale, bias, product_error)
 
 
 def bound_from(

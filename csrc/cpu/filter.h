@@ -7,10 +7,10 @@
 // Compares the current block's pairs with each query's threshold, and queues the undecided ones.
 // With Counting it counts the sure winners; without, they are queued too.
 //
-// The items' lifts are cut into as many bands as a register has lanes. A query has a line for each
-// band, which an item picks with one shuffle; a single line would be loose for unsorted items.
+// The range of the `item_term`s is cut into as many bands as a register has lanes. A query has a
+// line for each band, which an item picks with one shuffle; a single line would be loose.
 template <class T, class Kind, bool Counting>
-class Screen {
+class Filter {
   using S = Vec<T>;
   struct Lines {
     Line<S> above, below;
@@ -18,33 +18,33 @@ class Screen {
   };
 
  public:
-  explicit Screen(Sweep<T>& sweep)
+  explicit Filter(Sweep<T>& sweep)
       : sweep_(sweep),
         c_(S::all(sweep.c)),
         scale_(S::all(sweep.scale)),
-        product_error_(S::all(T(sweep.p.product_error))),
         lines_(sweep.task.queries.size()) {}
 
   void measure_tile() {
+    product_error_ = S::all(sweep_.product_error);
     if constexpr (Kind::has_filter) {
       S lowest = S::all(low_), highest = S::all(high_);
       for (int j = 0; j < sweep_.width; j += S::size) {
-        const S lift =
-            Kind::item_term(sweep_.template item<S>(j), scale_, S::load(sweep_.bias + j));
-        const auto counts = math::abs(lift) < S::all(INFINITY);
-        lowest = math::where(counts, math::min(lowest, lift), lowest);
-        highest = math::where(counts, math::max(highest, lift), highest);
-        lift.store(rise_ + j);
+        const S term =
+            Kind::item_term(sweep_.template item_terms<S>(j), scale_, S::load(sweep_.bias + j));
+        const auto counts = math::abs(term) < S::all(INFINITY);
+        lowest = math::where(counts, math::min(lowest, term), lowest);
+        highest = math::where(counts, math::max(highest, term), highest);
+        term.store(rise_ + j);
       }
       if (((lowest < S::all(low_)) | (S::all(high_) < highest)).bits())
         widen_bands(math::least(lowest), math::greatest(highest));
       for (int j = 0; j < sweep_.width; j += S::size) {
-        const S lift = S::load(rise_ + j), band = (lift - S::all(low_)) * S::all(bands_a_lift_);
+        const S term = S::load(rise_ + j), band = (term - S::all(low_)) * S::all(inv_band_);
         const S place = math::min(S::all(S::size - 1), math::max(S{}, band));
         bands_[j / S::size] = __builtin_convertvector(place.r[0], Integers<T>);
         // Rounding may put an item just below its band, where a slope that overflowed would sink
         // it.
-        const S rise = lift - in_band(starts_, j);
+        const S rise = term - in_band(starts_, j);
         math::where((S::all(-INFINITY) < rise) & (rise < S{}), S{}, rise).store(rise_ + j);
       }
     }
@@ -52,44 +52,34 @@ class Screen {
 
   // The number of sure winners for query i.
   int64_t run(int64_t i, T threshold) {
-    int64_t won = 0;
-    uint32_t any = 0;
-    if constexpr (Kind::has_filter) {
-      const auto own = sweep_.template query<S>(i);
-      const T* products = sweep_.dots_of(i);
-      const Lines& lines = lines_for(i, threshold);
-      const Line<S> above = lines.above;
-      const Line<S> below = Counting && sweep_.is_fast(i) ? lines.below : Line<S>{S::all(NAN), S{}};
-      const S product_error = product_error_;
-      for (int64_t first = 0, end = sweep_.width; first < end; first += Lanes<T>::size)
-        HK_UNROLL for (int64_t n = 0; n < Lanes<T>::size / S::size; ++n) {
-          const int64_t j = first + n * S::size;
-          const S product = S::load(products + j), rise = S::load(rise_ + j);
-          const auto other = sweep_.template item<S>(j);
-          uint32_t left =
-              ALL ^
-              surely_below(product, own, other, in_band(above, j), rise, product_error).bits();
-          if (Counting) {
-            const uint32_t sure =
-                surely_above(product, own, other, in_band(below, j), rise, product_error).bits();
-            won += __builtin_popcount(sure), left &= ~sure;
-          }
-          any |= open_[uint64_t(j) / S::size] = left;
-        }
-      if (!any) return won;
-    } else {
-      std::fill_n(open_, sweep_.width / S::size, ALL);
-    }
-    int vectors = 0, pairs = 0;
-    for (int j = 0; j < sweep_.width; j += S::size) {  // listed without a branch
-      const uint32_t left = open_[j / S::size];
-      listed_[vectors] = j, vectors += left != 0, pairs += __builtin_popcount(left);
-    }
+    auto [won, vectors, pairs] = apply_lines(i, threshold);
     // For a few scattered pairs the exact formula, which gathers them, is the cheaper one.
     if (pairs > 2 * vectors) won += estimate(i, S::all(threshold), vectors);
     for (int n = 0; n < vectors; ++n)
-      sweep_.queue(i, listed_[n], open_[listed_[n] / S::size], sweep_.bias);
+      sweep_.queue(i, listed_[n], undecided_[listed_[n] / S::size], sweep_.bias);
     return won;
+  }
+
+  // Queues nothing. Calls use(column, lanes, least, most) for the pairs of query i that may reach
+  // the threshold: the bits of `lanes` mark them from `column` on, and the arrays bound their
+  // logits.
+  template <class Use>
+  void bound(int64_t i, T threshold, const T* biases, Use use) {
+    const int vectors = apply_lines(i, threshold).vectors;
+    if (!vectors) return;
+    alignas(64) T least[TILE_ITEMS], most[TILE_ITEMS];
+    uint64_t words[TILE_ITEMS / 64] = {};
+    sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
+      for (int n = 0; n < vectors; ++n) {
+        const int j = listed_[n];
+        const auto [logit, error_bound] = matrix_form(variant, i, j, biases);
+        (logit - error_bound).store(least + j), (logit + error_bound).store(most + j);
+        const auto lost = (logit + error_bound < S::all(threshold)) | (logit <= S::all(-INFINITY));
+        words[j / 64] |= (undecided_[j / S::size] & ~lost.bits()) << j % 64;
+      }
+    });
+    for (int j = 0, count = int(sweep_.items.size()); j < count; j += 64)
+      use(j, words[j / 64] & (~uint64_t(0) >> std::max(j + 64 - count, 0)), least + j, most + j);
   }
 
   // A score that `count` items of the tile surely reach, for a query that has no threshold yet.
@@ -101,7 +91,7 @@ class Screen {
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
       for (int j = 0, group = 0; j < sweep_.width;
            j += S::size, group = (group + S::size) % groups) {
-        const auto [logit, error_bound] = matrix_form(variant, i, j);
+        const auto [logit, error_bound] = matrix_form(variant, i, j, sweep_.bias);
         math::max(S::load(best + group), logit - error_bound).store(best + group);
       }
     });
@@ -118,8 +108,51 @@ class Screen {
  private:
   static constexpr uint32_t ALL = (1u << S::size) - 1;
 
+  struct Outcome {
+    int64_t won = 0;
+    int vectors = 0, pairs = 0;  // that are undecided
+  };
+
+  // Fills `undecided_` and `listed_`.
+  HK_INLINE Outcome apply_lines(int64_t i, T threshold) {
+    Outcome found;
+    if constexpr (Kind::has_filter) {
+      uint32_t any = 0;
+      const auto own = sweep_.template query_terms<S>(i);
+      const T* products = sweep_.dots_of(i);
+      const Lines& lines = lines_for(i, threshold);
+      const Line<S> above = lines.above;
+      const Line<S> below = Counting && sweep_.is_fast(i) ? lines.below : Line<S>{S::all(NAN), S{}};
+      const S product_error = product_error_;
+      for (int64_t first = 0, end = sweep_.width; first < end; first += Lanes<T>::size)
+        HK_UNROLL for (int64_t n = 0; n < Lanes<T>::size / S::size; ++n) {
+          const int64_t j = first + n * S::size;
+          const S product = S::load(products + j), rise = S::load(rise_ + j);
+          const auto other = sweep_.template item_terms<S>(j);
+          uint32_t left =
+              ALL ^
+              surely_below(product, own, other, in_band(above, j), rise, product_error).bits();
+          if (Counting) {
+            const uint32_t sure =
+                surely_above(product, own, other, in_band(below, j), rise, product_error).bits();
+            found.won += __builtin_popcount(sure), left &= ~sure;
+          }
+          any |= undecided_[uint64_t(j) / S::size] = left;
+        }
+      if (!any) return found;
+    } else {
+      std::fill_n(undecided_, sweep_.width / S::size, ALL);
+    }
+    for (int j = 0; j < sweep_.width; j += S::size) {  // listed without a branch
+      const uint32_t left = undecided_[j / S::size];
+      listed_[found.vectors] = j;
+      found.vectors += left != 0, found.pairs += __builtin_popcount(left);
+    }
+    return found;
+  }
+
   // Every line must then be drawn again, so a side that grows gets room to spare. Top-k goes
-  // without while it can: its winners often have the most extreme lifts, where a chord is tight.
+  // without while it can: its winners often have the most extreme terms, where a chord is tight.
   void widen_bands(T low, T high) {
     const T spare = Counting || ++widenings_ > 24 ? (high - low) / 64 : 0;
     if (low < low_) low_ = low - spare;
@@ -127,7 +160,7 @@ class Screen {
     const T band = (high_ - low_) / S::size;
     for (int n = 0; n < S::size; ++n)
       starts_.r[0][n] = low_ + n * band, ends_.r[0][n] = low_ + (n + 1) * band;
-    bands_a_lift_ = band > 0 ? 1 / band : 0;
+    inv_band_ = band > 0 ? 1 / band : 0;
     for (Lines& lines : lines_) lines.threshold = NAN;
   }
 
@@ -141,7 +174,7 @@ class Screen {
   const Lines& lines_for(int64_t i, T threshold) {
     Lines& lines = lines_[i - sweep_.task.queries.begin];
     if (lines.threshold != threshold) {
-      const auto own = sweep_.template query<S>(i);
+      const auto own = sweep_.template query_terms<S>(i);
       lines.threshold = threshold;
       lines.above = Kind::chord(own, c_, scale_, S::all(threshold), starts_, ends_);
       if (Counting)
@@ -152,9 +185,9 @@ class Screen {
 
   // The logits of query i from column j on, and their error bounds.
   template <class Variant>
-  HK_INLINE std::pair<S, S> matrix_form(Variant, int64_t i, int j) const {
-    const auto own = sweep_.template query<S>(i), other = sweep_.template item<S>(j);
-    const S product = S::load(sweep_.dots_of(i) + j), bias = S::load(sweep_.bias + j);
+  HK_INLINE std::pair<S, S> matrix_form(Variant, int64_t i, int j, const T* biases) const {
+    const auto own = sweep_.template query_terms<S>(i), other = sweep_.template item_terms<S>(j);
+    const S product = S::load(sweep_.dots_of(i) + j), bias = S::load(biases + j);
     return {Variant::logit(product, own, other, c_, scale_, bias),
             Variant::error_bound(product, own, other, c_, scale_, bias, product_error_)};
   }
@@ -164,8 +197,8 @@ class Screen {
     int64_t won = 0;
     sweep_.template with_variant<Kind>(i, [&](auto variant) HK_LAMBDA {
       for (int n = 0; n < vectors; ++n) {
-        const auto [logit, error_bound] = matrix_form(variant, i, listed_[n]);
-        uint32_t& left = open_[listed_[n] / S::size];
+        const auto [logit, error_bound] = matrix_form(variant, i, listed_[n], sweep_.bias);
+        uint32_t& left = undecided_[listed_[n] / S::size];
         left &= ~((logit + error_bound < threshold) | (logit <= S::all(-INFINITY))).bits();
         if (Counting) {
           const uint32_t sure = left & (threshold < logit - error_bound).bits();
@@ -177,13 +210,14 @@ class Screen {
   }
 
   Sweep<T>& sweep_;
-  const S c_, scale_, product_error_;
-  T low_ = INFINITY, high_ = -INFINITY, bands_a_lift_ = 0;  // the bands span all lifts so far
+  const S c_, scale_;
+  S product_error_;
+  T low_ = INFINITY, high_ = -INFINITY, inv_band_ = 0;  // the bands span all terms so far
   int widenings_ = 0;
   S starts_ = S::all(NAN), ends_ = starts_;
   std::vector<Lines> lines_;
   Integers<T> bands_[TILE_ITEMS / S::size];
   alignas(64) T rise_[TILE_ITEMS];
-  uint32_t open_[TILE_ITEMS / S::size];   // the undecided pairs of each vector
-  int listed_[TILE_ITEMS / S::size + 1];  // the first columns of the vectors that have any
+  uint32_t undecided_[TILE_ITEMS / S::size];  // the undecided pairs of each vector
+  int listed_[TILE_ITEMS / S::size + 1];      // the first columns of the vectors that have any
 };
