@@ -20,7 +20,7 @@ from hypkern.formulas.lorentz.layers import lorentz_heights, sum_to_hyperboloid
 
 # The scalar results of `lorentz_heights`, each by one letter: h, 1/h and (1 − h)/c.
 _COLUMNS = "hid"
-HEIGHT, INVERSE, DEPTH = _COLUMNS
+HEIGHT, INVERSE, DEPTH = tuple(_COLUMNS)
 
 Number = Tensor | float
 
@@ -78,7 +78,7 @@ class _Table(Op):
     def backward(
         self, plan: Plan, call: Backward, x: Tensor, c: Any, columns: str, *_: Any
     ) -> Sequence[Tensor | None]:
-        (grad,), (needs_x, needs_c, *_), backend = call.grads, call.needs, plan.backend
+        (grad,), (needs_x, needs_c), backend = call.grads, call.needs[:2], plan.backend
         shape, d = grad.shape[:-1], x.shape[-1]
         dtype = x.dtype if x.shape[:-1] == shape else grad.dtype
         on_x = backend.empty((*shape, d), dtype, x.device) if needs_x else None

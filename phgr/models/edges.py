@@ -82,7 +82,7 @@ class _WithGradientOfValues(torch.autograd.Function):
         return sums
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         (weights,), (owners, offsets, entries) = ctx.saved_tensors, ctx.bags.transposed
         return grad, _bag_sums(grad, owners, offsets, weights.gather(0, entries)), None, None
 
@@ -101,7 +101,7 @@ class _Softmax(torch.autograd.Function):
         return weights
 
     @staticmethod
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         weights, target = ctx.saved_tensors
         shares = weights * grad
         totals = _total_at_target(shares, target, ctx.events)

@@ -187,7 +187,8 @@ class Trainer:
         # Early on the average forgets fast, so that it never lags a short run.
         decay = (number / (number + 9)).clamp(max=self.config.average_decay)
         share = 1 - decay**steps
-        means, weights = [], []
+        means: list[Tensor] = []
+        weights: list[Tensor] = []
         for mean, (name, weight) in zip(
             self.average.parameters(), self.weights.items(), strict=True
         ):

@@ -179,6 +179,12 @@ def store_pair(pointers: Block, first: Block, second: Block) -> None:
 
 
 @device
+def as_mask(flag: Block) -> Block:
+    """A comparison of scalars, which the interpreter would spread over a block as integers."""
+    return tl.where(flag, True, False)
+
+
+@device
 def anywhere(mask: Block) -> Block:
     """Reduced an axis at a time, which keeps the mask in the threads that hold it."""
     return tl.max(tl.max(mask.to(tl.uint32), 1), 0) > 0

@@ -19,6 +19,7 @@ from hypkern.backends.triton.language import (
     LOG2_E,
     Block,
     Blocks,
+    as_mask,
     cast,
     device,
     divide,
@@ -143,7 +144,7 @@ def load_radial(table: Table, group: Block, row: Block) -> Radial:
 @device
 def load_bias(table: Table, group: Block, row: Block) -> Block:
     stride = table.bias_group_stride
-    return tl.load(table.bias + group * stride + row, stride >= 0, 0.0)
+    return tl.load(table.bias + group * stride + row, as_mask(stride >= 0), 0.0)
 
 
 @device

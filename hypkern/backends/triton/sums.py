@@ -21,6 +21,7 @@ from hypkern.backends.triton.language import (
     LOG2_E,
     Block,
     Blocks,
+    as_mask,
     device,
     largest,
     load_in_place,
@@ -241,7 +242,7 @@ def sums_kernel(
     config: tl.constexpr,
 ) -> None:
     """Adds a window's pairs that are not close to the slots. `dense` and `staged` may be None."""
-    program, resumed = tiles.enter(rows, window, columns, config), columns.first > 0
+    program, resumed = tiles.enter(rows, window, columns, config), as_mask(columns.first > 0)
     parts, lengths = tiles.load_rows(program, config), deferred.no_entries(program)
     fused: tl.constexpr = job.point and config.padded_d == config.block_k
     zero = tl.full((config.block_m,), 0, config.dtype)
@@ -318,7 +319,7 @@ def staged_product_kernel(
     width: tl.constexpr = config.block_k
     program, first = tiles.enter(rows, window, columns, config), tl.program_id(1) * width
     features = feature_pointers(slots, program.slot[:, None], first, width, config.padded_d)
-    acc = tl.load(features, columns.first > 0, 0.0)
+    acc = tl.load(features, as_mask(columns.first > 0), 0.0)
     for number in range(program.split, program.tiles, program.splits):
         parts, scalars = _staged_at(staged, program, number, config)
         left: Blocks = (tl.load(parts),)

@@ -6,7 +6,7 @@ import triton.language as tl
 from hypkern.backends.triton import deferred, packing
 from hypkern.backends.triton.columns import RowBlock
 from hypkern.backends.triton.deferred import Lists
-from hypkern.backends.triton.language import INFINITY, LOG2_E, Block, Blocks, anywhere
+from hypkern.backends.triton.language import INFINITY, LOG2_E, Block, Blocks, anywhere, as_mask
 from hypkern.backends.triton.packing import Packed, Range, Table
 from hypkern.backends.triton.scores import Matrix, matrix_rows
 from hypkern.backends.triton.sums import (
@@ -47,7 +47,7 @@ def sums_fixup_kernel(
     blocking: tl.constexpr = exact.blocking
     lanes = deferred.lanes_by_slot(rows, window, columns, blocking.block_m)
     cursor = deferred.open_slots(lists, lanes.slot, lanes.live)
-    busy, resumed = deferred.has_pair(cursor), columns.first > 0
+    busy, resumed = deferred.has_pair(cursor), as_mask(columns.first > 0)
     if anywhere(busy) | ~resumed:
         fields = load_fields(slots, lanes.slot, resumed, window, DEFERRED_FIELDS)
         if job.point and anywhere(busy):
