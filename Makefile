@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
 .PHONY: install demo test test-speed lint docs generate bench figures wheel test-arm
-.PHONY: test-emulated test-oldest gpu-compile gpu-report gpu-rehearsal gpu-check wheels
+.PHONY: test-emulated install-oldest test-oldest gpu-compile gpu-report gpu-rehearsal gpu-check wheels
 
 install: $(VENV)/.installed
 
@@ -113,26 +113,21 @@ test-emulated: install
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.emulator -q -n 2 -k cuda \
 		tests/ops tests/layers tests/gpu tests/emulator/cases.py
 
+# The oldest Python, torch and Triton that are supported, which GPU images often still have.
 OLDEST := .venv-oldest
-OLDEST_TRITON_VERSION := 3.6.0
 OLDEST_PYTHON ?= $(firstword $(wildcard $(HOME)/.pyenv/versions/3.12*/bin/python) python3.12)
 
-test-oldest:
+install-oldest:
 	test -x $(OLDEST)/bin/python || $(OLDEST_PYTHON) -m venv $(OLDEST)
-	$(OLDEST)/bin/python -m pip install --quiet torch==2.11.0 triton==$(OLDEST_TRITON_VERSION) "numpy<2.4"
+	$(OLDEST)/bin/python -m pip install --quiet --no-compile torch==2.11.0 triton==3.6.0
+	$(MAKE) VENV=$(OLDEST) install
+
+test-oldest: install-oldest
 	$(MAKE) VENV=$(OLDEST) test gpu-report
 
-# The oldest Triton alone, which runs beside the newest torch when it comes first on the path.
-OLDEST_TRITON := $(VENV)/triton-$(OLDEST_TRITON_VERSION)
-
-$(OLDEST_TRITON): | install
-	$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $@.partial \
-		triton==$(OLDEST_TRITON_VERSION)
-	mv $@.partial $@
-
-gpu-compile: install $(OLDEST_TRITON)
-	PYTHONPATH=$(OLDEST_TRITON) $(BIN)/python -m bench.gpu.compile_check
-	PYTHONPATH=$(OLDEST_TRITON) $(BIN)/python -m bench.gpu.triton_report --quick --target 90
+gpu-compile: install install-oldest
+	$(OLDEST)/bin/python -m bench.gpu.compile_check
+	$(OLDEST)/bin/python -m bench.gpu.triton_report --quick --target 90
 	$(BIN)/python -m bench.gpu.compile_check
 	$(BIN)/python -m bench.gpu.triton_report --quick
 

@@ -9,14 +9,13 @@ strides of a recent one is recognised by one test in C++, and gets the signature
 
 import operator
 from collections.abc import Callable, Collection, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from hypkern.torch_private import tensor_guard
 
-T = TypeVar("T")
 Picker = Callable[[Sequence[Any]], Sequence[Any]]
 
 
@@ -39,14 +38,14 @@ _recent: dict[Hashable, tuple[_RecentCall, ...]] = {}
 find = _plans.get
 
 
-def _store(cache: dict[Hashable, Any], key: Hashable, value: T) -> T:
+def _store[T](cache: dict[Hashable, Any], key: Hashable, value: T) -> T:
     if len(cache) >= _CAPACITY:
         cache.clear()
     cache[key] = value
     return value
 
 
-def keep(key: Hashable, plan: T) -> T:
+def keep[T](key: Hashable, plan: T) -> T:
     """Store a plan for `find`, and give it back."""
     return _store(_plans, key, plan)
 

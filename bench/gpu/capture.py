@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from unittest import mock
 
 import torch
@@ -23,8 +23,6 @@ from triton.compiler import ASTSource, CompiledKernel, make_backend
 
 import hypkern
 from bench.gpu import calls
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -149,7 +147,7 @@ def _attempt(number: int) -> tuple[Any, str]:
         return None, "".join(traceback.format_exception(error, limit=0))
 
 
-def in_parallel(
+def in_parallel[T](
     function: Callable[[Kernel], T], kernels: Sequence[Kernel], jobs: int
 ) -> Iterator[tuple[T | None, str]]:
     """The result or the error for each kernel. Workers inherit the kernels, which do not pickle."""

@@ -1,7 +1,7 @@
 """Packs the numbers that a kernel takes, so that they arrive whole and cause no new compilation."""
 
 import struct
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import triton.language as tl
@@ -10,10 +10,8 @@ from torch import Tensor
 DTYPES = {torch.float32: tl.float32, torch.float64: tl.float64}
 FIXED_TYPES: set[type] = {int, type(None)}
 
-T = TypeVar("T", bound=type)
 
-
-def fixed_types(record: T) -> T:
+def fixed_types[T: type](record: T) -> T:
     """Marks a tuple of plain integers and of the backend's own buffers, which are aligned.
 
     Its types are the same at every call of a `gpu.Kernel`, which therefore does not look inside.

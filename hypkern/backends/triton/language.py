@@ -8,8 +8,9 @@ from triton.language.extra import libdevice
 
 INTERPRETED = triton.knobs.runtime.interpret
 
-Block: TypeAlias = tl.tensor
-Blocks: TypeAlias = tl.tuple
+# Plain aliases, as Triton inspects the annotations of kernels.
+Block: TypeAlias = tl.tensor  # noqa: UP040
+Blocks: TypeAlias = tl.tuple  # noqa: UP040
 
 INFINITY = tl.constexpr(float("inf"))
 NAN = tl.constexpr(float("nan"))

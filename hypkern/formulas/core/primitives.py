@@ -7,13 +7,10 @@ evaluated and differentiated, so each needs an argument at which it is finite.
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 class Symbol:
@@ -23,7 +20,7 @@ class Symbol:
         raise NotImplementedError
 
 
-def primitive(function: Callable[P, R]) -> Callable[P, R]:
+def primitive[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Run `function` on tensors, and record its name on symbols."""
 
     @functools.wraps(function)
