@@ -130,6 +130,7 @@ class Kernels:
         """The kernel with these constants and options, which `key` must determine."""
         key = (kernel.__name__, key)
         if key not in self._bound:
+            options = {"enable_fp_fusion": True} | options  # Triton's default varies by version
             self._bound[key] = Kernel(self.gpu, kernel, constants, options)
         return self._bound[key]
 
