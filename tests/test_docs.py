@@ -37,7 +37,8 @@ def examples(page):
         if language == "python":
             yield block
         elif language == "sh":
-            lines = [line for line in block.splitlines() if line.startswith("phgr ")]
+            joined = block.replace("\\\n", "").splitlines()
+            lines = [line for line in joined if line.startswith("phgr ")]
             yield from (shlex.split(line, comments=True)[1:] for line in lines)
 
 

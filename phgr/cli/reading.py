@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
+from phgr.cli.ids import parse_ids
 from phgr.cli.output import AsJson, print_json, print_table, say
 from phgr.data import Log, read_log
 from phgr.data.layouts import LAYOUTS
@@ -32,6 +33,7 @@ Events = Annotated[str | None, _option("Keep only these kinds of event.", metava
 EventColumn = Annotated[str | None, _column("The column that --events looks at.")]
 MinRating = Annotated[float | None, _option("Keep only rows rated at least R.", metavar="R")]
 RatingColumn = Annotated[str | None, _column("The column that --min-rating looks at.")]
+DropItems = Annotated[str | None, _option("Leave out these items, such as fees.", metavar="A,B")]
 KCore = Annotated[int | None, _option("Keep only users and items with K events.", metavar="K")]
 SkipBadRows = Annotated[bool, _option("Skip and count unreadable rows.", "--skip-bad-rows")]
 Encoding = Annotated[str | None, _option("The text's encoding, if not UTF-8.")]
@@ -42,6 +44,8 @@ def reading_options(context: typer.Context) -> dict[str, Any]:
     given = {name: context.params.get(name) for name in signature(read_log).parameters}
     if given["events"] is not None:
         given["events"] = [event.strip() for event in given["events"].split(",")]
+    if given["drop_items"] is not None:
+        given["drop_items"] = parse_ids(given["drop_items"])
     return {
         name: value for name, value in given.items() if value is not None and value is not False
     }
@@ -70,6 +74,7 @@ def inspect(
     event_column: EventColumn = None,
     min_rating: MinRating = None,
     rating_column: RatingColumn = None,
+    drop_items: DropItems = None,
     k_core: KCore = None,
     skip_bad_rows: SkipBadRows = False,
     encoding: Encoding = None,
@@ -100,5 +105,6 @@ def _facts(summary: dict[str, Any]) -> Iterator[tuple[str, str]]:
         yield "times", f"{times['first']} to {times['last']} ({summary['source']['time_format']})"
         yield "tied times", f"{times['tied_share']:.1%} of events"
     yield "top items", ", ".join(f"{item} ({n:,})" for item, n in summary["top_items"].items())
-    for user, items in summary["examples"].items():
-        yield f"user {user} begins", ", ".join(items)
+    for user, baskets in summary["example_baskets"].items():
+        shown = (items[0] if len(items) == 1 else f"[{', '.join(items)}]" for items in baskets)
+        yield f"user {user} begins", ", ".join(shown)

@@ -78,6 +78,7 @@ def train(
     event_column: reading.EventColumn = None,
     min_rating: reading.MinRating = None,
     rating_column: reading.RatingColumn = None,
+    drop_items: reading.DropItems = None,
     k_core: reading.KCore = None,
     skip_bad_rows: reading.SkipBadRows = False,
     encoding: reading.Encoding = None,

@@ -1,7 +1,7 @@
 """From an export on disk, or a DataFrame, to a `Log`. No row is dropped without a word."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import duckdb
 import numpy as np
 
 from phgr.data import sources
-from phgr.data.ids import BLANKS
+from phgr.data.ids import BLANKS, normalise_id
 from phgr.data.layouts import PARQUET, Request
 from phgr.data.log import Log
 from phgr.data.ranges import offsets_of
@@ -43,6 +43,7 @@ def read_log(
     event_column: str | None = None,
     min_rating: float | None = None,
     rating_column: str | None = None,
+    drop_items: Iterable[Any] | str | None = None,
     k_core: int = 0,
     skip_bad_rows: bool = False,
     encoding: str = "utf-8",
@@ -60,6 +61,7 @@ def read_log(
         event_column: That column, if it has no usual name.
         min_rating: Keep only the rows rated at least this.
         rating_column: The column of ratings, if it has no usual name.
+        drop_items: Leave out the rows of these item ids, such as a shipping fee's.
         k_core: Drop users and items with fewer events than this, until none is left to drop.
         skip_bad_rows: Skip and count the rows that cannot be read, instead of refusing the log.
         encoding: The text's encoding.
@@ -70,6 +72,7 @@ def read_log(
     data = Path(path).expanduser() if isinstance(path, str | os.PathLike) else path
     label = str(path) if isinstance(data, Path) else "DataFrame"
     kept = [events] if isinstance(events, str) else [str(event) for event in events or ()]
+    unwanted = [drop_items] if isinstance(drop_items, str) else drop_items
     if event_column is not None and not kept:
         raise PhgrError("--event-column needs --events, the values to keep.")
     if rating_column is not None and min_rating is None:
@@ -90,6 +93,7 @@ def read_log(
             else:
                 source = open_text(db, data, scratch / "log", request, encoding)
             rows = _Rows(db, source)
+            rows.drop([] if unwanted is None else [normalise_id(each) for each in unwanted])
             rows.keep(kept, min_rating)
             rows.check(time_format, skip_bad_rows)
             log = rows.to_log(label)
@@ -152,6 +156,15 @@ class _Rows:
             ends = "SELECT sum(len(c1)) OVER (ORDER BY rowid) AS stop FROM lines"
             row = self.db.sql(f"SELECT count(*) FROM ({ends}) WHERE stop <= {row}").fetchall()[0][0]
         return self.source.locate(row)
+
+    def drop(self, items: list[str]) -> None:
+        if not items:
+            return
+        named = f"item IN ({', '.join(map(literal, items))})"
+        found = self.db.sql(f"SELECT DISTINCT item FROM events WHERE {named}").fetchall()
+        if missing := set(items) - {item for (item,) in found}:
+            raise PhgrError(f"No row has the item {min(missing)!r}, which --drop-items names.")
+        self._leave_out("dropped_items", named, "Rows of the items to drop")
 
     def keep(self, kept: list[str], min_rating: float | None) -> None:
         for event in kept:

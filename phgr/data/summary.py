@@ -14,6 +14,7 @@ def summarise(log: Log) -> dict[str, Any]:
     baskets = np.diff(np.append(grouped.basket_number(grouped.offsets[:-1]), grouped.n_baskets))
     by_popularity = np.argsort(-popularity, kind="stable")
     head = by_popularity[: max(log.n_items // 100, 1)]
+    examples = {log.users[user]: log.history(user)[:8] for user in range(log.n_users)[:3]}
     return {
         "users": log.n_users,
         "items": log.n_items,
@@ -26,10 +27,23 @@ def summarise(log: Log) -> dict[str, Any]:
         "users_too_short_to_split": int(np.count_nonzero(baskets < 3)),
         "times": _times(log),
         "top_items": {log.items[item]: int(popularity[item]) for item in by_popularity[:5]},
-        "examples": {log.users[user]: log.history(user)[:8] for user in range(log.n_users)[:3]},
+        "examples": examples,
+        "example_baskets": _by_time(log, examples),
         "fingerprint": log.fingerprint,
         "source": log.source,
     }
+
+
+def _by_time(log: Log, examples: dict[str, list[str]]) -> dict[str, list[list[str]]]:
+    """The first users' first events, still in file order, with a list for each time."""
+    tied = log.same_time()
+    grouped: dict[str, list[list[str]]] = {user: [] for user in examples}
+    for (user, items), start in zip(examples.items(), log.offsets, strict=False):
+        for position, item in enumerate(items, start):
+            if tied is None or not tied[position]:
+                grouped[user].append([])
+            grouped[user][-1].append(item)
+    return grouped
 
 
 def _spread(counts: np.ndarray) -> dict[str, float]:

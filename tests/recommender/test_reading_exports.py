@@ -123,3 +123,21 @@ def test_a_min_rating_of_zero_counts_on_the_command_line(tmp_path):
     (tmp_path / "log.csv").write_text("user,item,rating,ts\nu,A,0,1\nu,B,-1,2\n")
     words = ["inspect", str(tmp_path / "log.csv"), "--min-rating", "0", "--json"]
     assert json.loads(CliRunner().invoke(app, words).stdout)["events"] == 1
+
+
+WITH_FEES = 'user,item,ts\nu,B,1\nu,A,1\nu,FEE,1\nu,7,2\nu,C,3\nv,"Tip, 5%",1\n,FEE,4\n'
+
+
+def test_dropped_items_are_counted_and_leave_the_catalogue(read):
+    log = read(WITH_FEES, drop_items=["FEE", 7.0, "Tip, 5%"])
+    assert (log.histories(), log.items) == ({"u": ["B", "A", "C"]}, ["A", "B", "C"])
+    assert log.source["dropped"] == {"dropped_items": 4}
+    assert read(WITH_FEES, drop_items="FEE").n_events == 5
+    with pytest.raises(PhgrError, match="No row has the item 'fee'"):
+        read(WITH_FEES, drop_items=["fee", "A"])
+
+
+def test_inspect_drops_items_and_shows_baskets(tmp_path):
+    (tmp_path / "log.csv").write_text(WITH_FEES)
+    words = ["inspect", str(tmp_path / "log.csv"), "--drop-items", 'FEE,"Tip, 5%"']
+    assert re.findall(r"begins +(.*\S)", CliRunner().invoke(app, words).stdout) == ["[B, A], 7, C"]
