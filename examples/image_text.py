@@ -25,9 +25,8 @@ class Encoders(nn.Module):
     def forward(self, images: Tensor, captions: Tensor) -> tuple[Tensor, Tensor]:
         """Both as points of the hyperboloid."""
         factor = 2 * WIDTH**-0.5  # so that they start near radius 1
-        return lorentz.expmap0(factor * self.image(images)), lorentz.expmap0(
-            factor * self.text(captions)
-        )
+        image, text = factor * self.image(images), factor * self.text(captions)
+        return lorentz.expmap0(image), lorentz.expmap0(text)
 
 
 def outside_cone(text: Tensor, image: Tensor) -> Tensor:
