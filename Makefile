@@ -41,8 +41,10 @@ $(DOCS)/.installed: docs/requirements.txt
 	$(DOCS)/bin/python -m pip install --quiet --requirement $<
 	touch $@
 
+# The filter is for pymdown-extensions' own calls to Pygments; see docs/requirements.txt.
 docs: $(DOCS)/.installed
-	NO_MKDOCS_2_WARNING=1 PATH="$(CURDIR)/$(DOCS)/bin:$$PATH" mkdocs build
+	PYTHONWARNINGS=default::DeprecationWarning,ignore::DeprecationWarning:pymdownx.highlight \
+		NO_MKDOCS_2_WARNING=1 PATH="$(CURDIR)/$(DOCS)/bin:$$PATH" mkdocs build
 
 generate: install
 	$(BIN)/python -m hypkern.codegen
