@@ -51,7 +51,7 @@ from hypkern.rowwise.linear import mobius_linear, mobius_matvec
 from hypkern.rowwise.midpoint import graph_midpoint, weighted_midpoint
 from hypkern.rowwise.tangent import edge_inner, tangent_add
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Catalogue",
