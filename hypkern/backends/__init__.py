@@ -8,7 +8,9 @@ import threading
 import warnings
 from collections.abc import Iterator
 
-import torch
+# Within this package, `torch` comes to name the backend.
+from torch import Tensor
+from torch import device as Device
 
 from hypkern.backends.base import Backend
 
@@ -47,14 +49,14 @@ def _load(name: str) -> Backend | str:
         return str(error)
 
 
-def unavailable_reason(name: str, device: torch.device) -> str | None:
+def unavailable_reason(name: str, device: Device) -> str | None:
     """Why the named backend cannot run on `device`, or None if it can."""
     backend = _load(name)
     return backend if isinstance(backend, str) else backend.unavailable_reason(device)
 
 
 @functools.cache
-def choose(name: str, device: torch.device) -> Backend:
+def choose(name: str, device: Device) -> Backend:
     """The named backend, or for the empty name the best one for `device`."""
     if name:
         _check_name(name)
@@ -71,7 +73,7 @@ def choose(name: str, device: torch.device) -> Backend:
     return choose("torch", device)
 
 
-def backend_for(tensor: torch.Tensor) -> str:
+def backend_for(tensor: Tensor) -> str:
     """The name of the backend that an op on `tensor` would use now.
 
     Examples:
