@@ -19,7 +19,7 @@ def test_benchmark_reads_what_it_writes(tmp_path, capsys):
 
 
 def test_the_table_of_errors(tmp_path, capsys):
-    for library in ("geoopt", "hypll"):
+    for library in ("hypkern.geoopt", "hypll"):
         pytest.importorskip(library)
     table = errors.errors(torch.float64, 1)
     # At ordinary points all agree, so each library is asked for the same thing.

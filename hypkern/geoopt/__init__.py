@@ -6,8 +6,10 @@ Every name that is not replaced here is geoopt's own.
 import sys
 from typing import Any
 
+from hypkern.geoopt import loading
+
 try:
-    import geoopt as _original
+    _original = loading.load()
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         'hypkern.geoopt needs geoopt: pip install "hypkern[geoopt]"', name="geoopt"

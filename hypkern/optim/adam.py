@@ -80,11 +80,11 @@ class RiemannianAdam(torch.optim.Optimizer):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Load a state of this optimiser or of geoopt's Adam."""
-        super().load_state_dict(state_dict)
+        # torch would round the moments to the parameter's dtype.
+        super().load_state_dict(state_dict | {"state": {}})
         keys = (key for group in state_dict["param_groups"] for key in group["params"])
         parameters = (x for group in self.param_groups for x in group["params"])
         for key, x in zip(keys, parameters, strict=True):
-            # From the saved moments, as torch has rounded them to the parameter's dtype.
             if saved := state_dict["state"].get(key):
                 state = self.state[x] = {"step": int(saved["step"])}
                 for name in (name for name in MOMENTS if name in saved):

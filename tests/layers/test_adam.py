@@ -9,9 +9,10 @@ import hypkern
 from hypkern.backends import base
 from hypkern.optim import RiemannianAdam
 from reference.accuracy import margin
+from tests.layers.support import original_geoopt
 from tests.ops.support import DTYPES, assert_near, assert_same_bits, directions, each_dtype, points
 
-geoopt = pytest.importorskip("geoopt")
+geoopt = original_geoopt()
 
 OPTIONS = [{}, {"amsgrad": True, "weight_decay": 0.1, "betas": (0.8, 0.5)}]
 

@@ -13,9 +13,10 @@ import pytest
 import torch
 
 import hypkern
+from tests.layers.support import original_geoopt
 from tests.ops.support import FULL, assert_near, each_dtype, points, value_and_grads
 
-geoopt = pytest.importorskip("geoopt")
+geoopt = original_geoopt()
 ours = hypkern.geoopt
 
 
@@ -325,3 +326,14 @@ def test_every_module_of_geoopt_has_a_mirror_with_the_replaced_classes():
     assert (names["PoincareBall"], names["Sphere"]) == (ours.PoincareBall, geoopt.Sphere)
     with pytest.raises(ModuleNotFoundError):
         importlib.import_module("hypkern.geoopt.manifolds.missing")
+
+
+def test_geoopt_runs_without_torchscript_and_leaves_torch_as_it_was():
+    program = """
+import torch
+vars(torch.jit).pop("script", None)
+from hypkern import geoopt
+assert geoopt.linalg.sym_sqrtm(torch.tensor([[9.0]])) == 3
+assert not hasattr(torch.jit, "script")
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

@@ -57,7 +57,7 @@ def test_the_entailment_loss_puts_images_in_their_captions_cones():
 @pytest.mark.parametrize("page", ["layers", "geoopt"])
 def test_the_code_in_the_docs_builds_an_optimiser(page):
     if page == "geoopt":
-        pytest.importorskip("geoopt")
+        pytest.importorskip("hypkern.geoopt")
     text = (Path(__file__).parents[2] / "docs" / "guide" / f"{page}.md").read_text(encoding="utf-8")
     names = {}
     exec(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1], names)

@@ -6,9 +6,10 @@ import pytest
 import torch
 
 import hypkern
+from tests.layers.support import original_geoopt
 from tests.ops.support import assert_near, points, value_and_grads
 
-geoopt = pytest.importorskip("geoopt")
+geoopt = original_geoopt()
 ours = hypkern.geoopt
 
 # Arguments: p a point, t a tangent vector at the first point, o one at the origin, v any vector.

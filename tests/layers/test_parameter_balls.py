@@ -10,6 +10,7 @@ import torch
 import hypkern
 from hypkern import nn
 from hypkern.optim import RiemannianAdam, balls
+from tests.layers.support import original_geoopt
 from tests.ops.support import DTYPES, assert_same_bits, directions, each_dtype
 
 
@@ -102,7 +103,7 @@ def test_points_are_inside_after_steps_that_raise_the_curvature(fast_backend, dt
 
 @pytest.mark.parametrize("name", ["ours", "geoopt's", "scaled", "one c for each row"])
 def test_a_learnable_ball_of_geoopt_keeps_its_points(name):
-    geoopt = pytest.importorskip("geoopt")
+    geoopt = original_geoopt()
     c = torch.ones(3, 1) if name == "one c for each row" else 1.0
     ball = (geoopt if name == "geoopt's" else hypkern.geoopt).PoincareBall(c, learnable=True)
     manifold = geoopt.Scaled(ball, 2.0) if name == "scaled" else ball
