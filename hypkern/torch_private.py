@@ -59,6 +59,12 @@ def put_before_dispatcher(operator: Any, shortcut: Callable[..., Any]) -> None:
         operator._op = functools.partial(shortcut, dispatcher)
 
 
+def constant_when_compiled[F](function: F) -> F:
+    """`torch.compiler.assume_constant_result`, which would import dynamo at once."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+    return function
+
+
 def is_intercepted() -> bool:
     """Whether `torch.func`, a dispatch mode or `torch.jit.trace` must see every op."""
     return functorch_is_active() or dispatch_mode_count() > 0 or jit_is_tracing()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import torch
 
 from hypkern.backends.problem import Problem
+from hypkern.torch_private import constant_when_compiled
 
 
 class Tile(NamedTuple):
@@ -32,8 +33,14 @@ def tiles(problem: Problem, size: int, whole_rows: bool = False) -> Iterator[Til
     return map(Tile._make, itertools.product(*slices))
 
 
+@constant_when_compiled
+def torch_rounds_products(on_gpu: bool) -> bool:
+    """Whether the user lets torch round the factors of a float32 matrix product."""
+    library = torch.backends.cuda if on_gpu else torch.backends.mkldnn
+    return library.matmul.fp32_precision in ("tf32", "bf16")
+
+
 def torch_product_error(problem: Problem) -> float:
     """`problem.product_error`, widened if the user lets torch round the factors of a product."""
-    library = torch.backends.cuda if problem.u.is_cuda else torch.backends.mkldnn
-    lowered = problem.dtype == torch.float32 and library.matmul.fp32_precision in ("tf32", "bf16")
+    lowered = problem.dtype == torch.float32 and torch_rounds_products(problem.u.is_cuda)
     return problem.product_error + (2**-6 if lowered else 0)

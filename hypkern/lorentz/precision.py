@@ -7,6 +7,7 @@ loses that many roundings.
 import torch
 from torch import Tensor
 
+from hypkern.backends.tiling import torch_rounds_products
 from hypkern.dispatch.route import is_plain_eager
 from hypkern.formulas.core.row_formula import compute_dtype
 from hypkern.torch_private import forward_mode_is_active
@@ -27,9 +28,15 @@ def widest_dtype(x: Tensor) -> torch.dtype:
 def dtype_for_planes(
     dtype: torch.dtype, offset: Tensor | None, c: Tensor | float, unit: float = 1.0
 ) -> torch.dtype:
-    """That of the products of points with hyperplanes at the distances `unit * offset`."""
-    if offset is not None and may_read(offset) and offset.numel():
+    """That of the products of points with hyperplanes at the distances `unit * offset`.
+
+    Offsets that cannot be read count as far, unless the user lets torch round products anyway.
+    """
+    if offset is None or not offset.numel():
+        far = False
+    elif may_read(offset):
         farthest = unit * torch.linalg.vector_norm(offset.detach(), torch.inf).item()
-        if (c.item() if isinstance(c, Tensor) else c) * farthest * farthest > _FAR_PLANE**2:
-            return torch.float64
-    return compute_dtype(dtype)
+        far = (c.item() if isinstance(c, Tensor) else c) * farthest * farthest > _FAR_PLANE**2
+    else:
+        far = not torch_rounds_products(offset.is_cuda)
+    return widest_dtype(offset) if far else compute_dtype(dtype)

@@ -1,11 +1,14 @@
 """The hyperplane layers at large logits and far planes, where sinh and cosh overflow."""
 
+from functools import partial
+
 import mpmath
 import numpy as np
 import pytest
 import torch
 
 import hypkern
+from hypkern.lorentz.precision import dtype_for_planes
 from hypkern.nn import functional
 from tests.ops.support import DTYPES, FULL, assert_agrees, each_dtype
 
@@ -79,15 +82,27 @@ def test_far_hyperplanes(backend, layer, r, c, dtype):
         assert_right(layer, args, 200 * r * torch.finfo(dtype).eps)
 
 
-@pytest.mark.parametrize("radius", [5.0, 8.0])
-def test_points_beside_the_nearest_point_of_a_far_plane(radius):
+@pytest.mark.parametrize(("radius", "compiled"), [(5.0, False), (8.0, False), (8.0, True)])
+def test_points_beside_the_nearest_point_of_a_far_plane(radius, compiled):
+    """A compiled layer cannot read its offsets, and neither can one on a GPU."""
     normal, offset = torch.tensor([[0.6, 0.8]]), torch.tensor([radius])
     x = hypkern.lorentz.expmap0((radius + torch.linspace(-1, 1, 5))[:, None] * normal)
     for mlr, args in [
         (hypkern.lorentz.mlr, (x, normal, offset)),
         (functional.poincare_mlr, (hypkern.from_lorentz(x), normal, offset / 2)),
     ]:
-        assert assert_agrees(mlr, mlr, *args)["value"].dtype == torch.float32
+        ours = torch.compile(mlr, fullgraph=True, backend="aot_eager") if compiled else mlr
+        assert assert_agrees(ours, mlr, *args)["value"].dtype == torch.float32
+
+
+def test_planes_that_cannot_be_read_follow_torchs_matmul_precision(request):
+    offset = torch.zeros(3, device="meta")
+    assert dtype_for_planes(torch.float32, offset, 1.0) == torch.float64
+    assert dtype_for_planes(torch.float32, None, 1.0) == torch.float32
+    choose = partial(setattr, torch.backends.mkldnn.matmul, "fp32_precision")
+    request.addfinalizer(partial(choose, torch.backends.mkldnn.matmul.fp32_precision))
+    choose("tf32")
+    assert dtype_for_planes(torch.float32, offset, 1.0) == torch.float32
 
 
 @each_dtype(DTYPES)
