@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from hypkern.torch_private import tensor_guard
+from hypkern.torch_private import is_lazy, tensor_guard
 
 Picker = Callable[[Sequence[Any]], Sequence[Any]]
 
@@ -36,6 +36,7 @@ _signatures: dict[Hashable, Hashable] = {}  # a stand-in for each key, which is 
 _recent: dict[Hashable, tuple[_RecentCall, ...]] = {}
 
 find = _plans.get
+_is_nested = operator.attrgetter("is_nested")
 
 
 def _store[T](cache: dict[Hashable, Any], key: Hashable, value: T) -> T:
@@ -78,7 +79,7 @@ def _describe(owner: Hashable, values: Sequence[Any], sizes: Sequence[int]) -> H
             elif shape != first:
                 others.append(shape)
                 key.append(len(shape))
-            key += (x.dtype, x.device, layout, x.requires_grad, x.is_neg())
+            key += (x.dtype, x.device, layout, x.requires_grad, is_lazy(x))
         elif isinstance(x, (str, bool)):
             key.append(x)
     assert first is not None
@@ -118,7 +119,8 @@ def signature(owner: Hashable, values: Sequence[Any], sizes: Sequence[int] = ())
     outline = (owner, values[0].shape, *sizes, *map(type, values))
     recent = _recent.get(outline, ())
     for tensors, are_alike, options, chosen, found in recent:
-        if are_alike(*tensors(values)) and options(values) == chosen:
+        given = tensors(values)
+        if not any(map(_is_nested, given)) and are_alike(*given) and options(values) == chosen:
             return found
     key = _describe(owner, values, sizes)
     found = _signatures.get(key) or _store(_signatures, key, object())

@@ -32,6 +32,7 @@ without_functorch = _find("_C._DisableFuncTorch")
 dispatch_mode_count = _find("_C._len_torch_dispatch_stack", lambda: 1)
 jit_is_tracing = _find("_C._is_tracing", torch.jit.is_tracing)
 has_storage = _find("_C._has_storage", lambda tensor: False)
+_is_zero_tensor = _find("Tensor._is_zerotensor", lambda tensor: tensor.data_ptr() == 0)
 # Fails on the device, so that the host need not wait for the condition.
 assert_async = _find("_assert_async")
 # Unlike `torch.compiler.disable`, this does not import dynamo at once.
@@ -44,10 +45,21 @@ _per_sample_weights_backward = _find("ops.aten._embedding_bag_per_sample_weights
 _tensor_guards = _find("_C._dynamo.guards.TensorGuards", lambda *tensors, **options: None)
 
 
+def is_lazy(x: Tensor) -> bool:
+    """Whether a flag stands for x's sign, or for its zeros, as in the gradient of `torch.sgn`."""
+    return x.is_neg() or _is_zero_tensor(x)
+
+
+def materialised(x: Tensor) -> Tensor:
+    """x, or a copy if its memory does not hold its values."""
+    return x.clone() if is_lazy(x) else x
+
+
 def tensor_guard(*tensors: Tensor) -> Callable[..., bool]:
     """A test of whether dense tensors are like these in all but their values, and are distinct.
 
-    It compares their types, dtypes, devices, shapes, strides, flags and dispatch keys.
+    It compares their types, dtypes, devices, shapes, strides, flags and dispatch keys. The
+    test must not be given a nested tensor, for which torch aborts the process.
     """
     guards = _tensor_guards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
     return (lambda *others: False) if guards is None else guards.check

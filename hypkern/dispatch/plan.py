@@ -10,13 +10,14 @@ from hypkern import plan_cache
 from hypkern.backends import choose
 from hypkern.backends.torch.plain import no_autocast
 from hypkern.dispatch.op import Op, Plan
+from hypkern.torch_private import is_lazy
 
 
 def has_no_plain_memory(x: Any) -> bool:
     """Whether x is a tensor whose values are not simply behind its data pointer."""
     if not isinstance(x, Tensor):
         return False
-    return type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__ or x.is_neg() or x.is_meta
+    return type(x).__torch_dispatch__ is not Tensor.__torch_dispatch__ or is_lazy(x) or x.is_meta
 
 
 def new_plan(op: Op, backend_name: str, args: Sequence[Any]) -> Plan:

@@ -23,7 +23,9 @@ from hypkern.torch_private import (
     functorch_is_active,
     has_storage,
     is_intercepted,
+    is_lazy,
     jit_is_tracing,
+    materialised,
 )
 
 
@@ -53,8 +55,8 @@ class _Function(torch.autograd.Function):
         if not suit_kernels(grads) or (torch.is_grad_enabled() and not plan.op.records_backward):
             with use_backend(plan.backend.name):
                 return None, *plain_backward(plan.op, args, grads, needs)
-        if any(map(Tensor.is_neg, grads)):
-            grads = tuple(grad.resolve_neg() for grad in grads)
+        if any(map(is_lazy, grads)):
+            grads = tuple(map(materialised, grads))
         call = Backward(grads, saved[len(plan.tensor_positions) :], needs)
         return None, *plan.backward(call, args)
 

@@ -163,6 +163,7 @@ class RiemannianAdam(torch.optim.Optimizer):
                 checks.in_range("a sparse gradient", grad.indices()[0], len(x)),
                 grad.values(),
             )
+        grad = torch_private.materialised(grad)
         names = MOMENTS[: 3 if group["amsgrad"] else 2]
         state.update({name: self._blank(x, name) for name in names if name not in state})
         mean = state["exp_avg"]

@@ -253,3 +253,11 @@ def test_flat_parameters_under_a_float64_default(backend):
     finally:
         torch.set_default_dtype(torch.float32)
     torch.testing.assert_close(ours, theirs)
+
+
+def test_a_gradient_of_zeros_that_have_no_memory():
+    layer = hypkern.nn.Embedding(5, 3)
+    before = layer.weight.detach().clone()
+    layer.weight.sgn().sum().backward()
+    RiemannianAdam(layer.parameters()).step()
+    assert_near(layer.weight.detach(), before, 1e-6)

@@ -206,6 +206,16 @@ def test_negated_views_keep_their_sign(fast_backend):
     assert torch.equal(got, want)
 
 
+@pytest.mark.parametrize("name", ["mobius_add", "poincare_score"])
+def test_zeros_that_have_no_memory(fast_backend, name):
+    """The gradient of `sgn` is such a tensor."""
+    x, y = (points(4, 8, device=fast_backend).requires_grad_() for _ in range(2))
+    (zeros,) = torch.autograd.grad(y.sgn().sum(), y)
+    want = op(name)(x, torch.zeros_like(y))
+    assert torch.equal(op(name)(x, zeros), want)
+    assert not torch.autograd.grad(op(name)(x, y).sgn().sum(), x)[0].any()
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16], ids=str)
 @pytest.mark.parametrize("d", [1, 2, 3, 4, 5, 40])
 def test_narrow_and_wide_rows_in_every_layout(fast_backend, d, dtype):

@@ -113,3 +113,11 @@ def test_a_recent_call_is_told_from_others_of_its_shape():
         assert found.requires_grad == b.requires_grad
     for score, want in 2 * [("inner", 4 * x @ y.T), ("neg_dist", -2 * torch.cdist(x, y))]:
         torch.testing.assert_close(hk.poincare_score(x, y, c=0.0, score=score), want)
+
+
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested tensors")
+def test_a_nested_tensor_is_refused_after_a_call_of_its_outline():
+    x, y = points(2, 4, 4)
+    hk.dist(x, y)
+    with pytest.raises(TypeError, match="y must be a dense tensor"):
+        hk.dist(x, torch.nested.nested_tensor([y, y[:2]]))
