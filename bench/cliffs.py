@@ -1,5 +1,10 @@
 """Ordinary inputs that are prone to be slow, each beside a baseline: `python -m bench.cliffs`."""
 
+import os
+
+if __name__ == "__main__":
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # as `python -m bench` does
+
 import argparse
 import math
 from collections.abc import Callable
@@ -37,8 +42,8 @@ def _large_k(inputs: Inputs) -> list[Call]:
     return [lambda: hypkern.poincare_topk(u, v, k), lambda: hypkern.poincare_score(u, v).topk(k)]
 
 
-def _causal_attention(inputs: Inputs) -> list[Call]:
-    x = inputs(d=256)[1][None, :2048]
+def _causal_attention(inputs: Inputs, length: int = 2048) -> list[Call]:
+    x = inputs(d=256)[1][None, :length]
     mask = nn.Transformer.generate_square_subsequent_mask(x.shape[1], x.device)
     ours = hypkern.nn.PoincareAttention(256, 4).to(x)
     theirs = nn.MultiheadAttention(256, 4, batch_first=True).to(x)
@@ -47,13 +52,17 @@ def _causal_attention(inputs: Inputs) -> list[Call]:
     return [step(call, [x], BOTH) for call in calls]
 
 
-def _gradient_penalty(inputs: Inputs) -> list[Call]:
+def _longer_attention(inputs: Inputs) -> list[Call]:
+    return [_causal_attention(inputs, length)[0] for length in (4096, 2048)]
+
+
+def _gradient_penalty(inputs: Inputs, variant: str = "") -> list[Call]:
     def penalised(loss: Callable, u: Tensor, v: Tensor, target: Tensor) -> Tensor:
         value = loss(u, v, target)
         return value + torch.autograd.grad(value, u, create_graph=True)[0].square().sum()
 
     losses = hypkern.poincare_cross_entropy, lambda u, v, t: nn.functional.cross_entropy(u @ v.T, t)
-    return [step(partial(penalised, loss), inputs(), BOTH) for loss in losses]
+    return [step(partial(penalised, loss), inputs(variant), BOTH) for loss in losses]
 
 
 def _compiled_row_ops(inputs: Inputs) -> list[Call]:
@@ -83,7 +92,11 @@ CLIFFS = {
     "rank, zero queries": Cliff(partial(_zero_queries, hypkern.poincare_rank), "spread rows", 2.5),
     "top-k, a tenth of the items": Cliff(_large_k, "`poincare_score`, then `torch.topk`", 1.1),
     "causal attention, T = 2,048": Cliff(_causal_attention, "`nn.MultiheadAttention`", 2),
+    "causal attention, T = 4,096, memory": Cliff(_longer_attention, "T = 2,048", 2, "peak_mib"),
     "gradient penalty, memory": Cliff(_gradient_penalty, "the Euclidean loss", 4, "peak_mib"),
+    "gradient penalty, mean cosine 0.97, memory": Cliff(
+        partial(_gradient_penalty, variant="collapsed"), "the Euclidean loss", 4, "peak_mib"
+    ),
     "two row ops in `torch.compile`": Cliff(_compiled_row_ops, "their compiled formulas", 1),
 }
 
@@ -100,7 +113,8 @@ def table(rows: list[results.Row]) -> str:
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.cliffs", description=__doc__)
-    parser.add_argument("--shape", type=Shape.parse, default="256x30000x64", help="ROWSxITEMSxD")
+    parser.add_argument("--shape", type=Shape.parse, default="200x21000x48", help="ROWSxITEMSxD")
+    parser.add_argument("--match", default="", help="run only the cliffs with this in their name")
     parser.add_argument("--seconds", type=float, default=0.5, help="sampling time per call")
     parser.add_argument("--device", type=torch.device, default=default_device())
     parser.add_argument("--out", type=Path, default=results.OWN / "cliffs.csv")
@@ -112,12 +126,18 @@ def main(argv: list[str] | None = None) -> None:
 
     where, rows = results.setting(args.device), []
     for name, cliff in CLIFFS.items():
+        if args.match not in name:
+            continue
         calls = dict(zip(("hard", "baseline"), cliff.calls(inputs), strict=True))
-        peaks = {
-            side: [once(call, args.device)[1] for _ in range(2)] for side, call in calls.items()
+        warm = {
+            side: [once(call, args.device)[:2] for _ in range(2)][-1]
+            for side, call in calls.items()
         }
-        for side, samples in interleaved(calls, args.device, args.seconds).items():
-            row = results.Row(name, str(args.shape), "float32", "", side, peak_mib=peaks[side][-1])
+        times = {side: [seconds] for side, (seconds, _) in warm.items()}
+        if cliff.column == "median_ms":
+            times = interleaved(calls, args.device, args.seconds)
+        for side, samples in times.items():
+            row = results.Row(name, str(args.shape), "float32", "", side, peak_mib=warm[side][1])
             rows += results.merge(args.out, [row.record(samples)], where)
     print(table(rows))
 
