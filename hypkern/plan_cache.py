@@ -34,8 +34,9 @@ _RECENT_OF_A_SHAPE = 8
 _plans: dict[Hashable, Any] = {}
 _signatures: dict[Hashable, Hashable] = {}  # a stand-in for each key, which is quicker to hash
 _recent: dict[Hashable, tuple[_RecentCall, ...]] = {}
+_repeaters: dict[Hashable, tuple[tuple[Callable[..., bool], Any], ...]] = {}
 
-find = _plans.get
+find, repeaters = _plans.get, _repeaters.get
 _is_nested = operator.attrgetter("is_nested")
 
 
@@ -49,6 +50,14 @@ def _store[T](cache: dict[Hashable, Any], key: Hashable, value: T) -> T:
 def keep[T](key: Hashable, plan: T) -> T:
     """Store a plan for `find`, and give it back."""
     return _store(_plans, key, plan)
+
+
+def keep_repeater(outline: Hashable, tensors: Sequence[Tensor], repeater: Any) -> None:
+    """Store a `Plan.repeater` for `repeaters`, which gives each beside a test of its tensors."""
+    are_alike = tensor_guard(*tensors)
+    if are_alike(*tensors):
+        others = _repeaters.get(outline, ())[: _RECENT_OF_A_SHAPE - 1]
+        _store(_repeaters, outline, ((are_alike, repeater), *others))
 
 
 def picker(positions: Collection[int]) -> Picker:

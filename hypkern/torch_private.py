@@ -42,6 +42,10 @@ keys_after_autograd = _find("_C._after_autograd_keyset")
 # The path of the extension module, which links all of torch's native libraries.
 extension_path = _find("_C.__file__")
 _per_sample_weights_backward = _find("ops.aten._embedding_bag_per_sample_weights_backward")
+_empty_strided_cpu = _find(
+    "_C._dynamo.guards._empty_strided_cpu",
+    lambda shape, strides, dtype: torch.empty_strided(shape, strides, dtype=dtype, device="cpu"),
+)
 _tensor_guards = _find("_C._dynamo.guards.TensorGuards", lambda *tensors, **options: None)
 
 
@@ -63,6 +67,15 @@ def tensor_guard(*tensors: Tensor) -> Callable[..., bool]:
     """
     guards = _tensor_guards(*tensors, dynamic_dims_sizes=None, dynamic_dims_strides=None)
     return (lambda *others: False) if guards is None else guards.check
+
+
+def allocator_like(x: Tensor) -> Callable[[], Tensor]:
+    """The quickest way to more tensors like x. On a CPU it is that of compiled graphs."""
+    if x.is_cpu:
+        return functools.partial(_empty_strided_cpu, tuple(x.shape), x.stride(), x.dtype)
+    return functools.partial(
+        torch.empty_strided, x.shape, x.stride(), dtype=x.dtype, device=x.device
+    )
 
 
 def put_before_dispatcher(operator: Any, shortcut: Callable[..., Any]) -> None:

@@ -16,11 +16,10 @@ import torch
 from torch import Tensor
 
 import hypkern
-from hypkern import torch_private
+from hypkern import plan_cache, torch_private
 from hypkern.backends import choose
 from hypkern.dispatch.op import OPS, Backward, Op, Plan
 from hypkern.dispatch.plan import has_no_plain_memory, new_plan, plain_backward, plan_for
-from hypkern.plan_cache import picker
 from hypkern.torch_private import is_intercepted
 
 Packed = tuple[str, list[Tensor], list[float], list[int]]
@@ -71,7 +70,7 @@ class _Call:
         self._boxed = [i for i, word in enumerate(words) if word == "boxed"]
         # The arguments' positions, in the order in which `unpack` lines them up.
         order = sorted(range(len(words)), key=lambda i: _LISTS.get(words[i], len(_LISTS)))
-        self._pick = picker([order.index(i) for i in range(len(words))])
+        self._pick = plan_cache.picker([order.index(i) for i in range(len(words))])
         self._constants = [_CONSTANTS.get(word, word[1:]) for word in words if word not in _LISTS]
 
     def unpack(
@@ -115,10 +114,15 @@ def _forward(text: str, *lists: Any) -> list[Tensor]:
 def _forward_shortcut(dispatcher: Any, text: str, tensors: Any, floats: Any, ints: Any) -> Any:
     """What a compiled graph calls. torch's dispatcher would take longer than a small op does."""
     if not (torch.is_grad_enabled() or is_intercepted()):
-        call = _parsed(text)
+        call, outline = _parsed(text), (text, tensors[0].shape)
         args = call.unpack(tensors, floats, ints)
+        for are_alike, forward in plan_cache.repeaters(outline, ()):
+            if are_alike(*tensors):
+                return list(forward(args))
         if plan := plan_for(call.op, call.backend_name, args):
-            return list(plan.forward(args))
+            results = plan.forward(args)
+            plan_cache.keep_repeater(outline, tensors, plan.repeater(args, results))
+            return list(results)
     return dispatcher(text, tensors, floats, ints)
 
 

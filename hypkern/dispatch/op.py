@@ -1,7 +1,7 @@
 """What the dispatcher needs to know about an op."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from torch import Tensor
@@ -10,6 +10,7 @@ from hypkern.backends.base import Backend
 from hypkern.backends.problem import Spec
 
 OPS: dict[str, "Op"] = {}
+Forward = Callable[[Sequence[Any]], Sequence[Tensor]]
 
 
 class Backward(NamedTuple):
@@ -83,6 +84,10 @@ class Plan:
         args = op.unflatten(args)
         op.check_numbers(*args)
         return op.forward(self, *args)
+
+    def repeater(self, args: Sequence[Any], results: Sequence[Tensor]) -> Forward:
+        """`forward`, for calls with the very shapes and strides of one that gave `results`."""
+        return self.forward
 
     def backward(self, call: Backward, args: Sequence[Any]) -> list[Tensor | None]:
         """One gradient, or None, for each flat argument."""

@@ -11,8 +11,9 @@ from hypkern.backends.base import Backend, Launch
 from hypkern.backends.problem import Spec
 from hypkern.backends.torch.plain import evaluate
 from hypkern.dispatch import checks
-from hypkern.dispatch.op import Backward, Op, Plan, like_argument
+from hypkern.dispatch.op import Backward, Forward, Op, Plan, like_argument
 from hypkern.formulas.core.row_formula import RowFormula, compute_dtype
+from hypkern.torch_private import allocator_like
 
 # Takes an op's arguments and their broadcast leading shape, and gives an uninitialised tensor.
 Allocate = Callable[[Sequence[Any], Sequence[int]], Tensor]
@@ -130,6 +131,21 @@ class _RowwisePlan(Plan):
             self._launch = self.backend.prepare(self._formula.forward, operands, shape)
         self._launch(operands, shape, None)
         return results
+
+    def repeater(self, args: Sequence[Any], results: Sequence[Tensor]) -> Forward:
+        launch, shape, margins = self._launch, self._shape(args), self._margins
+        if launch is None or self._moves or any(x.numel() >= _LARGE for x in results):
+            return self.forward
+        allocators, place = list(map(allocator_like, results)), self._formula.curvature
+
+        def forward(args: Sequence[Any]) -> Sequence[Tensor]:
+            if place is not None:
+                checks.curvature(args[place])
+            results = [allocate() for allocate in allocators]
+            launch([*args, *margins, *results], shape, None)
+            return results
+
+        return forward
 
     def _plan_backward(self, args: Sequence[Any], needs: Sequence[bool]) -> _BackwardPlan:
         formula, shape = self._formula, self._shape(args)

@@ -5,7 +5,16 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import hypkern as hk
-from tests.ops.support import OPS, RETRIEVAL_OPS, curvature, inputs, learned, op, points
+from tests.ops.support import (
+    OPS,
+    RETRIEVAL_OPS,
+    assert_same_bits,
+    curvature,
+    inputs,
+    learned,
+    op,
+    points,
+)
 
 
 class Recorder(TorchDispatchMode):
@@ -79,3 +88,17 @@ def test_a_compiled_graphs_operator_is_seen_only_by_those_who_intercept_it():
         assert operator in [node.target for node in traced(x).graph.nodes]
         assert operator(call, [x.to("meta")], *numbers)[0].is_meta
     assert not [event for event in profile.events() if "hypkern" in event.name]
+
+
+def test_a_compiled_graphs_repeated_call_follows_its_arguments(fast_backend):
+    x, y = points(2, 4, 4, device=fast_backend)
+    with Recorder() as recorder:
+        hk.mobius_add(x, y, c=1.0)
+    call, operator = recorder.calls[0][0], torch.ops.hypkern.forward_only.default
+    calls = [(x, y, 1.0), (y, x, 0.5), (x, x, 1.0), (x, y.t(), 0.1), (x, y[:1].double(), 1.0)] * 2
+    with torch.no_grad():
+        found = [operator(call, [a, b], [c], [])[0] for a, b, c in calls]
+        with pytest.raises(ValueError, match="c must be finite and at least 0"):
+            operator(call, [x, y], [-1.0], [])
+    for got, (a, b, c) in zip(found, calls, strict=True):
+        assert_same_bits(got, hk.mobius_add(a, b, c=c))
