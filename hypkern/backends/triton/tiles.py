@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
+import triton
 
 from hypkern.backends.triton.arguments import power_of_two
 
 # "gradient" is any sweep that makes the gradient of its rows, and "softmax" one that does not.
 JOBS = ("scores", "softmax", "gradient", "compare", "filter")
 FEW_QUERIES = 16  # the height of the smallest tile that tensor cores multiply
+_SCORES_SPILL = not triton.__version__.startswith("3.6.")  # with 128 rows of float32
 
 
 class Tiles(NamedTuple):
@@ -49,7 +51,8 @@ def for_gpu(job: str, dtype: torch.dtype, d: int, capability: int) -> Tiles:
         return Tiles(32, 16, 8, 1)
     one_part = dtype != torch.float32 or job == "filter"
     # Only sm_90 multiplies rows from shared memory. Elsewhere 128 of two parts fill the registers.
-    block_m = 64 if job == "gradient" or (capability != 90 and not one_part) else 128
+    fills_registers = not one_part and (capability != 90 or (job == "scores" and _SCORES_SPILL))
+    block_m = 64 if job == "gradient" or fills_registers else 128
     is_wide = d > 128 or (d > 64 and not one_part and (job == "gradient" or capability != 90))
     # With two stages, sm_90 waits for a tile straight after it has asked for it.
     stages = 3 if one_part or (capability == 90 and d <= 64) else 2
@@ -74,5 +77,6 @@ def candidates(job: str, dtype: torch.dtype, d: int) -> list[Tiles]:
         chosen._replace(block_m=128, warps=8),
         chosen._replace(block_m=64, warps=4),
         chosen._replace(stages=chosen.stages + 1),
+        chosen._replace(block_m=64, warps=4, registers=168),  # three programs to a processor
     ]
     return list(dict.fromkeys([chosen, *neighbours]))
