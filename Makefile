@@ -54,12 +54,15 @@ bench: install
 
 # Measures the tables of docs/results/speed.md, and rewrites the manual's tables and plots.
 RESULTS := bench/results
+COMMON_ROW_OPS := mobius_add mobius_matvec expmap0 logmap0 expmap logmap dist poincare_inner
 figures: install
 	@test -n "$(LOG)" || { echo "Name a log for phgr's commands: make figures LOG=..."; exit 2; }
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
 	rm -f $(addprefix $(RESULTS)/,ops.csv layers.csv unseen.csv)
-	$(BIN)/python -m bench --op rows catalogue --size small --peer all --out $(RESULTS)/ops.csv
-	$(BIN)/python -m bench --op rows catalogue --size medium large serving --out $(RESULTS)/ops.csv
+	$(BIN)/python -m bench --op catalogue --size small --peer all --out $(RESULTS)/ops.csv
+	$(BIN)/python -m bench --op catalogue --size medium large serving --out $(RESULTS)/ops.csv
+	$(BIN)/python -m bench --op rows --size medium --out $(RESULTS)/ops.csv
+	$(BIN)/python -m bench --op $(COMMON_ROW_OPS) --size small large --out $(RESULTS)/ops.csv
 	$(BIN)/python -m bench --op layers --out $(RESULTS)/layers.csv
 	$(BIN)/python -m bench --unseen --out $(RESULTS)/unseen.csv
 	$(BIN)/python -m bench.cliffs --out $(RESULTS)/cliffs.csv
