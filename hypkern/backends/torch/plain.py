@@ -119,9 +119,20 @@ def _separated(problem: Problem, arguments: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _close_pairs(arguments: dict[str, Any]) -> tuple[Tensor, ...]:
+def _are_close(arguments: dict[str, Any]) -> Tensor:
     is_close = epilogue.is_close(arguments["product"], arguments["u"], arguments["v"])
-    return _AnyOverVmap.apply(is_close).nonzero(as_tuple=True)
+    return _AnyOverVmap.apply(is_close)
+
+
+def _arguments_and_close_pairs(problem: Problem) -> tuple[dict[str, Any], Tensor]:
+    """The epilogue's arguments, and the mask of the pairs for which they are not exact enough."""
+    arguments = epilogue_arguments(problem)
+    close = _are_close(arguments)
+    can_widen = problem.dtype == torch.float32 and not (problem.per_query or problem.u.is_mps)
+    if can_widen and close.count_nonzero() > epilogue.MANY_CLOSE * close.numel():
+        arguments = _separated(problem, arguments)
+        close = _are_close(arguments)
+    return arguments, close
 
 
 def exact_logits(problem: Problem, group: Tensor, query: Tensor, item: Tensor) -> Tensor:
@@ -148,8 +159,7 @@ def count_close_pairs(problem: Problem) -> int:
     """How many pairs `logits` scores again."""
     if not problem.kind.uses_distance:
         return 0
-    arguments = epilogue_arguments(with_terms(problem))
-    return int(epilogue.is_close(arguments["product"], arguments["u"], arguments["v"]).sum())
+    return int(_arguments_and_close_pairs(with_terms(problem))[1].count_nonzero())
 
 
 def logits(problem: Problem) -> Tensor:
@@ -157,13 +167,9 @@ def logits(problem: Problem) -> Tensor:
     if torch.compiler.is_compiling() or problem.u.is_meta:
         return all_exact_logits(problem)  # which pairs are close is not known
     problem = with_terms(problem)
-    arguments = epilogue_arguments(problem)
     if not problem.kind.uses_distance:
-        return epilogue.logit(problem.kind, general=True, **arguments)
-    close = _close_pairs(arguments)
-    can_widen = problem.dtype == torch.float32 and not (problem.per_query or problem.u.is_mps)
-    if can_widen and len(close[0]) > epilogue.MANY_CLOSE * math.prod(problem.shape):
-        arguments = _separated(problem, arguments)
-        close = _close_pairs(arguments)
+        return epilogue.logit(problem.kind, general=True, **epilogue_arguments(problem))
+    arguments, are_close = _arguments_and_close_pairs(problem)
+    close = are_close.nonzero(as_tuple=True)
     found = epilogue.logit(problem.kind, general=True, **arguments)
     return found.index_put(close, exact_logits(problem, *close)) if len(close[0]) else found
