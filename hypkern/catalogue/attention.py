@@ -1,14 +1,16 @@
 """What attention does with any matrix of scores: masks, the softmax, and blocks of queries."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from hypkern.catalogue.recompute import Blocks, recomputed
 from hypkern.dispatch import checks
+from hypkern.dispatch.route import is_plain_eager
 from hypkern.torch_private import forward_mode_is_active, functorch_is_active
 
 # Up to this many keys, keeping the weights takes little more memory than the rest of a layer.
@@ -64,13 +66,19 @@ def attention_weights(
     return torch.nn.functional.dropout(weights, dropout_p)
 
 
+def _cut(x: Tensor, axis: int, span: slice) -> Tensor:
+    """Indexing with a span of the whole axis would fail for a batch of gradients."""
+    start, size = span.start or 0, x.shape[axis]
+    return x if span.stop is None else x.narrow(axis, start, min(span.stop, size) - start)
+
+
 def _part(x: Any, queries: slice, keys: slice) -> Any:
     """What a block needs of an argument that broadcasts to the scores."""
     if not isinstance(x, Tensor):
         return x
     if x.ndim > 0 and x.shape[-1] > 1:
-        x = x[..., keys]
-    return x[..., queries, :] if x.ndim > 1 and x.shape[-2] > 1 else x
+        x = _cut(x, -1, keys)
+    return _cut(x, -2, queries) if x.ndim > 1 and x.shape[-2] > 1 else x
 
 
 def in_blocks(
@@ -87,7 +95,7 @@ def in_blocks(
     The backward pass computes each block again. An option may have a value for each query. `cost`
     is the memory that `attend` takes for a pair, as a multiple of what a bare softmax takes.
     """
-    query, key, value = sequences
+    query, key, _ = sequences
     count, keys = query.shape[-2], key.shape[-2]
     step = count
     # Transforms take the plain form of the scores, which no block would make cheap.
@@ -103,19 +111,28 @@ def in_blocks(
             raise ValueError(
                 f"{name} must have a value for each of {count} queries, got {tuple(x.shape)}"
             )
-    blocks = []
-    for start, block in zip(range(0, count, step), query.split(step, -2), strict=True):
-        own, seen = slice(start, start + step), slice(start + step if is_causal else None)
-        inputs = block, key[..., seen, :], value[..., seen, :], _part(mask, own, seen)
-        blocks.append(
-            checkpoint(
-                attend,
-                *inputs,
-                dropout_p,
-                start if is_causal else None,
-                **{name: _part(x, own, slice(None)) for name, x in options.items()},
-                use_reentrant=False,
-                preserve_rng_state=dropout_p > 0,
-            )
-        )
+
+    def parts(args: Sequence[Any], own: slice) -> list[Any]:
+        seen, whole = slice(own.stop if is_causal else None), slice(None)
+        rows = zip(args[:3], (own, seen, seen), strict=True)
+        return [
+            *(None if x is None else _cut(x, -2, at) for x, at in rows),
+            _part(args[3], own, seen),
+            *(_part(x, own, whole) for x in args[4:]),
+        ]
+
+    def run(given: Sequence[Any], own: slice) -> Tensor:
+        named = dict(zip(options, given[4:], strict=True))
+        return attend(*given[:4], dropout_p, own.start if is_causal else None, **named)
+
+    args = (*sequences, mask, *options.values())
+    slices = [slice(start, start + step) for start in range(0, count, step)]
+    if is_plain_eager():
+        # The largest causal block goes first, so that each fits in the memory of the one before.
+        return recomputed(Blocks(slices[::-1], parts, run), args, is_random=dropout_p > 0)
+    keywords: dict[str, Any] = {"use_reentrant": False, "preserve_rng_state": dropout_p > 0}
+    blocks = [
+        checkpoint(lambda *given, own=own: run(given, own), *parts(args, own), **keywords)
+        for own in slices
+    ]
     return torch.cat(blocks, -2)

@@ -1,5 +1,8 @@
 """Attention in the ball: its scores, and long sequences in blocks of queries."""
 
+import sys
+from functools import partial
+
 import pytest
 import torch
 
@@ -7,6 +10,7 @@ from hypkern import nn
 from hypkern.catalogue import attention
 from hypkern.nn.functional import poincare_attention
 from reference import dense
+from reference.memory import peak_bytes
 from tests.ops.support import SCORES, assert_agrees, assert_near, curvature, points, value_and_grads
 
 
@@ -86,3 +90,24 @@ def test_blocks_hide_no_wrong_length(small_blocks):
         poincare_attention(query, key, value[:, :10], is_causal=True)
     with pytest.raises(ValueError, match=r"attn_mask must broadcast to \[..., 11, 11\]"):
         poincare_attention(query, key, value, torch.zeros(12, 12), is_causal=True)
+
+
+def test_blocks_have_second_and_batched_derivatives(small_blocks):
+    x = 0.3 * torch.randn(7, 2, dtype=torch.float64, requires_grad=True)
+    mask, c = torch.randn_like(x[:, 0], requires_grad=True), x.new_tensor(0.7).requires_grad_()
+
+    def attend(x, mask, c):
+        return poincare_attention(x, x.flip(0), x, mask, is_causal=True, c=c)
+
+    assert torch.autograd.gradcheck(attend, (x, mask, c), fast_mode=True, check_batched_grad=True)
+    assert torch.autograd.gradgradcheck(attend, (x, mask, c), fast_mode=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads the resident set")
+def test_the_process_does_not_grow_with_every_block():
+    x = 0.1 * torch.randn(4, 3072, 2)
+    attend = partial(poincare_attention, is_causal=True)
+    attend(x[:, :600], x[:, :600], x[:, :600])
+    x.requires_grad_()
+    # All the scores would take 144 MiB, and those of the largest block take 6.
+    assert peak_bytes(lambda: attend(x, x, x), x.device) < 72 * 2**20
