@@ -1,6 +1,5 @@
 """Row formulas and whole catalogue problems in plain PyTorch, differentiable to any order."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
