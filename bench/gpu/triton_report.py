@@ -5,6 +5,7 @@ It prints each kernel's resources, and fails if one does not compile or breaks a
 
 import argparse
 import multiprocessing
+import operator
 import re
 import sys
 from collections.abc import Sequence
@@ -20,18 +21,16 @@ TARGETS = (90, 80, 86, 120)
 SHARED_BYTES = {80: 166_912, 90: 232_448, 100: 232_448}
 SMALL_SHARED_BYTES = 101_376
 # For each call on sm_90, its main kernel and the most instructions per pair on that loop's cheapest
-# path. Ordinary data take that path in nearly every tile, which tests/kernels checks by the share
-# of pairs that are deferred.
+# and dearest paths. A trained model's rows take the cheapest in nearly every tile, and rows near
+# the origin add a series to it. tests/kernels checks that few pairs of either are deferred.
 LIMITS = {
-    "poincare_score": ("scores", 29),
-    "poincare_cross_entropy grad=all": ("sums", 48),
-    "poincare_cross_entropy dtype=bfloat16 grad=all": ("sums", 37),
-    "poincare_rank": ("compare", 25),
-    "Catalogue.topk": ("filter", 10),
+    "poincare_score": ("scores", 23, 40),
+    "poincare_cross_entropy grad=all": ("sums", 44, 71),
+    "poincare_cross_entropy dtype=bfloat16 grad=all": ("sums", 38, 66),
+    "poincare_rank": ("compare", 25, 46),
+    "Catalogue.topk": ("filter", 10, 10),
 }
-if not triton.__version__.startswith("3.6."):  # 3.8 compiles the loss's sweeps to 48.3 and 37.4
-    LIMITS |= {call: (name, most + 1) for call, (name, most) in LIMITS.items() if name == "sums"}
-LOOP_SPILLS = 40  # loads and stores of spilled registers in those loops
+LOOP_SPILLS = 16  # loads and stores of spilled registers in those loops
 SPILL_ALLOWANCE = 1024  # bytes a thread, in any kernel
 
 # What CI compiles: every kernel on sm_90, and one op on each other target.
@@ -107,11 +106,12 @@ def _kernel_faults(row: Row) -> list[str]:
 def faults(rows: Sequence[Row]) -> list[str]:
     """The limits that the kernels of one target break."""
     found = [f"{row.kernel} in {row.calls[0]!r}: {x}" for row in rows for x in _kernel_faults(row)]
-    for call, (kernel, limit) in LIMITS.items():
+    for call, (kernel, *limits) in LIMITS.items():
         own = [row for row in rows if call in row.calls and row.target == 90]
         main = [row for row in own if row.kernel == kernel]
-        if own and not (main and all(x.per_pair and x.per_pair[0][0] <= limit for x in main)):
-            found.append(f"{call!r} has no {kernel} loop within {limit} instructions per pair")
+        within = [x.per_pair and all(map(operator.le, x.per_pair[0], limits)) for x in main]
+        if own and not (main and all(within)):
+            found.append(f"{call!r} has no {kernel} loop within {limits} instructions per pair")
         if any(row.loop_spills > LOOP_SPILLS for row in main):
             found.append(f"{call!r} spills in its main loop")
     return found

@@ -55,7 +55,7 @@ def test_the_calls_cover_every_op_and_subset_of_gradients():
 
 
 def test_each_broken_limit_is_a_fault():
-    good = Row(["Catalogue.topk"], "filter", 90, 255, 1000, 0, "f32", "HGMMA", [(9.0, 50.0)])
+    good = Row(["Catalogue.topk"], "filter", 90, 255, 1000, 0, "f32", "HGMMA", [(9.0, 9.0)])
     assert faults([good]) == []
     for change in [
         {"shared": 300_000},
@@ -63,6 +63,7 @@ def test_each_broken_limit_is_a_fault():
         {"spilled": 2000, "calls": ["dist"]},
         {"tensor_core": ""},
         {"per_pair": [(99.0, 99.0)]},
+        {"per_pair": [(9.0, 99.0)]},
         {"per_pair": []},
     ]:
         assert len(faults([good._replace(**change)])) == 1, change
