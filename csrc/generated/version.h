@@ -12,4 +12,4 @@ static_assert(sizeof(hk_tile) == 304);
 static_assert(sizeof(hk_product) == 112);
 static_assert(sizeof(hk_edges) == 72);
 
-const char* hk_version() { return "3195b9773791d3ff"; }
+const char* hk_version() { return "59fcc3d877c6ac86"; }

@@ -165,6 +165,8 @@ def _tile_function(
         else:
             scope.evaluate(current)
     scope.lines += [f"kept[{i}] = {scope.names[n]};" for i, n in enumerate(keep)]
+    # Adding −0.0 changes no number, so the compiler drops the sums of gradients that are zero.
+    scope.names |= {n: "splat<S>(-0.0)" for n in function.outputs if n.is_constant(0)}
     result = scope.listed(function.outputs)
     if len(function.outputs) > 1:
         record = "LogitGradient" if function.name == "logit_backward" else "Line"

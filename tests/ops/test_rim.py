@@ -173,3 +173,20 @@ def test_huge_factors(backend, factor):
     ):
         want = hk.expmap0(factor * hk.logmap0(x))
         torch.testing.assert_close(function(x), want, rtol=1e-5, atol=0)
+
+
+@pytest.mark.parametrize("factor", [1e20, 1e37])
+@pytest.mark.parametrize("norm", [1e-10, 0.5, 0.999])
+def test_gradients_at_huge_factors(backend, norm, factor):
+    """The result lies on the margin, so it moves only as its direction does."""
+    x, r = norm * torch.tensor([0.6, 0.8], device=backend), torch.tensor([factor], device=backend)
+    want = value_and_grads(lambda x: x / x.norm(), x.double())["grad 0"]
+    for function in (
+        lambda x: hk.mobius_scalar_mul(r, x),
+        lambda x: hk.mobius_pointwise_mul(r.expand(2), x),
+    ):
+        assert_near(value_and_grads(function, x)["grad 0"], want, 1e-4)
+    args = r, 0.99 * x, x
+    found = value_and_grads(hk.geodesic, *args)
+    for what, wide in value_and_grads(hk.geodesic, *(each.double() for each in args)).items():
+        assert_near(found[what], wide, 1e-3, what)

@@ -1,3 +1,3 @@
 """Generated from hypkern/formulas by `python -m hypkern.codegen`. Do not edit."""
 
-VERSION = "3195b9773791d3ff"
+VERSION = "59fcc3d877c6ac86"

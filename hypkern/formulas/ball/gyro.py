@@ -3,7 +3,16 @@
 from torch import Tensor
 
 from hypkern.formulas.ball.basic import log_factor, mobius_add, stepped
-from hypkern.formulas.core.primitives import detach, dot, sqrt, where
+from hypkern.formulas.core.primitives import (
+    by_precision,
+    clamp_max,
+    clamp_min,
+    detach,
+    dot,
+    known_derivative,
+    sqrt,
+    where,
+)
 from hypkern.formulas.core.rim import Point
 from hypkern.formulas.core.row_formula import Inside, Row, RowFormula, Scalar, Setting
 from hypkern.formulas.core.special import (
@@ -20,7 +29,9 @@ def exp_factor(k: Tensor, length: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
 
     Neither k nor the length is squared alone, as one may be huge where the other is tiny.
     """
-    reach = abs(k) * length
+    largest = by_precision(length, 3e38, 1e308)  # an infinity would make the gradients NaN
+    k = clamp_min(clamp_max(k, largest), -largest)
+    reach = clamp_max(abs(k) * length, largest)
     ratio, gap = tanh_ratio(c, reach * reach, reach)
     # Far out, k's large derivative would cancel in ratio · k. Here it only enters through the gap.
     far = c * (reach * reach) > SERIES_BELOW
@@ -47,8 +58,13 @@ def mobius_scalar_mul(x: Point, r: Scalar, c: Scalar) -> Inside:
 
 @RowFormula
 def mobius_pointwise_mul(w: Row, x: Point, c: Scalar) -> Inside:
-    product = w * x.row
-    return from_origin(log_factor(x, c), product, safe_norm(product), c)
+    # The gradient holds w², so a huge w hands a power of two to the scalar factor.
+    huge = dot(w, w) > by_precision(c, 1e36, 1e304)
+    shrink = where(huge, by_precision(c, 2.0**-64, 2.0**-512), 1 + 0 * detach(x.gap))
+    product = known_derivative(shrink * w, w, shrink) * x.row
+    norm2 = where(huge, dot(product, product, huge), dot(w * x.row, w * x.row))
+    length = safe_norm(product, known_derivative(norm2, dot(product, product), 1.0))
+    return from_origin(log_factor(x, c) / shrink, product, length, c)
 
 
 # The modes of `gyration`.
@@ -86,7 +102,7 @@ def geodesic(x: Point, y: Point, t: Scalar, c: Scalar) -> Inside:
     apart = dot(difference, difference)
     s = c * apart / gaps
     heading = where(late, -start.gap, start.gap) * difference - c * apart * start.row
-    k = where(late, 1 - t, t) * arsinh_ratio(s) / (gaps * sqrt(1 + s))
+    k = where(late, 1 - t, t) * (arsinh_ratio(s) / (gaps * sqrt(1 + s)))
     length = norm_of_small(difference, apart) * sqrt(gaps + c * apart)
     factor, gap = exp_factor(k, length, c)
     step = Point(factor * heading, (factor * length) * (factor * length), gap)
@@ -95,7 +111,7 @@ def geodesic(x: Point, y: Point, t: Scalar, c: Scalar) -> Inside:
 
 @RowFormula
 def dist2plane(x: Point, p: Point, a: Row, c: Scalar, signed: Setting, scaled: Setting) -> Scalar:
-    difference, length = x.row - p.row, safe_norm(a)
+    difference, length = x.row - p.row, safe_norm(a, dot(a, a))
     height = p.gap * dot(difference, a) - c * dot(difference, difference) * dot(p.row, a)
     q = 2 * (height / where(length > 0, length, 1.0)) / (p.gap * x.gap)
     found = q * arsinh_ratio(c * q * q) * where(scaled > 0, length, 1.0)

@@ -18,7 +18,7 @@ def inner(x: Point, u: Row, v: Row, c: Scalar) -> Scalar:
 
 @RowFormula
 def norm(x: Point, u: Row, c: Scalar) -> Scalar:
-    return 2 * safe_norm(u) / x.gap
+    return 2 * safe_norm(u, dot(u, u)) / x.gap
 
 
 # The modes of `scale_tangent`, which are the powers of gₓ in it.

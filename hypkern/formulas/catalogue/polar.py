@@ -9,6 +9,7 @@ two lengths and the *spread* ‖û − v̂‖², none of which depends on c. Wit
 """
 
 import math
+from fractions import Fraction
 from typing import NamedTuple
 
 from torch import Tensor
@@ -41,17 +42,37 @@ from hypkern.formulas.core.primitives import (
     with_derivative,
 )
 from hypkern.formulas.core.row_formula import Row, RowFormula, Scalar, Setting
-from hypkern.formulas.core.special import SERIES_BELOW, arsinh_series, safe_sqrt, sinh_ratio
+from hypkern.formulas.core.special import (
+    SERIES_BELOW,
+    arsinh_series,
+    economised,
+    safe_sqrt,
+    sinh_ratio,
+)
 
 # A shorter row counts as this long, in float32 and float64, so that it can be divided by.
 _SHORTEST = (1e-15, 1e-140)
 # The fast variant holds up to this √c‖x‖, and from this c.
 _FAST_UP_TO, _FAST_FROM_C = 10.0, 1e-12
-# Taylor series in t: of sinh√t/√t, of its slope, and of (1 − √(1 + t) arsinh√t/√t)/t.
-_SINH = tuple(1 / math.factorial(2 * n + 1) for n in range(25))
-_SINH_SLOPE = tuple(n * k for n, k in enumerate(_SINH))[1:]
-_SHORTFALL = tuple(
-    -((-4) ** n) / ((2 * n + 1) * (2 * n + 3) * math.comb(2 * n, n)) for n in range(25)
+
+
+def _coefficients(
+    series: list[Fraction], single: int, double: int, below: float
+) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """A Taylor series on [0, below], in so many terms for float32 and for float64."""
+    short, long = (economised(series, terms, below) for terms in (single, double))
+    return tuple(map(float, short)), tuple(map(float, long))
+
+
+# Polynomials in t: sinh√t/√t, its slope, and (1 − √(1 + t) arsinh√t/√t)/t.
+_SINH_SERIES = [Fraction(1, math.factorial(2 * n + 1)) for n in range(26)]
+_SINH = _coefficients(_SINH_SERIES, 12, 20, _FAST_UP_TO**2)
+_SINH_SLOPE = _coefficients([n * k for n, k in enumerate(_SINH_SERIES)][1:], 11, 19, _FAST_UP_TO**2)
+_SHORTFALL = _coefficients(
+    [Fraction(-((-4) ** n), (2 * n + 1) * (2 * n + 3) * math.comb(2 * n, n)) for n in range(28)],
+    6,
+    14,
+    SERIES_BELOW,
 )
 
 
@@ -73,14 +94,14 @@ def _length(x: Tensor) -> Tensor:
 def _sinh_terms(length: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
     """`Polar.sinh2` and `Polar.stretch`, with no exponential, division or branch.
 
-    The series have only positive terms, and the derivatives need no further ones.
+    The derivatives need no further polynomial.
     """
     norm2 = length * length
     t = c * norm2
-    slope = polynomial(t, _SINH_SLOPE[:15], _SINH_SLOPE)
-    ratio = known_derivative(polynomial(t, _SINH[:16], _SINH), t, slope)
-    cosh = known_derivative(ratio + (2 * c) * norm2 * slope, t, 0.5 * ratio)
-    return norm2 * ratio * ratio, ratio * cosh
+    ratio, slope = polynomial(t, *_SINH), polynomial(t, *_SINH_SLOPE)
+    square, cosh = ratio * ratio, ratio + (t + t) * slope
+    stretch = known_derivative(ratio * cosh, t, slope * cosh + 0.5 * square)
+    return norm2 * known_derivative(square, t, (ratio + ratio) * slope), stretch
 
 
 @RowFormula
@@ -190,7 +211,7 @@ def _fast_distance(p: Tensor, c: Tensor) -> Tensor:
     """2 arsinh√(c p)/√c. Only its derivative for c needs a series, where it would cancel."""
     s = c * p
     dist, on_p = distance_unit(c) * twice_arsinh_in_bits(s), sqrt(c) * fast_rsqrt(s * s + s)
-    series = on_p * p * p * polynomial(s, _SHORTFALL[:10], _SHORTFALL)
+    series = on_p * p * p * polynomial(s, *_SHORTFALL)
     on_c = where(s < SERIES_BELOW, series, (p * on_p - 0.5 * dist) * (1 / c))
     return with_derivative(dist, detach(on_p) * p + detach(on_c) * c)
 

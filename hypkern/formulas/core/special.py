@@ -63,9 +63,8 @@ def norm_of_large(x: Tensor, norm2: Tensor) -> Tensor:
     return rescued_norm(x, norm2, norm2 > by_precision(x, 1e30, 1e290))
 
 
-def safe_norm(x: Tensor) -> Tensor:
-    """‖x‖, also where its square underflows or overflows."""
-    norm2 = dot(x, x)
+def safe_norm(x: Tensor, norm2: Tensor) -> Tensor:
+    """‖x‖, also where its square `norm2` underflows or overflows."""
     lost = (norm2 < by_precision(x, 1e-30, 1e-290)) | (norm2 > by_precision(x, 1e30, 1e290))
     return rescued_norm(x, norm2, lost)
 
