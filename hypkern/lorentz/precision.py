@@ -33,8 +33,8 @@ def dtype_for_planes(
     Offsets that cannot be read count as far, unless the user lets torch round products anyway.
     """
     if offset is None or not offset.numel():
-        far = False
-    elif may_read(offset):
+        return compute_dtype(dtype)
+    if may_read(offset):
         farthest = unit * torch.linalg.vector_norm(offset.detach(), torch.inf).item()
         far = (c.item() if isinstance(c, Tensor) else c) * farthest * farthest > _FAR_PLANE**2
     else:
