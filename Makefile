@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 SOURCES := pyproject.toml setup.py $(shell find csrc -type f)
 
-.PHONY: install demo test test-speed lint docs generate bench figures wheel test-arm
+.PHONY: install demo test test-builds test-speed lint docs generate bench figures wheel test-arm
 .PHONY: test-emulated install-oldest test-oldest gpu-compile gpu-report gpu-rehearsal gpu-check wheels
 
 install: $(VENV)/.installed
@@ -22,7 +22,11 @@ demo: install
 	$(BIN)/phgr recommend runs/demo --user user0000
 
 test: install
-	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal -m "not other_build"
+
+# The emulated CUDA kernels, their limits under nvcc, and the narrower CPU libraries.
+test-builds: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal -m other_build
 
 # Runs every case of the regression timings once, at a toy size.
 test-speed: install

@@ -16,6 +16,7 @@ needs_nvcc = pytest.mark.skipif(not BUILD["cuda_libraries"](), reason="needs nvc
 
 
 @needs_nvcc
+@pytest.mark.other_build
 @pytest.mark.parametrize("source", SOURCES, ids=lambda path: path.name)
 def test_kernels_keep_their_limits(source):
     rows = list(measure(source, 90))

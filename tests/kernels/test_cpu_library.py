@@ -15,6 +15,7 @@ from tests.ops.support import HALF, assert_near, each_dtype
 WIDEST, *NARROWER = cpu_library.usable_instruction_sets()
 
 
+@pytest.mark.other_build
 @pytest.mark.parametrize("instruction_set", NARROWER)
 def test_narrower_instruction_sets_pass_the_op_tests(instruction_set):
     if not cpu_library.is_built(instruction_set):

@@ -8,9 +8,12 @@ import pytest
 
 from tests.emulator.harness import ROOT, build, run_pytest
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or not shutil.which("g++"), reason="the emulator needs GCC on Linux"
-)
+pytestmark = [
+    pytest.mark.other_build,
+    pytest.mark.skipif(
+        sys.platform != "linux" or not shutil.which("g++"), reason="the emulator needs GCC on Linux"
+    ),
+]
 
 OWN_CASES = "tests/gpu/test_cuda_backend.py"
 RETRIEVAL = "tests/ops/test_retrieval.py"
