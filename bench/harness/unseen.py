@@ -25,7 +25,7 @@ _REDUCTIONS = ["poincare_cross_entropy", "poincare_topk", "poincare_rank"]
 # The ops, their entries, and how many entries each op takes. A peer compiles for every case, so the
 # ops of a group take turns through its entries.
 _GROUPS = (
-    (GROUPS["rows"], _ROWS, 1),
+    (GROUPS["rows"], _ROWS, 3),
     ([name for name in GROUPS["layers"] if name not in STATEFUL], _ROWS, 1),
     ([name for name in GROUPS["layers"] if name in STATEFUL], "3000x10 float64, 2000x100", 1),
     (["poincare_score", "poincare_cdist"], _MATRIX, 6),

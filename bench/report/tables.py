@@ -7,7 +7,7 @@ from statistics import fmean, geometric_mean
 
 from bench import cliffs, commands, reading, scale, workloads
 from bench.harness import results
-from bench.harness.cases import BOTH, FORWARD, OPS
+from bench.harness.cases import BOTH, FORWARD, GROUPS, OPS
 from bench.harness.contenders import EUCLIDEAN, OURS, PREPARED
 from bench.harness.inputs import VARIANTS
 from bench.report import figure, markdown
@@ -66,10 +66,9 @@ def headline() -> str:
     for title, one in cases.items():
         ours, rival = (f"{figure(one.ms(name))} ms" for name in (OURS, one.fastest_peer))
         lines.append([f"Time: {title}", ours, f"{rival} ({_peer_name(one)})"])
-    mean = geometric_mean(one.speed_up for one in _cases())
-    lines.append(
-        ["Mean speed-up over all timed ops", f"{mean:.1f}×", "1× (the fastest in each case)"]
-    )
+    for family, title in (("catalogue", "ops on a catalogue"), ("rows", "ops on single points")):
+        mean = geometric_mean(x.speed_up for x in _cases("ops") if x.ours.op in GROUPS[family])
+        lines.append([f"Mean speed-up: {title}", f"{mean:.1f}×", "1× (the fastest in each case)"])
     loss = cases["loss and gradients"]
     peak = [f"{figure(loss.rows[name].peak_mib)} MiB" for name in (OURS, loss.fastest_peer)]
     lines.append(["Peak memory: loss and gradients", peak[0], f"{peak[1]} ({_peer_name(loss)})"])
@@ -85,8 +84,8 @@ def headline() -> str:
     return markdown(["Measure", "hypkern", "Rival"], lines)
 
 
-def machine() -> str:
-    newest = max((one.ours for one in _cases()), key=lambda row: row.run)
+def machine(*files: str) -> str:
+    newest = max((one.ours for one in _cases(*files)), key=lambda row: row.run)
     backend = f"backend `{newest.backend}`; huge pages for {newest.huge_pages}"
     return f"{newest.hardware}; {backend}; {newest.versions}."
 
@@ -98,10 +97,10 @@ def _summary_cells(group: list[Comparison]) -> list[str]:
     return [f"{means[0]:.1f}", f"{worst.speed_up:.2f}", _label(worst), f"{means[1]:.1f}", met]
 
 
-def summary() -> str:
-    """Each op over all its cases."""
-    groups = {f"`{op}`": [one for one in _cases() if one.ours.op == op] for op in OPS}
-    groups |= {"preset cases": _cases("ops", "layers"), "unseen cases": _cases("unseen")}
+def summary(*files: str) -> str:
+    """Each op over all its cases in these files."""
+    groups = {f"`{op}`": [one for one in _cases(*files) if one.ours.op == op] for op in OPS}
+    groups["all"] = _cases(*files)
     lines = [[name, *_summary_cells(group)] for name, group in groups.items() if group]
     header = ["op", "mean speed-up", "worst", "worst case", "time ÷ lower bound", "goal met"]
     return markdown(header, lines)
@@ -125,9 +124,9 @@ def presets(*ops: str) -> str:
     return _in_detail([one for op in ops for one in _cases("ops", "layers") if one.ours.op == op])
 
 
-def gaps() -> str:
+def gaps(*files: str) -> str:
     """For the ops that fall furthest short of their goals, the worst case."""
-    missed = [one for one in _cases() if one.verdict == "MISSED"]
+    missed = [one for one in _cases(*files) if one.verdict == "MISSED"]
     worst: dict[str, Comparison] = {}
     for one in sorted(missed, key=lambda one: one.speed_up / one.goal):
         worst.setdefault(one.ours.op, one)
