@@ -63,8 +63,7 @@ figures: install
 	@test -n "$(LOG)" || { echo "Name a log for phgr's commands: make figures LOG=..."; exit 2; }
 	$(BIN)/python -m pip install --quiet --editable ".[peers]"
 	rm -f $(addprefix $(RESULTS)/,ops.csv layers.csv unseen.csv)
-	$(BIN)/python -m bench --op catalogue --size small --peer all --out $(RESULTS)/ops.csv
-	$(BIN)/python -m bench --op catalogue --size medium large serving --out $(RESULTS)/ops.csv
+	$(BIN)/python -m bench --op catalogue --size small medium large serving --out $(RESULTS)/ops.csv
 	$(BIN)/python -m bench --op rows --size medium --out $(RESULTS)/ops.csv
 	$(BIN)/python -m bench --op $(COMMON_ROW_OPS) --size small large --out $(RESULTS)/ops.csv
 	$(BIN)/python -m bench --op layers --out $(RESULTS)/layers.csv

@@ -51,7 +51,10 @@ def _lost_roundings(tables: Sequences, d: int, e: int, scale: float) -> float:
         torch.linalg.vector_norm(x.detach()[..., column], math.inf).item() if x.numel() else 0.0
         for x, column in zip(tables, (d, d, e), strict=True)
     )
-    return math.inf if math.isnan(q * k * v) else max(abs(scale) * q * k, v * v)
+    in_scores, in_centroid = abs(scale) * q * k, v * v
+    # Under a sharp softmax the gradients meet both losses. Float64 has room for that.
+    in_gradients = min(in_scores * in_centroid / 4, 2 * _SPARE)
+    return math.inf if math.isnan(q * k * v) else max(in_scores, in_centroid, in_gradients)
 
 
 def _fused(
@@ -128,8 +131,8 @@ def attention(
         scale: By default 1/√d. A tensor, which broadcasts to `[..., T, 1]`, gets a gradient.
         c: As in `dist`; a tensor `[..., 1, 1]` gives each head its own.
         always_fused: Run on `scaled_dot_product_attention` wherever the points lie, with an error
-            of about c x₀² roundings. Set it on a GPU if √c‖x‖ stays below about 16, as it does
-            after a `LayerNorm`.
+            of about c x₀² roundings. Set it on a GPU if √c‖x‖ stays below about 8, as it does
+            after a `LayerNorm` of width 64.
 
     Returns:
         Points, `[..., T, e]`.

@@ -175,7 +175,8 @@ def test_attention_far_from_the_origin(fast_backend, radius, dtype):
 @pytest.mark.parametrize(
     ("radius", "options", "used"),
     [
-        (2, {}, [torch.float32]),
+        (1.5, {}, [torch.float32]),
+        (2.7, {}, [torch.float64]),
         (8, {}, [torch.float64]),
         (12, {}, []),
         (12, {"always_fused": True}, [torch.float32]),
@@ -206,6 +207,17 @@ def test_attention_that_cannot_read_its_points(fast_backend, monkeypatch, c):
         monkeypatch.setattr(blocks, name, 4)
     fused = partial(lorentz.attention, always_fused=True)
     assert_agrees(lorentz.attention, fused, *args, **options)
+
+
+@pytest.mark.parametrize(("d", "norm"), [(16, 11.0), (64, 13.5)])
+def test_attention_gradients_under_a_sharp_softmax(d, norm):
+    x, v = (norm * torch.nn.functional.normalize(torch.randn(2, 32, d), dim=-1) for _ in range(2))
+    incoming, found = torch.randn_like(v), []
+    for dtype in (torch.float32, torch.float64):
+        args = [each.to(dtype, copy=True).requires_grad_() for each in (x, x, v)]
+        found.append(torch.autograd.grad(lorentz.attention(*args), args, incoming.to(dtype)))
+    for got, want in zip(*found, strict=True):
+        assert (got - want).abs().max() < 1e-5
 
 
 def test_attention_in_flat_space_is_by_squared_distance():
